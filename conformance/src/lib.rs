@@ -1,0 +1,2 @@
+//! The conformance suite for tidegate backends.
+#![no_std]

@@ -1,0 +1,2 @@
+//! The core of tidegate.
+#![no_std]

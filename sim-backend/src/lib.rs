@@ -1,0 +1,4 @@
+//! The simulator backend of tidegate.
+#![no_std]
+
+extern crate alloc;

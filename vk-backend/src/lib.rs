@@ -1,0 +1,2 @@
+//! The Vulkan backend of tidegate.
+#![no_std]
