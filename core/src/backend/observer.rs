@@ -1,0 +1,59 @@
+//! What a backend can hear of the program itself, to judge its use of streams.
+//!
+//! Notes carry only what the program said and learned, never an order that the core added.
+
+use crate::kernel::Access;
+use core::panic::Location;
+
+/// A point in a stream: everything enqueued there up to a sequence number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Moment {
+    /// The stream's number, as in [`Note::StreamCreated`]; `None` for a gate.
+    pub stream: Option<u32>,
+    /// The number of an enqueue or gate. It grows across the context; 0 is before everything.
+    pub sequence: u64,
+}
+
+/// A range of a buffer or image that a call uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Touch {
+    /// The resource's number, as in [`Note::Allocated`].
+    pub resource: u64,
+    /// The first byte. An image is always used whole, and a strided copy from end to end.
+    pub offset: u64,
+    /// The length.
+    pub bytes: u64,
+    /// The use.
+    pub access: Access,
+}
+
+/// One thing that the program did or learned.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text covers its fields")]
+pub enum Note<'a> {
+    /// A context was opened; `explicit` if only events order its streams. Stream 0 is its default.
+    Opened { explicit: bool },
+    /// A stream was created. Its number is used again once it is destroyed and has drained.
+    StreamCreated { stream: u32, blocking: bool },
+    /// A buffer or image was created. Its number is never used again.
+    Allocated { resource: u64 },
+    /// It got a label.
+    Labelled { resource: u64, label: &'static str },
+    /// The program freed it: no later call names it.
+    Freed { resource: u64 },
+    /// A call enqueued something. [`Note::Touched`] follows for each range that it uses.
+    Enqueued { at: Moment, label: &'static str, location: &'a Location<'static> },
+    /// The call last enqueued uses this range.
+    Touched(Touch),
+    /// The call last enqueued makes its stream wait for a moment.
+    Waits(Moment),
+    /// The host opened or failed a gate, or finished a host step.
+    GateResolved(Moment),
+    /// The host learned that a moment has passed, from a wait, a query, a read or a callback.
+    Seen(Moment),
+    /// The host maps this range now.
+    Mapped { touch: Touch, location: &'a Location<'static> },
+}

@@ -1,0 +1,123 @@
+//! What a kernel expects at each binding.
+
+use crate::format::{Format, Numeric};
+
+/// Where a resource is bound. Made from a binding number in set 0, or from `(set, binding)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot {
+    set: u16,
+    binding: u16,
+}
+
+impl Slot {
+    /// Binding `binding` of descriptor set `set`.
+    pub const fn new(set: u16, binding: u16) -> Self {
+        Self { set, binding }
+    }
+
+    /// The descriptor set.
+    pub const fn set(self) -> u16 {
+        self.set
+    }
+
+    /// The binding within the set.
+    pub const fn binding(self) -> u16 {
+        self.binding
+    }
+}
+
+impl From<u16> for Slot {
+    #[inline]
+    fn from(binding: u16) -> Self {
+        Self::new(0, binding)
+    }
+}
+
+impl From<(u16, u16)> for Slot {
+    #[inline]
+    fn from((set, binding): (u16, u16)) -> Self {
+        Self::new(set, binding)
+    }
+}
+
+/// How a command uses a range of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Access {
+    /// It only reads.
+    Read,
+    /// It may read and write.
+    Write,
+    /// It may read and write, but needs no order among other `Shared` uses: they are atomics, or
+    /// they touch different bytes.
+    Shared,
+}
+
+impl Access {
+    /// Whether two uses of the same bytes must be ordered.
+    #[inline]
+    pub(crate) fn conflicts_with(self, other: Self) -> bool {
+        self != other || self == Self::Write
+    }
+}
+
+/// The image that a binding expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ImageLayout {
+    /// 2 or 3.
+    pub dimensions: u8,
+    /// How the kernel sees the channels.
+    pub numeric: Numeric,
+    /// The format, if the kernel declares one.
+    pub format: Option<Format>,
+}
+
+impl ImageLayout {
+    /// An image binding of 2 or 3 dimensions.
+    pub const fn new(dimensions: u8, numeric: Numeric, format: Option<Format>) -> Self {
+        Self { dimensions, numeric, format }
+    }
+}
+
+/// The kind of resource that a binding expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BindingKind {
+    /// A range of a buffer.
+    StorageBuffer,
+    /// A small range of a buffer that is only read.
+    UniformBuffer,
+    /// An image whose texels are loaded and stored.
+    StorageImage(ImageLayout),
+    /// An image that is fetched from, or sampled with a separate sampler.
+    SampledImage(ImageLayout),
+    /// An image with its sampler.
+    CombinedImageSampler(ImageLayout),
+    /// A sampler alone.
+    Sampler,
+}
+
+/// One binding of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct BindingLayout {
+    /// Where it is bound.
+    pub slot: Slot,
+    /// What is bound there.
+    pub kind: BindingKind,
+    /// How the kernel uses it.
+    pub access: Access,
+}
+
+impl BindingLayout {
+    /// A binding of any kind.
+    pub const fn new(slot: Slot, kind: BindingKind, access: Access) -> Self {
+        Self { slot, kind, access }
+    }
+
+    /// A storage buffer in set 0.
+    pub const fn storage(binding: u16, access: Access) -> Self {
+        Self::new(Slot::new(0, binding), BindingKind::StorageBuffer, access)
+    }
+}

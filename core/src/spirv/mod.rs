@@ -1,0 +1,5 @@
+//! SPIR-V modules and what can be learned from them without a heap.
+
+mod module;
+
+pub use module::Spirv;
