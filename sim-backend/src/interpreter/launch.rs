@@ -1,0 +1,167 @@
+//! What a run is given and what it hands back. Plain data: the interpreter keeps nothing between runs.
+
+use alloc::{string::String, vec::Vec};
+use core::ops::Range;
+
+use super::finding::{KernelFinding, KernelFindingKind};
+
+/// The steps that one workgroup may take unless the caller says otherwise.
+pub const DEFAULT_STEP_LIMIT: u64 = 2_000_000_000;
+
+/// One dispatch.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch<'a> {
+    /// Workgroups on each axis.
+    pub groups: [u32; 3],
+    /// Push constants, from offset 0.
+    pub push: &'a [u8],
+    /// Bindings that the kernel lacks are ignored; one that is missing has length zero.
+    pub bindings: &'a [Binding],
+    /// Picks the order of workgroups and of atomics, and the garbage in shared memory.
+    pub seed: u64,
+    /// What to look for.
+    pub checks: &'a KernelChecks,
+}
+
+/// A block of memory that bindings point into.
+#[derive(Debug)]
+pub struct Region<'a> {
+    /// The contents. Only bytes that the kernel addresses are touched.
+    pub bytes: &'a mut [u8],
+    /// Sorted, disjoint ranges that hold no defined value. A run removes what it wrote (with checks
+    /// off, all that it could have written).
+    pub undefined: Vec<Range<u64>>,
+}
+
+/// One descriptor. Bindings may overlap.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// The descriptor set.
+    pub set: u32,
+    /// The number within the set.
+    pub binding: u32,
+    /// Index of the [`Region`]; unused by a lone sampler.
+    pub region: usize,
+    /// Bytes of that region; cut to its length.
+    pub range: Range<u64>,
+    /// How the caller said that the kernel uses it.
+    pub claim: Claim,
+    /// For an image: how `range` holds its texels.
+    pub image: Option<ImageShape>,
+    /// For a sampler, alone or combined with an image.
+    pub sampler: Option<Sampling>,
+}
+
+/// The access that a binding was declared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// A write is a finding.
+    ReadOnly,
+    /// Anything goes.
+    ReadWrite,
+    /// Used by several dispatches at once: [`Outcome::touched`] lists the accesses.
+    Shared,
+}
+
+/// Texels packed without padding: x first, then y, then z.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageShape {
+    /// Texels on each axis; depth 1 for a 2-D image.
+    pub extent: [u32; 3],
+    /// Channels of a texel, 1 to 4, in RGBA order.
+    pub channels: u8,
+    /// Bytes of a channel: 1, 2 or 4.
+    pub channel_bytes: u8,
+    /// What a channel's bits mean.
+    pub encoding: Encoding,
+}
+
+/// The numeric format of a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// 0 to 1.
+    Unorm,
+    /// -1 to 1.
+    Snorm,
+    /// Unsigned integer.
+    Uint,
+    /// Signed integer.
+    Sint,
+    /// Half or single precision.
+    Float,
+}
+
+/// A sampler's state.
+#[derive(Clone, Copy, Debug)]
+pub struct Sampling {
+    /// Blend neighbours rather than take the nearest texel.
+    pub linear: bool,
+    /// Coordinates run from 0 to 1 rather than over texels.
+    pub normalized: bool,
+    /// What lies past the edges.
+    pub edge: Edge,
+}
+
+/// A sampler's address mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    /// The image again.
+    Repeat,
+    /// The image again, every other copy flipped.
+    Mirror,
+    /// The nearest texel.
+    Clamp,
+    /// Transparent black.
+    Border,
+}
+
+/// Which faults inside kernels are reported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelChecks {
+    /// When false, only the step limit applies.
+    pub enabled: bool,
+    /// Steps for each workgroup. A step is one scalar operation of one invocation.
+    pub step_limit: u64,
+    /// Findings to drop: a kind, in one variable or (`None`) in all.
+    pub allowed: Vec<(KernelFindingKind, Option<String>)>,
+}
+
+impl Default for KernelChecks {
+    fn default() -> Self {
+        Self { enabled: true, step_limit: DEFAULT_STEP_LIMIT, allowed: Vec::new() }
+    }
+}
+
+/// The result of a run.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The first finding of each kind at each place in the source.
+    pub findings: Vec<KernelFinding>,
+    /// Steps of all workgroups: a measure of work, for virtual time.
+    pub steps: u64,
+    /// With checks on, the bytes accessed in bindings claimed [`Claim::Shared`].
+    pub touched: Vec<Touched>,
+}
+
+/// Bytes that a run accessed in one way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touched {
+    /// Index of the [`Region`].
+    pub region: usize,
+    /// Bytes of that region.
+    pub range: Range<u64>,
+    /// The strongest access made.
+    pub touch: Touch,
+}
+
+/// A kind of access, weakest first. Two dispatches conflict on a byte unless both have `Read` or
+/// both have `Atomic`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Touch {
+    /// Loads only.
+    Read,
+    /// Atomic updates, and perhaps loads.
+    Atomic,
+    /// Plain stores.
+    Write,
+}
