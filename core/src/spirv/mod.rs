@@ -1,5 +1,21 @@
 //! SPIR-V modules and what can be learned from them without a heap.
+//!
+//! Reflection is safe on any bytes: it never panics, and takes time linear in the module plus a
+//! fixed allowance for looking up declarations. It does not validate the code inside functions.
 
+mod binding;
+mod capability;
+mod detail;
+mod evaluate;
+mod index;
+mod instruction;
+mod layout;
 mod module;
+mod reflection;
+mod specialize;
+mod usage;
 
+pub use detail::Detail;
+pub use instruction::Name;
 pub use module::Spirv;
+pub use reflection::Reflection;

@@ -1,15 +1,15 @@
-//! A borrowed SPIR-V module whose header is known to be sound.
+//! A borrowed SPIR-V module whose header is sound and whose instructions fill it exactly.
 
-use crate::error::{Error, Result};
+use super::instruction::{Instruction, Instructions, Name, Words};
+use crate::error::{Error, ErrorKind, Result};
+use spirv::{ExecutionModel, MAGIC_NUMBER, Op};
 
-const MAGIC: u32 = 0x0723_0203;
-const HEADER_BYTES: usize = 20;
+const HEADER_WORDS: usize = 5;
 
 /// A SPIR-V module that may be run, in either byte order and at any alignment.
 #[derive(Clone, Copy, Debug)]
 pub struct Spirv<'a> {
-    bytes: &'a [u8],
-    big_endian: bool,
+    words: Words<'a>,
 }
 
 impl<'a> Spirv<'a> {
@@ -19,37 +19,100 @@ impl<'a> Spirv<'a> {
     /// Takes a module on trust.
     ///
     /// # Safety
-    /// The module must be valid for Vulkan, and stay within its bindings in every launch made.
+    /// If a kernel is made from the module, it must be valid for Vulkan, and stay within its
+    /// bindings in every launch made. Reflection alone is safe on any bytes.
     ///
     /// # Errors
-    /// `Invalid` if the bytes are not SPIR-V; `TooLarge` past [`Self::MAX_BYTES`].
+    /// `Invalid` if the bytes are not SPIR-V or are cut short; `TooLarge` past [`Self::MAX_BYTES`].
     #[allow(unsafe_code)]
     pub unsafe fn trusted(bytes: &'a [u8]) -> Result<Self> {
         Self::from_bytes(bytes)
     }
 
     pub(crate) fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
-        Error::check_limit("the size of a SPIR-V module", bytes.len() as u64, Self::MAX_BYTES)?;
-        let big_endian = bytes.starts_with(&MAGIC.to_be_bytes());
-        if !big_endian && !bytes.starts_with(&MAGIC.to_le_bytes()) {
+        let size = bytes.len() as u64;
+        Error::check_limit("the most bytes in a SPIR-V module", size, Self::MAX_BYTES)?;
+        let big_endian = bytes.starts_with(&MAGIC_NUMBER.to_be_bytes());
+        if !big_endian && !bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) {
             return Err(Error::invalid("not SPIR-V: the magic number is missing"));
         }
-        if bytes.len() < HEADER_BYTES || !bytes.len().is_multiple_of(4) {
-            let error = Error::invalid("the SPIR-V module is truncated at {asked} bytes");
-            return Err(error.with_amounts(bytes.len() as u64, 0));
+        let (raw, rest) = bytes.as_chunks();
+        let module = Self { words: Words { raw, big_endian } };
+        let end = module.instructions().last().map_or(HEADER_WORDS, Instruction::end);
+        if end < raw.len() && module.words.get(end) >> 16 == 0 {
+            let error = Error::invalid("the SPIR-V module is damaged at byte {asked} of {allowed}");
+            return Err(error.with_amounts(end as u64 * 4, size));
         }
-        Ok(Self { bytes, big_endian })
+        if end != raw.len() || !rest.is_empty() {
+            return Err(module.truncated().with_amounts(size, 0));
+        }
+        Ok(module)
+    }
+
+    pub(super) fn truncated(&self) -> Error {
+        Error::invalid("the SPIR-V module is truncated at {asked} bytes")
+            .with_amounts(self.bytes().len() as u64, 0)
     }
 
     /// The module as it was given.
     pub fn bytes(&self) -> &'a [u8] {
-        self.bytes
+        self.words.raw.as_flattened()
     }
 
     /// The module's words, in the host's byte order.
     pub fn words(&self) -> impl ExactSizeIterator<Item = u32> + use<'a> {
-        let decode = if self.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
-        self.bytes.as_chunks().0.iter().map(move |&word| decode(word))
+        self.words.iter()
+    }
+
+    /// The version of SPIR-V, as (major, minor).
+    pub fn version(&self) -> (u8, u8) {
+        let [_, major, minor, _] = self.words.get(1).to_be_bytes();
+        (major, minor)
+    }
+
+    /// The names of the compute entry points, in the order that [`Self::reflect`] numbers them.
+    pub fn entry_names(&self) -> impl Iterator<Item = Name> + use<'a> {
+        self.entries().map(|entry| Name::read(entry.operands.skip(2)))
+    }
+
+    /// The number of the compute entry point called `name`, or of the only one.
+    ///
+    /// # Errors
+    /// `Invalid` if there is none, or if there are several and no name chooses.
+    pub fn find_entry(&self, name: Option<&str>) -> Result<u32> {
+        let count = self.entries().count() as u64;
+        let found = match name {
+            _ if count == 0 => Err("the SPIR-V module has no compute entry point"),
+            None if count == 1 => Ok(0),
+            None => Err("the module has {asked} compute entry points: name one"),
+            Some(name) => self
+                .entries()
+                .position(|entry| entry.operands.skip(2).string().eq(name.bytes()))
+                .ok_or("none of the module's {asked} compute entry points has that name"),
+        };
+        found
+            .map(|index| index as u32)
+            .map_err(|template| Error::new(ErrorKind::Invalid, template).with_amounts(count, 0))
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        self.preamble().filter(|instruction| {
+            instruction.op == Op::EntryPoint
+                && instruction.operand(0) == ExecutionModel::GLCompute as u32
+        })
+    }
+
+    /// Everything before the first function.
+    pub(super) fn preamble(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        self.instructions().take_while(|instruction| instruction.op != Op::Function)
+    }
+
+    pub(super) fn instructions(&self) -> Instructions<'a> {
+        self.instructions_from(HEADER_WORDS)
+    }
+
+    pub(super) fn instructions_from(&self, at: usize) -> Instructions<'a> {
+        Instructions { words: self.words, at }
     }
 }
 

@@ -1,0 +1,80 @@
+//! What each SPIR-V capability asks of a device. One that is not listed is refused.
+
+use super::index::refused;
+use super::module::Spirv;
+use crate::error::{Error, ErrorKind, Result};
+use crate::info::Feature;
+use spirv::{Capability, Op};
+
+pub(super) fn declared<'a>(module: Spirv<'a>) -> impl Iterator<Item = u32> + use<'a> {
+    module.preamble().filter(|found| found.op == Op::Capability).map(|found| found.operand(0))
+}
+
+macro_rules! capabilities {
+    ($($($capability:ident)|+ => $feature:ident,)* ; refused: $($other:ident),*) => {
+        /// The feature that a capability needs.
+        pub(super) fn feature(capability: u32) -> Result<Feature> {
+            match Capability::from_u32(capability) {
+                $(Some($(Capability::$capability)|+) => Ok(Feature::$feature),)*
+                Some(Capability::PhysicalStorageBufferAddresses) => {
+                    Err(refused("buffer device addresses (PhysicalStorageBufferAddresses)"))
+                }
+                $(Some(Capability::$other) => {
+                    Err(refused(concat!("the capability ", stringify!($other))))
+                })*
+                _ => {
+                    let template = "the kernel uses SPIR-V capability {asked}, \
+                        which tidegate does not support";
+                    let error = Error::new(ErrorKind::Unsupported, template);
+                    Err(error.with_amounts(capability.into(), 0))
+                }
+            }
+        }
+    };
+}
+
+capabilities! {
+    // Every Vulkan 1.1 device has these.
+    Shader | Matrix | ImageQuery | Sampled1D | Image1D | SampledBuffer | ImageBuffer
+        | InputAttachment | DerivativeControl | DeviceGroup => Spirv,
+    Int8 => Int8,
+    Int16 => Int16,
+    Int64 => Int64,
+    Int64Atomics => Int64Atomics,
+    Float16 => Float16,
+    Float64 => Float64,
+    AtomicFloat32AddEXT => Float32AtomicAdd,
+    StorageBuffer8BitAccess => Storage8,
+    UniformAndStorageBuffer8BitAccess => Uniform8,
+    StoragePushConstant8 => Push8,
+    StorageBuffer16BitAccess => Storage16,
+    UniformAndStorageBuffer16BitAccess => Uniform16,
+    StoragePushConstant16 => Push16,
+    VariablePointers | VariablePointersStorageBuffer => VariablePointers,
+    VulkanMemoryModel | VulkanMemoryModelDeviceScope => VulkanMemoryModel,
+    DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked
+        => IntegerDotProduct,
+    StorageImageExtendedFormats => ExtendedImageFormats,
+    StorageImageReadWithoutFormat => ImageReadWithoutFormat,
+    StorageImageWriteWithoutFormat => ImageWriteWithoutFormat,
+    GroupNonUniform => SubgroupBasic,
+    GroupNonUniformVote => SubgroupVote,
+    GroupNonUniformArithmetic => SubgroupArithmetic,
+    GroupNonUniformBallot => SubgroupBallot,
+    GroupNonUniformShuffle => SubgroupShuffle,
+    GroupNonUniformShuffleRelative => SubgroupShuffleRelative,
+    GroupNonUniformClustered => SubgroupClustered,
+    GroupNonUniformQuad => SubgroupQuad,
+    ; refused: Kernel, Addresses, Linkage, Geometry, Tessellation, ImageGatherExtended,
+    ImageCubeArray, SampledCubeArray, StorageImageMultisample, SparseResidency, MinLod,
+    UniformBufferArrayDynamicIndexing, SampledImageArrayDynamicIndexing,
+    StorageBufferArrayDynamicIndexing, StorageImageArrayDynamicIndexing, RuntimeDescriptorArray,
+    ShaderNonUniform, SubgroupBallotKHR, SubgroupVoteKHR, GroupNonUniformRotateKHR,
+    WorkgroupMemoryExplicitLayoutKHR, DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve,
+    RoundingModeRTE, RoundingModeRTZ, FloatControls2, RayQueryKHR, RayTracingKHR,
+    UntypedPointersKHR, Int64ImageEXT, ShaderClockKHR, BFloat16TypeKHR, Float8EXT,
+    CooperativeMatrixKHR, CooperativeMatrixNV, CooperativeVectorNV, AtomicFloat16AddEXT,
+    AtomicFloat64AddEXT, AtomicFloat16MinMaxEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT,
+    ComputeDerivativeGroupQuadsKHR, ComputeDerivativeGroupLinearKHR, ExpectAssumeKHR,
+    ReplicatedCompositesEXT, StorageInputOutput16
+}
