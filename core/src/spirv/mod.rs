@@ -13,6 +13,8 @@ mod layout;
 mod module;
 mod reflection;
 mod specialize;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 pub use detail::Detail;

@@ -23,7 +23,7 @@ pub struct Reflection {
     push_bytes: u32,
     push_signature: u64,
     constants: Constants,
-    workgroup_size: [u32; 3],
+    pub(super) workgroup_size: [u32; 3],
     workgroup_size_ids: [Option<u32>; 3],
     shared_bytes: u64,
     dynamic_shared: Option<(u32, u32)>,
