@@ -1,0 +1,8 @@
+//! Greedy text generation with a Llama-style model, on tidegate's public API.
+
+pub mod decoder;
+pub mod graph;
+#[cfg(feature = "hub")]
+pub mod hub;
+pub mod model;
+pub mod reference;
