@@ -1,2 +1,45 @@
-//! The Vulkan backend of tidegate.
+//! The Vulkan backend of tidegate: it translates the core's calls and schedules nothing.
+//!
+//! [`Vulkan::open`] opens the best adapter. [`Vulkan::options`] chooses another, turns on
+//! validation or loads a pipeline cache, and [`VulkanOptions::adopt`] runs on a device that the
+//! application already has. Any device with Vulkan 1.1 will do.
+//!
+//! Without the feature `std`, start from [`VulkanOptions::with_loader`].
 #![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod adapter;
+mod backend;
+mod batch;
+mod buffer;
+mod descriptor;
+mod device;
+mod embed;
+mod encode;
+mod error;
+mod extension;
+mod features;
+mod image;
+mod instance;
+mod label;
+mod memory;
+mod options;
+mod pipeline;
+mod platform;
+mod port;
+mod queue;
+mod sync;
+mod validation;
+
+pub use adapter::{Adapter, AdapterKind};
+pub use backend::Vulkan;
+pub use buffer::VulkanBuffer;
+pub use embed::{LentDevice, RawDevice};
+pub use image::VulkanImage;
+pub use options::VulkanOptions;
+pub use pipeline::{CacheNotice, LayoutCounts};
+pub use platform::GetInstanceProcAddr;
+pub use validation::Validation;

@@ -1,0 +1,184 @@
+//! A command buffer with its own pools, which are reset whole and so never fragment.
+//!
+//! The descriptor and query pools are made on first use: most batches need neither.
+
+use crate::device::Device;
+use crate::error::During;
+use ash::vk::{self, DescriptorType as Type, Handle};
+use tidegate_core::backend::BatchDesc;
+use tidegate_core::{Error, Result};
+
+/// A command buffer with its pools.
+pub struct Batch {
+    pub(crate) commands: vk::CommandBuffer,
+    /// The pipeline last bound in this recording.
+    pub(crate) bound: vk::Pipeline,
+    pub(crate) is_compute: bool,
+    command_pool: vk::CommandPool,
+    descriptor_pool: vk::DescriptorPool,
+    has_sets: bool,
+    query_pool: vk::QueryPool,
+    desc: BatchDesc,
+    /// The first failure of this recording.
+    failure: Option<Error>,
+}
+
+impl Batch {
+    pub(crate) fn create(device: &Device, desc: &BatchDesc, up_front: bool) -> Result<Self> {
+        let queue = device.adapter.queues()[desc.queue as usize];
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(queue.family);
+        // SAFETY: the device has a queue of this family.
+        let pool = unsafe { device.raw.create_command_pool(&info, None) };
+        let mut batch = Self {
+            commands: vk::CommandBuffer::null(),
+            bound: vk::Pipeline::null(),
+            is_compute: queue.compute,
+            command_pool: pool.during("vkCreateCommandPool")?,
+            descriptor_pool: vk::DescriptorPool::null(),
+            has_sets: false,
+            query_pool: vk::QueryPool::null(),
+            desc: *desc,
+            failure: None,
+        };
+        if let Err(error) = batch.populate(device, up_front) {
+            // SAFETY: it was never submitted.
+            unsafe { batch.destroy(device) };
+            return Err(error);
+        }
+        Ok(batch)
+    }
+
+    fn populate(&mut self, device: &Device, up_front: bool) -> Result<()> {
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.command_pool)
+            .command_buffer_count(1);
+        let allocate = device.raw.fp_v1_0().allocate_command_buffers;
+        // SAFETY: the pool is ours alone, and there is room for one handle.
+        let result = unsafe { allocate(device.raw.handle(), &info, &mut self.commands) };
+        result.result().during("vkAllocateCommandBuffers")?;
+        if up_front && self.is_compute {
+            self.descriptor_pool(device)?;
+            if self.desc.timestamps > 0 && device.adapter.info().timestamp_bits > 0 {
+                self.query_pool(device)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The batch is not pending.
+    #[inline]
+    pub(crate) unsafe fn begin(&mut self, device: &Device, reusable: bool) -> Result<()> {
+        use vk::CommandBufferUsageFlags as Usage;
+        (self.bound, self.failure) = (vk::Pipeline::null(), None);
+        let usage = if reusable { Usage::SIMULTANEOUS_USE } else { Usage::ONE_TIME_SUBMIT };
+        let info = vk::CommandBufferBeginInfo::default().flags(usage);
+        // SAFETY: the caller's promise; the pools serve this batch alone.
+        unsafe {
+            (device.raw.reset_command_pool(self.command_pool, Default::default()))
+                .during("vkResetCommandPool")?;
+            if self.has_sets {
+                (device.raw.reset_descriptor_pool(self.descriptor_pool, Default::default()))
+                    .during("vkResetDescriptorPool")?;
+                self.has_sets = false;
+            }
+            device.raw.begin_command_buffer(self.commands, &info).during("vkBeginCommandBuffer")
+        }
+    }
+
+    /// Keeps the failure of a command for [`end`](Self::end).
+    #[inline]
+    pub(crate) fn note(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.failure.get_or_insert(error);
+        }
+    }
+
+    /// # Safety
+    /// The batch is recording.
+    #[inline]
+    pub(crate) unsafe fn end(&mut self, device: &Device) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let ended = unsafe { device.raw.end_command_buffer(self.commands) };
+        self.failure.map_or(ended.during("vkEndCommandBuffer"), Err)
+    }
+
+    /// # Safety
+    /// `layout` is alive and not for pushing, and the set fits the batch's description.
+    #[inline]
+    pub(crate) unsafe fn allocate_set(
+        &mut self,
+        device: &Device,
+        layout: vk::DescriptorSetLayout,
+    ) -> Result<vk::DescriptorSet> {
+        let layouts = [layout];
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(self.descriptor_pool(device)?)
+            .set_layouts(&layouts);
+        self.has_sets = true;
+        let mut set = vk::DescriptorSet::null();
+        // The wrapper in `ash` would return a `Vec`.
+        let allocate = device.raw.fp_v1_0().allocate_descriptor_sets;
+        // SAFETY: the caller's promise, and there is room for one handle.
+        let result = unsafe { allocate(device.raw.handle(), &info, &mut set) };
+        result.result_with_success(set).during("vkAllocateDescriptorSets")
+    }
+
+    /// A pool that holds the batch's descriptors whichever their types, for strict drivers.
+    fn descriptor_pool(&mut self, device: &Device) -> Result<vk::DescriptorPool> {
+        const TYPES: [Type; 6] = [
+            Type::STORAGE_BUFFER,
+            Type::UNIFORM_BUFFER,
+            Type::STORAGE_IMAGE,
+            Type::SAMPLED_IMAGE,
+            Type::COMBINED_IMAGE_SAMPLER,
+            Type::SAMPLER,
+        ];
+        if self.descriptor_pool.is_null() {
+            let descriptor_count = self.desc.descriptors.max(1);
+            let sizes = TYPES.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count });
+            // An allocated set is never empty.
+            let sets = self.desc.commands.saturating_mul(device.adapter.info().max_sets);
+            let info = vk::DescriptorPoolCreateInfo::default()
+                .max_sets(sets.clamp(1, descriptor_count))
+                .pool_sizes(&sizes);
+            // SAFETY: no count is zero.
+            self.descriptor_pool = unsafe { device.raw.create_descriptor_pool(&info, None) }
+                .during("vkCreateDescriptorPool")?;
+        }
+        Ok(self.descriptor_pool)
+    }
+
+    pub(crate) fn query_pool(&mut self, device: &Device) -> Result<vk::QueryPool> {
+        if self.query_pool.is_null() {
+            let info = vk::QueryPoolCreateInfo::default()
+                .query_type(vk::QueryType::TIMESTAMP)
+                .query_count(self.desc.timestamps.max(1));
+            // SAFETY: the count is not zero.
+            self.query_pool =
+                unsafe { device.raw.create_query_pool(&info, None) }.during("vkCreateQueryPool")?;
+        }
+        Ok(self.query_pool)
+    }
+
+    /// # Safety
+    /// The batch wrote this timestamp, and has finished.
+    pub(crate) unsafe fn timestamp(&self, device: &Device, index: u32) -> Result<u64> {
+        let (mut ticks, flags) = ([0u64], vk::QueryResultFlags::TYPE_64);
+        // SAFETY: the caller's promise.
+        unsafe { device.raw.get_query_pool_results(self.query_pool, index, &mut ticks, flags) }
+            .during("vkGetQueryPoolResults")?;
+        Ok(ticks[0])
+    }
+
+    /// # Safety
+    /// The batch is not pending.
+    pub(crate) unsafe fn destroy(self, device: &Device) {
+        // SAFETY: the caller's promise. Null handles are ignored.
+        unsafe {
+            device.raw.destroy_command_pool(self.command_pool, None);
+            device.raw.destroy_descriptor_pool(self.descriptor_pool, None);
+            device.raw.destroy_query_pool(self.query_pool, None);
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Submission and its fences: one timeline semaphore for each queue, or else a `VkFence` for each
+//! submission. Every live fence or semaphore slows all blocking waits, so there are no others.
+
+use crate::device::Device;
+use crate::embed::QueueLock;
+use crate::error::{During, failure, unsupported};
+use crate::queue::MAX_QUEUES;
+use alloc::{sync::Arc, vec::Vec};
+use ash::prelude::VkResult;
+use ash::vk::{self, Handle};
+use tidegate_core::Result;
+use tidegate_core::backend::Submission;
+
+/// One submission: its number on its queue, with a `VkFence` where there are no timelines.
+#[derive(Clone, Copy)]
+pub struct Fence {
+    pub(crate) queue: usize,
+    pub(crate) value: u64,
+    pub(crate) native: vk::Fence,
+}
+
+impl Device {
+    pub(crate) fn create_timeline(&self) -> Result<vk::Semaphore> {
+        let mut kind = vk::SemaphoreTypeCreateInfo::default();
+        kind.semaphore_type = vk::SemaphoreType::TIMELINE;
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: it is called only where the feature is on.
+        unsafe { self.raw.create_semaphore(&info, None) }.during("vkCreateSemaphore")
+    }
+
+    pub(crate) fn create_native_fence(&self) -> Result<vk::Fence> {
+        // SAFETY: the call has no precondition.
+        unsafe { self.raw.create_fence(&Default::default(), None) }.during("vkCreateFence")
+    }
+
+    /// # Safety
+    /// `semaphore` is a live timeline semaphore of this device.
+    #[inline]
+    pub(crate) unsafe fn counter(&self, semaphore: vk::Semaphore) -> Result<u64> {
+        let timeline = self.timeline.as_ref().ok_or(unsupported("timeline semaphores"))?;
+        let (read, mut value) = (timeline.get_semaphore_counter_value_khr, 0);
+        // SAFETY: the caller's promise.
+        let result = unsafe { read(self.raw.handle(), semaphore, &mut value) };
+        result.result_with_success(value).during("vkGetSemaphoreCounterValue")
+    }
+}
+
+/// Objects of which any one ends a wait: a place for each queue, and one more.
+#[derive(Default)]
+pub(crate) struct WaitList {
+    semaphores: [vk::Semaphore; MAX_QUEUES + 1],
+    values: [u64; MAX_QUEUES + 1],
+    fences: [vk::Fence; MAX_QUEUES + 1],
+    len: usize,
+}
+
+impl WaitList {
+    /// Adds a semaphore's value, or where there are no timelines a fence.
+    #[inline]
+    pub(crate) fn push(&mut self, semaphore: vk::Semaphore, value: u64, fence: vk::Fence) {
+        let at = self.len;
+        (self.semaphores[at], self.values[at], self.fences[at]) = (semaphore, value, fence);
+        self.len += 1;
+    }
+
+    /// Whether one was signalled in time.
+    ///
+    /// # Safety
+    /// The list is not empty, and its objects stay alive and are not reset.
+    pub(crate) unsafe fn wait_any(&self, device: &Device, timeout_ns: u64) -> Result<bool> {
+        let finish = |result: VkResult<()>, call| match result {
+            Err(vk::Result::TIMEOUT) => Ok(false),
+            other => other.map(|()| true).during(call),
+        };
+        let is_single = self.len == 1;
+        let Some(timeline) = &device.timeline else {
+            let fences = &self.fences[..self.len];
+            // SAFETY: the caller's promise.
+            let result = unsafe { device.raw.wait_for_fences(fences, is_single, timeout_ns) };
+            return finish(result, "vkWaitForFences");
+        };
+        let info = vk::SemaphoreWaitInfo::default()
+            .flags(if is_single { Default::default() } else { vk::SemaphoreWaitFlags::ANY })
+            .semaphores(&self.semaphores[..self.len])
+            .values(&self.values[..self.len]);
+        // SAFETY: the caller's promise.
+        let result = unsafe { (timeline.wait_semaphores_khr)(device.raw.handle(), &info, timeout_ns) };
+        finish(result.result(), "vkWaitSemaphores")
+    }
+}
+
+/// The queues' timeline semaphores, which waiting threads share; all null without the feature.
+pub(crate) struct Timelines {
+    semaphores: [vk::Semaphore; MAX_QUEUES],
+    pub(crate) device: Arc<Device>,
+}
+
+impl Timelines {
+    pub(crate) fn new(device: &Arc<Device>) -> Result<Self> {
+        let mut timelines = Self { semaphores: Default::default(), device: device.clone() };
+        if device.timeline.is_some() {
+            for semaphore in &mut timelines.semaphores[..device.adapter.queues().len()] {
+                *semaphore = device.create_timeline()?;
+            }
+        }
+        Ok(timelines)
+    }
+
+    /// # Safety
+    /// The fence is alive, and no thread resets it.
+    #[inline]
+    pub(crate) unsafe fn is_signalled(&self, fence: &Fence) -> Result<bool> {
+        if !fence.native.is_null() {
+            // SAFETY: the caller's promise.
+            let status = unsafe { self.device.raw.get_fence_status(fence.native) };
+            return status.during("vkGetFenceStatus");
+        }
+        // SAFETY: a fence without a `VkFence` belongs to a queue with a timeline.
+        match unsafe { self.device.counter(self.semaphores[fence.queue]) }? {
+            // Windows releases the waiters of a lost device by signalling this value.
+            u64::MAX => Err(failure("vkGetSemaphoreCounterValue", vk::Result::ERROR_DEVICE_LOST)),
+            reached => Ok(reached >= fence.value),
+        }
+    }
+
+    pub(crate) fn list<'a>(&self, fences: impl Iterator<Item = &'a Fence>) -> WaitList {
+        let mut list = WaitList::default();
+        fences.for_each(|it| list.push(self.semaphores[it.queue], it.value, it.native));
+        list
+    }
+}
+
+impl Drop for Timelines {
+    fn drop(&mut self) {
+        for semaphore in self.semaphores {
+            // SAFETY: `Queues` held a reference until its work had finished. Null is ignored.
+            unsafe { self.device.raw.destroy_semaphore(semaphore, None) };
+        }
+    }
+}
+
+/// The queues, which only the holder of `&mut` and of the application's lock touches.
+pub(crate) struct Queues {
+    pub(crate) handles: Vec<vk::Queue>,
+    /// Each queue's last submission, unless that is known to have finished.
+    last: [Option<Fence>; MAX_QUEUES],
+    lock: Option<QueueLock>,
+    pub(crate) timelines: Arc<Timelines>,
+}
+
+impl Queues {
+    pub(crate) fn new(
+        timelines: Arc<Timelines>,
+        handles: Vec<vk::Queue>,
+        lock: Option<QueueLock>,
+    ) -> Self {
+        Self { handles, last: [None; MAX_QUEUES], lock, timelines }
+    }
+
+    pub(crate) fn create_fence(&self, queue: u32) -> Result<Fence> {
+        let device = &self.timelines.device;
+        let native = match device.timeline {
+            Some(_) => vk::Fence::null(),
+            None => device.create_native_fence()?,
+        };
+        Ok(Fence { queue: queue as usize, value: 0, native })
+    }
+
+    /// # Safety
+    /// The fence is not pending, and no thread waits on it.
+    pub(crate) unsafe fn destroy_fence(&mut self, fence: Fence) {
+        if !fence.native.is_null() {
+            self.forget(&fence);
+            // SAFETY: the caller's promise.
+            unsafe { self.timelines.device.raw.destroy_fence(fence.native, None) };
+        }
+    }
+
+    /// Keeps `wait_idle` from a `VkFence` that is about to be reset or destroyed.
+    fn forget(&mut self, finished: &Fence) {
+        self.last[finished.queue].take_if(|last| last.native == finished.native);
+    }
+
+    /// # Safety
+    /// As for `Backend::submit`.
+    #[inline]
+    pub(crate) unsafe fn submit(
+        &mut self,
+        commands: vk::CommandBuffer,
+        fence: &mut Fence,
+        submission: &Submission<'_>,
+    ) -> Result<()> {
+        const STAGES: [vk::PipelineStageFlags; MAX_QUEUES] =
+            [vk::PipelineStageFlags::ALL_COMMANDS; MAX_QUEUES];
+        let (queue, semaphores) = (submission.queue as usize, &self.timelines.semaphores);
+        let mut waits = WaitList::default();
+        for (&semaphore, &value) in semaphores.iter().zip(submission.waits).filter(|it| *it.1 > 0) {
+            waits.push(semaphore, value, vk::Fence::null());
+        }
+        let external = submission.signal.map_or((0, 0), |it| (it.handle, it.value));
+        // Ours comes last, so that drivers which signal in order have then done with the other.
+        let signals = [vk::Semaphore::from_raw(external.0), semaphores[queue]];
+        let signal_values = [external.1, submission.value];
+        let first_signal = usize::from(submission.signal.is_none());
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&waits.values[..waits.len])
+            .signal_semaphore_values(&signal_values[first_signal..]);
+        let mut info = vk::SubmitInfo::default().command_buffers(core::slice::from_ref(&commands));
+        if fence.native.is_null() {
+            info = info
+                .wait_semaphores(&waits.semaphores[..waits.len])
+                .wait_dst_stage_mask(&STAGES[..waits.len])
+                .signal_semaphores(&signals[first_signal..])
+                .push_next(&mut values);
+        } else if fence.value > 0 {
+            self.forget(fence);
+            // SAFETY: the fence is not pending, and no thread waits on it.
+            unsafe { self.timelines.device.raw.reset_fences(&[fence.native]) }
+                .during("vkResetFences")?;
+        }
+        (fence.queue, fence.value) = (queue, submission.value);
+        // SAFETY: the caller's promise; the queue is locked.
+        self.with_queue(queue, |raw, it| unsafe { raw.queue_submit(it, &[info], fence.native) })
+            .during("vkQueueSubmit")?;
+        self.last[queue] = Some(*fence);
+        Ok(())
+    }
+
+    #[inline]
+    fn with_queue(
+        &self,
+        queue: usize,
+        call: impl Fn(&ash::Device, vk::Queue) -> VkResult<()>,
+    ) -> VkResult<()> {
+        let call = || call(&self.timelines.device.raw, self.handles[queue]);
+        let Some(lock) = &self.lock else { return call() };
+        // A lock that never makes the call fails it, and one that repeats it makes it once.
+        let mut result = None;
+        lock(&mut || _ = result.get_or_insert_with(call));
+        result.unwrap_or(Err(vk::Result::ERROR_UNKNOWN))
+    }
+
+    /// Waits for our own work only: the application's may wait for something that it does later.
+    pub(crate) fn wait_idle(&mut self) {
+        for fence in core::mem::take(&mut self.last).iter().flatten() {
+            let list = self.timelines.list([fence].into_iter());
+            // SAFETY: `last` never holds a fence that was reset or destroyed.
+            if unsafe { list.wait_any(&self.timelines.device, u64::MAX) } != Ok(true) {
+                // SAFETY: the queue is locked. On a lost device this too returns in finite time.
+                let _ = self.with_queue(fence.queue, |raw, it| unsafe { raw.queue_wait_idle(it) });
+            }
+        }
+    }
+}
+
+impl Drop for Queues {
+    fn drop(&mut self) {
+        self.wait_idle();
+    }
+}
