@@ -6,13 +6,13 @@ use crate::buffer::VulkanBuffer;
 use crate::descriptor::Binder;
 use crate::device::Device;
 use crate::embed::{QueueLock, RawDevice};
+use crate::encode;
 use crate::error::unsupported;
 use crate::image::{self, VulkanImage};
 use crate::memory::{Blocks, Memory};
 use crate::pipeline::{CacheNotice, Compiler, Kernel, LayoutCounts, Module};
 use crate::port::{Port, Waiter};
 use crate::sync::{Fence, Queues, Timelines};
-use crate::encode;
 use alloc::{sync::Arc, vec::Vec};
 use ash::vk::{self, Handle};
 use core::{fmt, ops::Range, ptr::NonNull};
@@ -197,7 +197,11 @@ unsafe impl Backend for Vulkan {
         self.port.clone()
     }
 
-    unsafe fn allocate(&mut self, memory_type: u32, bytes: u64) -> Result<(Memory, Option<NonNull<u8>>)> {
+    unsafe fn allocate(
+        &mut self,
+        memory_type: u32,
+        bytes: u64,
+    ) -> Result<(Memory, Option<NonNull<u8>>)> {
         self.blocks.allocate(&self.device, memory_type, bytes)
     }
 
@@ -223,7 +227,12 @@ unsafe impl Backend for Vulkan {
     }
 
     #[inline]
-    unsafe fn bind_buffer(&mut self, buffer: &mut VulkanBuffer, memory: &Memory, offset: u64) -> Result<()> {
+    unsafe fn bind_buffer(
+        &mut self,
+        buffer: &mut VulkanBuffer,
+        memory: &Memory,
+        offset: u64,
+    ) -> Result<()> {
         buffer.bind(&self.device, memory.handle, offset)
     }
 
@@ -244,7 +253,12 @@ unsafe impl Backend for Vulkan {
         VulkanImage::create(&self.device, desc)
     }
 
-    unsafe fn bind_image(&mut self, image: &mut VulkanImage, memory: &Memory, offset: u64) -> Result<()> {
+    unsafe fn bind_image(
+        &mut self,
+        image: &mut VulkanImage,
+        memory: &Memory,
+        offset: u64,
+    ) -> Result<()> {
         image.bind(&self.device, memory.handle, offset)
     }
 
@@ -252,7 +266,11 @@ unsafe impl Backend for Vulkan {
         image.destroy(&self.device);
     }
 
-    unsafe fn set_label(&mut self, target: Target<'_, VulkanBuffer, VulkanImage>, label: &'static str) {
+    unsafe fn set_label(
+        &mut self,
+        target: Target<'_, VulkanBuffer, VulkanImage>,
+        label: &'static str,
+    ) {
         // Naming needs the object to ourselves, and the application has its own names.
         match target {
             Target::Buffer(buffer) if buffer.owned => self.device.name(buffer.handle, label),
@@ -327,7 +345,12 @@ unsafe impl Backend for Vulkan {
     }
 
     #[inline]
-    unsafe fn submit(&mut self, batch: &Batch, fence: &mut Fence, submission: &Submission<'_>) -> Result<()> {
+    unsafe fn submit(
+        &mut self,
+        batch: &Batch,
+        fence: &mut Fence,
+        submission: &Submission<'_>,
+    ) -> Result<()> {
         self.queues.submit(batch.commands, fence, submission)
     }
 

@@ -60,7 +60,8 @@ impl Binder {
             self.grow(kernel.bindings.len());
         }
         let scratch = self.writes.iter_mut().zip(&mut self.resources);
-        for (((write, resource), &(number, ty)), bound) in scratch.zip(&kernel.bindings).zip(bound) {
+        for (((write, resource), &(number, ty)), bound) in scratch.zip(&kernel.bindings).zip(bound)
+        {
             *resource = match bound {
                 Bound::Buffer { buffer: &VulkanBuffer { handle, .. }, offset, bytes, .. } => {
                     let buffer = vk::DescriptorBufferInfo { buffer: handle, offset, range: bytes };

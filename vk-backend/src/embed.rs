@@ -64,7 +64,14 @@ impl LentDevice {
     /// A device without optional features. `api_version` is that of its `VkApplicationInfo`.
     pub fn new(raw: RawDevice, api_version: u32) -> Self {
         let (features, extensions) = (Features::NONE, Vec::new());
-        Self { raw, api_version, features, extensions, timeline_semaphores: false, queue_lock: None }
+        Self {
+            raw,
+            api_version,
+            features,
+            extensions,
+            timeline_semaphores: false,
+            queue_lock: None,
+        }
     }
 
     /// Declares the kernel features that are enabled, such as `Feature::Int64` for `shaderInt64`.
@@ -95,7 +102,12 @@ impl LentDevice {
 
     /// # Safety
     /// As for `VulkanOptions::adopt`.
-    pub(crate) unsafe fn borrow(&self, masks: Masks, max_minor: u32, platform: Platform) -> Result<Device> {
+    pub(crate) unsafe fn borrow(
+        &self,
+        masks: Masks,
+        max_minor: u32,
+        platform: Platform,
+    ) -> Result<Device> {
         let RawDevice { loader, instance, physical_device, device, queue, queue_family } = self.raw;
         if [instance, physical_device, device, queue].contains(&0) {
             return Err(Error::new(ErrorKind::Invalid, "a handle of the lent device is null"));
@@ -120,7 +132,8 @@ impl LentDevice {
         let usable = Usable { extensions, queues, enabled: Some(self.features) };
         let physical = Physical::describe(&instance, handle, usable, masks);
         // SAFETY: the caller's promise.
-        let raw = unsafe { ash::Device::load(instance.raw.fp_v1_0(), vk::Device::from_raw(device)) };
+        let raw =
+            unsafe { ash::Device::load(instance.raw.fp_v1_0(), vk::Device::from_raw(device)) };
         Ok(Device::new(raw, false, instance, physical, platform))
     }
 }

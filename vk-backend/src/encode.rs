@@ -165,7 +165,8 @@ fn for_rows(
     for slice in 0..slices {
         for row in 0..rows {
             let start = |it: Pitched| it.offset + slice * it.slice_pitch + row * it.row_pitch;
-            regions[count] = vk::BufferCopy { src_offset: start(from), dst_offset: start(to), size };
+            regions[count] =
+                vk::BufferCopy { src_offset: start(from), dst_offset: start(to), size };
             count += 1;
             if count == ROWS_PER_CALL || (slice + 1, row + 1) == (slices, rows) {
                 copy(&regions[..core::mem::take(&mut count)]);

@@ -7,6 +7,7 @@ use core::ffi::{CStr, c_char};
 macro_rules! extensions {
     ($($variant:ident = $name:expr, $core_minor:expr;)*) => {
         #[derive(Clone, Copy)]
+        #[allow(dead_code, reason = "some only have to be enabled")]
         pub(crate) enum Extension { $($variant),* }
 
         /// For each [`Extension`], its name and the Vulkan 1.x that made it core.

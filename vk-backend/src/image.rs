@@ -98,7 +98,10 @@ impl VulkanImage {
             .subresource_range(WHOLE_IMAGE);
         // SAFETY: the caller's promise; the image has its memory before it gets a view.
         unsafe {
-            device.raw.bind_image_memory(self.handle, memory, offset).during("vkBindImageMemory")?;
+            device
+                .raw
+                .bind_image_memory(self.handle, memory, offset)
+                .during("vkBindImageMemory")?;
             self.view = device.raw.create_image_view(&info, None).during("vkCreateImageView")?;
         }
         Ok(())

@@ -112,7 +112,8 @@ fn create_raw(
     let switches = [c"validate_sync", c"syncval_shader_accesses_heuristic"].map(layer_switch);
     let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&switches);
     let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
-    let mut old_settings = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+    let mut old_settings =
+        vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
     let mut messenger = validation.map(Validation::messenger);
     if let Some(messenger) = &mut messenger {
         info = info.enabled_layer_names(&layers).push_next(messenger);

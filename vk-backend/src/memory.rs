@@ -18,7 +18,8 @@ pub(crate) fn usable_types(
     physical: vk::PhysicalDevice,
 ) -> (Vec<u32>, Vec<MemoryType>) {
     // Any other flag (protected, lazy, AMD's device-coherent) needs a feature or a special use.
-    let plain = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
+    let plain =
+        Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     // SAFETY: the handle is this instance's.
     let all = unsafe { instance.raw.get_physical_device_memory_properties(physical) };
     let types = (0..).zip(all.memory_types_as_slice());
@@ -121,7 +122,8 @@ impl Blocks {
             info = info.push_next(import);
         }
         // SAFETY: the caller's promise, and the checks above.
-        let handle = unsafe { device.raw.allocate_memory(&info, None) }.during("vkAllocateMemory")?;
+        let handle =
+            unsafe { device.raw.allocate_memory(&info, None) }.during("vkAllocateMemory")?;
         self.live += 1;
         Ok(handle)
     }
@@ -209,7 +211,9 @@ impl Device {
         let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
         let mut all = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
         // SAFETY: the device has the extension.
-        unsafe { self.instance.raw.get_physical_device_memory_properties2(self.physical, &mut all) };
+        unsafe {
+            self.instance.raw.get_physical_device_memory_properties2(self.physical, &mut all)
+        };
         let index = heap as usize;
         (heap < all.memory_properties.memory_heap_count)
             .then(|| MemoryBudget::new(budget.heap_usage[index], budget.heap_budget[index]))

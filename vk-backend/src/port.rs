@@ -85,7 +85,8 @@ impl Waiter {
         }
         self.sleepers.fetch_add(1, SeqCst);
         // SAFETY: the caller's promise.
-        let slept = unsafe { self.sleep(&earliest, wakes_seen, start_ns.saturating_add(timeout_ns)) };
+        let slept =
+            unsafe { self.sleep(&earliest, wakes_seen, start_ns.saturating_add(timeout_ns)) };
         self.sleepers.fetch_sub(1, SeqCst);
         slept
     }

@@ -23,7 +23,8 @@ pub(crate) fn choose(families: &[vk::QueueFamilyProperties], single: bool) -> Ve
     else {
         return Vec::new();
     };
-    let mut queues = alloc::vec![QueueInfo::compute(family); count.min(MAX_COMPUTE_QUEUES) as usize];
+    let mut queues =
+        alloc::vec![QueueInfo::compute(family); count.min(MAX_COMPUTE_QUEUES) as usize];
     if let Some((family, count)) =
         narrowest(QueueFlags::TRANSFER, QueueFlags::COMPUTE | QueueFlags::GRAPHICS)
     {

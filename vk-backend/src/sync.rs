@@ -21,8 +21,8 @@ pub struct Fence {
 
 impl Device {
     pub(crate) fn create_timeline(&self) -> Result<vk::Semaphore> {
-        let mut kind = vk::SemaphoreTypeCreateInfo::default();
-        kind.semaphore_type = vk::SemaphoreType::TIMELINE;
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: it is called only where the feature is on.
         unsafe { self.raw.create_semaphore(&info, None) }.during("vkCreateSemaphore")
@@ -84,7 +84,8 @@ impl WaitList {
             .semaphores(&self.semaphores[..self.len])
             .values(&self.values[..self.len]);
         // SAFETY: the caller's promise.
-        let result = unsafe { (timeline.wait_semaphores_khr)(device.raw.handle(), &info, timeout_ns) };
+        let result =
+            unsafe { (timeline.wait_semaphores_khr)(device.raw.handle(), &info, timeout_ns) };
         finish(result.result(), "vkWaitSemaphores")
     }
 }

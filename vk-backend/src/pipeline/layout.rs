@@ -76,8 +76,10 @@ impl Layouts {
             let one = vk::DescriptorSetLayoutBinding::default()
                 .descriptor_count(1)
                 .stage_flags(vk::ShaderStageFlags::COMPUTE);
-            let bindings: Vec<_> =
-                bindings.iter().map(|&(number, ty)| one.binding(number).descriptor_type(ty)).collect();
+            let bindings: Vec<_> = bindings
+                .iter()
+                .map(|&(number, ty)| one.binding(number).descriptor_type(ty))
+                .collect();
             let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             if pushed {
                 info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);

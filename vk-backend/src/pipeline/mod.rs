@@ -87,7 +87,8 @@ impl Compiler {
             // SAFETY: the data is empty, or what this driver once returned.
             unsafe { device.raw.create_pipeline_cache(&info, None) }
         };
-        let data = if saved.is_empty() { Ok(saved) } else { cache::unseal(&device.properties, saved) };
+        let data =
+            if saved.is_empty() { Ok(saved) } else { cache::unseal(&device.properties, saved) };
         let (cache, notice) = match data.and_then(|it| create(it).or(Err(CacheNotice::Refused))) {
             Ok(cache) => (cache, None),
             Err(notice) => (create(&[]).during("vkCreatePipelineCache")?, Some(notice)),
