@@ -181,6 +181,10 @@ pub unsafe trait Backend: Sized + 'static {
     ) -> Result<()>;
     /// Whether the fence's submission has finished. Never blocks.
     unsafe fn is_signalled(&mut self, fence: &Self::Fence) -> Result<bool>;
+    /// Whether the fence's submission has begun to run, if the device can tell. Never blocks.
+    unsafe fn has_started(&mut self, _fence: &Self::Fence) -> bool {
+        false
+    }
     /// Destroys a fence that is not pending.
     unsafe fn destroy_fence(&mut self, fence: Self::Fence);
     /// Blocks until the device uses nothing that was submitted, also after it was lost.

@@ -54,6 +54,8 @@ pub enum Note<'a> {
     GateResolved(Moment),
     /// The host learned that a moment has passed, from a wait, a query, a read or a callback.
     Seen(Moment),
+    /// The host learned that everything enqueued below this sequence number has passed.
+    SeenAll { before: u64 },
     /// The host maps this range now.
     Mapped { touch: Touch, location: &'a Location<'static> },
 }
