@@ -1,6 +1,37 @@
-//! The simulator backend of tidegate.
+//! A deterministic GPU for tidegate that is stricter than any real one.
+//!
+//! [`Sim`] runs SPIR-V and native Rust kernels in virtual time. Its seed picks among the orders that
+//! Vulkan allows, and its checkers turn races, early frees and leaks into [`Finding`]s, which fail
+//! the next wait or read. A [`Profile`] says which device it imitates, and a [`Probe`] lets a test
+//! look inside and inject [`Fault`]s.
 #![no_std]
 
 extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
 
+mod builder;
+mod checker;
+mod choice;
+mod device;
+mod fault;
+mod finding;
+#[doc(hidden)]
 pub mod interpreter;
+mod native;
+mod probe;
+mod profile;
+mod ranges;
+mod table;
+
+pub use builder::{Exploration, SimBuilder};
+pub use choice::Schedule;
+pub use device::{
+    Sim, SimBatch, SimBuffer, SimFence, SimImage, SimKernel, SimMemory, SimModule, SimPort,
+};
+pub use fault::{Fault, When};
+pub use finding::{Finding, FindingKind, Site};
+pub use interpreter::{Invocation, KernelFinding, KernelFindingKind};
+pub use native::NativeCall;
+pub use probe::{Counters, Live, Probe};
+pub use profile::Profile;

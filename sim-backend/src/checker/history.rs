@@ -1,0 +1,189 @@
+//! The latest uses of each byte of one address space: the last write and, for each lane (a queue or
+//! a stream), the last read and the last shared use since. Older uses are implied by those.
+
+use alloc::{collections::BTreeMap, vec, vec::Vec};
+use core::ops::Range;
+use tidegate_core::Access;
+
+use crate::ranges::overlap;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use<T> {
+    pub lane: usize,
+    /// Grows along the lane.
+    pub position: u64,
+    pub access: Access,
+    pub by: T,
+}
+
+impl<T> Use<T> {
+    pub fn conflicts_with(&self, access: Access) -> bool {
+        !matches!(
+            (self.access, access),
+            (Access::Read, Access::Read) | (Access::Shared, Access::Shared)
+        )
+    }
+}
+
+struct Span<T> {
+    start: u64,
+    uses: Vec<Use<T>>,
+}
+
+impl<T: Copy> Span<T> {
+    fn add(&mut self, new: Use<T>) {
+        if new.access == Access::Write {
+            self.uses.clear();
+        }
+        match self.uses.iter_mut().find(|old| (old.lane, old.access) == (new.lane, new.access)) {
+            Some(old) if old.position > new.position => {}
+            Some(old) => *old = new,
+            None => self.uses.push(new),
+        }
+    }
+}
+
+/// Spans that a history may hold before it first looks for uses to forget.
+const FIRST_PRUNE: usize = 256;
+
+pub(crate) struct History<T> {
+    /// Disjoint spans, by their end.
+    spans: BTreeMap<u64, Span<T>>,
+    prune_at: usize,
+}
+
+impl<T> Default for History<T> {
+    fn default() -> Self {
+        Self { spans: BTreeMap::new(), prune_at: FIRST_PRUNE }
+    }
+}
+
+impl<T: Copy> History<T> {
+    /// Each use of `range` with the part that it covers, by ascending byte.
+    pub fn uses(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &Use<T>)> {
+        let later = self.spans.range(range.start + 1..);
+        later
+            .map(|(&end, span)| (overlap(&(span.start..end), range), span))
+            .take_while(|(part, _)| !part.is_empty())
+            .flat_map(|(part, span)| span.uses.iter().map(move |old| (part.clone(), old)))
+    }
+
+    /// The first use of `range` that is `wanted`, with all the adjacent bytes that it covers.
+    pub fn find(
+        &self,
+        range: &Range<u64>,
+        wanted: impl Fn(&Use<T>) -> bool,
+    ) -> Option<(Range<u64>, Use<T>)> {
+        let mut uses = self.uses(range);
+        let (mut bytes, &found) = uses.find(|(_, old)| wanted(old))?;
+        for (part, old) in uses {
+            if part.start == bytes.end && (old.lane, old.position) == (found.lane, found.position) {
+                bytes.end = part.end;
+            }
+        }
+        Some((bytes, found))
+    }
+
+    /// Adds a use, and returns a conflicting one that is `unordered` with it.
+    pub fn record(
+        &mut self,
+        range: &Range<u64>,
+        new: Use<T>,
+        unordered: impl Fn(&Use<T>) -> bool,
+    ) -> Option<(Range<u64>, Use<T>)> {
+        let races = |old: &Use<T>| old.conflicts_with(new.access) && unordered(old);
+        if let Some(span) = self.spans.get_mut(&range.end).filter(|span| span.start == range.start)
+        {
+            let found = span.uses.iter().find(|old| races(old)).map(|&old| (range.clone(), old));
+            span.add(new);
+            return found;
+        }
+        let found = self.find(range, races);
+        if new.access == Access::Write {
+            self.forget(range);
+        }
+        self.cover(range, new);
+        found
+    }
+
+    fn cover(&mut self, range: &Range<u64>, new: Use<T>) {
+        self.split(range.start);
+        self.split(range.end);
+        let (mut next, mut gaps) = (range.start, Vec::new());
+        for (&end, span) in self.spans.range_mut(range.start + 1..=range.end) {
+            gaps.extend((next < span.start).then_some(next..span.start));
+            span.add(new);
+            next = end;
+        }
+        for gap in gaps.into_iter().chain((next < range.end).then_some(next..range.end)) {
+            self.spans.insert(gap.end, Span { start: gap.start, uses: vec![new] });
+        }
+    }
+
+    /// Drops every use of `range`.
+    pub fn forget(&mut self, range: &Range<u64>) {
+        self.split(range.start);
+        self.split(range.end);
+        self.spans.extract_if(range.start + 1..=range.end, |_, _| true).for_each(drop);
+    }
+
+    fn split(&mut self, at: u64) {
+        if let Some((_, span)) = self.spans.range_mut(at + 1..).next()
+            && span.start < at
+        {
+            let before = Span { start: span.start, uses: span.uses.clone() };
+            span.start = at;
+            self.spans.insert(at, before);
+        }
+    }
+
+    /// Once the history has doubled, drops the uses that no longer `matter`.
+    pub fn prune(&mut self, matter: impl Fn(&Use<T>) -> bool) {
+        if self.spans.len() >= self.prune_at {
+            self.spans.retain(|_, span| {
+                span.uses.retain(&matter);
+                !span.uses.is_empty()
+            });
+            self.prune_at = FIRST_PRUNE.max(2 * self.spans.len());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::choice::Rng;
+
+    /// The model keeps every use. A round ends at its first race, past which the two may differ.
+    #[test]
+    fn finds_a_race_exactly_when_the_full_list_of_uses_has_one() {
+        let (mut rng, mut races) = (Rng::new(2), 0);
+        for _ in 0..2000 {
+            let (mut history, mut all) = (History::default(), Vec::<(Range<u64>, Use<()>)>::new());
+            let mut barrier = 0;
+            for position in 1..40 {
+                if rng.below(2) == 0 {
+                    barrier = position - 1;
+                }
+                let start = rng.below(24);
+                let range = start..start + 1 + rng.below(8);
+                let access = [Access::Read, Access::Write, Access::Shared][rng.below(3) as usize];
+                let new = Use { lane: rng.below(2) as usize, position, access, by: () };
+                let expected = all.iter().any(|(bytes, old)| {
+                    let meets = !overlap(bytes, &range).is_empty();
+                    meets
+                        && old.position > barrier
+                        && (old.access != access || access == Access::Write)
+                });
+                let found = history.record(&range, new, |old| old.position > barrier);
+                assert_eq!(found.is_some(), expected);
+                if expected {
+                    races += 1;
+                    break;
+                }
+                all.push((range, new));
+            }
+        }
+        assert!((100..2000).contains(&races), "{races}");
+    }
+}

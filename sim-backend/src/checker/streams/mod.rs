@@ -1,0 +1,214 @@
+//! The second check: races between the program's streams, judged from the observer's notes alone.
+//!
+//! Only what the program said or learned orders two calls, so a shared queue or a stray barrier
+//! hides nothing. A call behind a gate is judged when the gate opens, since what the host has seen
+//! by then comes before it.
+
+mod clocks;
+mod races;
+
+use alloc::{collections::VecDeque, vec::Vec};
+use core::panic::Location;
+use tidegate_core::backend::{Moment, Note, Touch};
+
+use crate::finding::{Finding, Findings, Site};
+use crate::ranges::Ranges;
+use races::Races;
+
+/// Calls whose place in the source is remembered for other checks' reports.
+const MAX_RECENT: usize = 4096;
+
+/// One of the program's calls.
+#[derive(Clone, Copy)]
+struct Call {
+    stream: usize,
+    sequence: u64,
+    label: &'static str,
+    location: Location<'static>,
+}
+
+impl From<Call> for Site {
+    fn from(Call { stream, sequence, label, location }: Call) -> Self {
+        let location = Some((location.file().into(), location.line()));
+        Self { sequence, label, stream: Some(stream as u32), location }
+    }
+}
+
+/// What a call waits for and uses.
+#[derive(Clone, Default)]
+struct Effects {
+    /// A stream, or `None` for a gate, and a sequence number.
+    waits: Vec<(Option<usize>, u64)>,
+    touches: Vec<Touch>,
+}
+
+#[derive(Default)]
+struct Stream {
+    blocking: bool,
+    last_enqueued: u64,
+    held: VecDeque<(Call, Effects)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Streams {
+    lists_dependencies: bool,
+    explicit: bool,
+    streams: Vec<Stream>,
+    /// Blocking streams with work that the default stream has not waited for.
+    ahead_of_default: Vec<usize>,
+    last_sequence: u64,
+    /// Numbers up to `last_sequence` that no call took and no resolved gate: the closed gates.
+    closed_gates: Ranges,
+    /// The call whose notes are still arriving, and its effects.
+    open: Option<Call>,
+    effects: Effects,
+    recent: VecDeque<Call>,
+    races: Races,
+}
+
+impl Streams {
+    pub fn new(lists_dependencies: bool) -> Self {
+        Self { lists_dependencies, ..Self::default() }
+    }
+
+    pub fn added(&self) -> &[Finding] {
+        &self.races.added
+    }
+
+    /// Whether `finding` is only the consequence of a missing dependency that was reported.
+    pub fn explains(&self, finding: &Finding) -> bool {
+        finding.sites.iter().any(|site| self.races.has_raced(site.sequence))
+    }
+
+    /// Adds the stream, file and line to each site whose call is recent.
+    pub fn locate(&self, mut finding: Finding) -> Finding {
+        for site in &mut finding.sites {
+            if let Ok(at) = self.recent.binary_search_by_key(&site.sequence, |call| call.sequence) {
+                *site = Site { label: site.label, ..self.recent[at].into() };
+            }
+        }
+        finding
+    }
+
+    pub fn hear(&mut self, note: &Note<'_>, findings: &mut Findings) {
+        let stream = |moment: Moment| moment.stream.map(|stream| stream as usize);
+        if !matches!(note, Note::Touched(_) | Note::Waits(_)) {
+            self.settle(findings);
+        }
+        match *note {
+            Note::Opened { explicit } => {
+                *self = Self { explicit, ..Self::new(self.lists_dependencies) };
+            }
+            Note::Enqueued {
+                at: Moment { stream: Some(stream), sequence, .. },
+                label,
+                location,
+            } => {
+                self.enqueue(Call {
+                    stream: stream as usize,
+                    sequence,
+                    label,
+                    location: *location,
+                });
+            }
+            _ if !self.is_judging() => {}
+            Note::StreamCreated { stream, blocking } => {
+                self.stream(stream as usize).blocking = blocking
+            }
+            Note::Labelled { resource, label } => self.races.label(resource, label),
+            Note::Freed { resource } => self.races.free(resource),
+            Note::Touched(touch) => self.effects.touches.push(touch),
+            Note::Waits(moment) => self.effects.waits.push((stream(moment), moment.sequence)),
+            Note::GateResolved(Moment { sequence, .. }) => {
+                self.take_number(sequence);
+                self.release(findings);
+            }
+            Note::Seen(Moment { stream: Some(stream), sequence, .. }) => {
+                self.races.clocks.see(stream as usize, sequence);
+            }
+            Note::SeenAll { before } => self.races.clocks.see_all(before.saturating_sub(1)),
+            Note::Mapped { touch, .. } => self.races.mapped(&touch),
+            _ => {}
+        }
+    }
+
+    fn is_judging(&self) -> bool {
+        self.explicit || self.lists_dependencies
+    }
+
+    fn stream(&mut self, number: usize) -> &mut Stream {
+        self.streams.resize_with(self.streams.len().max(number + 1), Stream::default);
+        &mut self.streams[number]
+    }
+
+    fn take_number(&mut self, sequence: u64) {
+        self.closed_gates.insert(self.last_sequence + 1..sequence);
+        self.closed_gates.remove(&(sequence..sequence + 1));
+        self.last_sequence = self.last_sequence.max(sequence);
+    }
+
+    /// Opens a call, with the waits that the default stream and blocking streams imply.
+    fn enqueue(&mut self, call: Call) {
+        if self.recent.len() == MAX_RECENT {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(call);
+        if !self.is_judging() {
+            return;
+        }
+        self.take_number(call.sequence);
+        self.stream(call.stream).last_enqueued = call.sequence;
+        let last = |stream: usize| (Some(stream), self.streams[stream].last_enqueued);
+        if call.stream == 0 {
+            self.effects.waits.extend(self.ahead_of_default.drain(..).map(last));
+        } else if self.streams[call.stream].blocking {
+            self.effects.waits.push(last(0));
+            if !self.ahead_of_default.contains(&call.stream) {
+                self.ahead_of_default.push(call.stream);
+            }
+        }
+        self.open = Some(call);
+    }
+
+    /// Judges the open call, now that all its notes have come, or holds it back.
+    pub fn settle(&mut self, findings: &mut Findings) {
+        if let Some(call) = self.open.take() {
+            // The default ordering follows the order of enqueueing, gates or not.
+            let behind = !self.streams[call.stream].held.is_empty();
+            if self.explicit && (behind || self.is_held(&self.effects)) {
+                self.effects.touches.iter().for_each(|touch| self.races.pin(touch.resource));
+                self.streams[call.stream].held.push_back((call, self.effects.clone()));
+            } else {
+                self.races.judge(call, &self.effects, self.explicit, findings);
+            }
+        }
+        self.effects.waits.clear();
+        self.effects.touches.clear();
+    }
+
+    fn is_held(&self, effects: &Effects) -> bool {
+        effects.waits.iter().any(|&(stream, sequence)| match stream {
+            Some(stream) => {
+                let first = self.streams.get(stream).and_then(|stream| stream.held.front());
+                first.is_some_and(|(call, _)| call.sequence <= sequence)
+            }
+            None => {
+                sequence > self.last_sequence
+                    || self.closed_gates.within(&(sequence..sequence + 1)).next().is_some()
+            }
+        })
+    }
+
+    /// Judges each held call that is now free, earliest first.
+    fn release(&mut self, findings: &mut Findings) {
+        loop {
+            let firsts = self.streams.iter().filter_map(|stream| stream.held.front());
+            let free = firsts.filter(|(_, effects)| !self.is_held(effects)).map(|(call, _)| call);
+            let Some(&Call { stream, .. }) = free.min_by_key(|call| call.sequence) else { return };
+            if let Some((call, effects)) = self.streams[stream].held.pop_front() {
+                self.races.judge(call, &effects, true, findings);
+                effects.touches.iter().for_each(|touch| self.races.unpin(touch.resource));
+            }
+        }
+    }
+}

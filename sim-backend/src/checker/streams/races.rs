@@ -1,0 +1,143 @@
+//! Compares each call's ranges with the earlier uses of their resources, and words the report.
+//!
+//! Calls arrive in an order that agrees with every wait. A race is reported once: from then on the
+//! wait that would mend it is assumed.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::{format, string::String, vec::Vec};
+use core::ops::Range;
+use tidegate_core::backend::Touch;
+
+use super::clocks::Clocks;
+use super::{Call, Effects};
+use crate::checker::history::{History, Use};
+use crate::checker::{resource_name, verb};
+use crate::finding::{Finding, FindingKind, Findings};
+
+/// Added dependencies, and racing calls, that are kept before the rest are dropped.
+const MAX_LISTED: usize = 10_000;
+
+#[derive(Default)]
+struct Resource {
+    label: &'static str,
+    history: History<Call>,
+    /// Uses by held calls, which keep the record of a freed resource alive.
+    pins: u64,
+    freed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Races {
+    pub clocks: Clocks,
+    pub added: Vec<Finding>,
+    resources: BTreeMap<u64, Resource>,
+    raced: BTreeSet<u64>,
+}
+
+fn bytes(touch: &Touch) -> Range<u64> {
+    touch.offset..touch.offset.saturating_add(touch.bytes)
+}
+
+impl Races {
+    pub fn has_raced(&self, sequence: u64) -> bool {
+        self.raced.contains(&sequence)
+    }
+
+    pub fn label(&mut self, number: u64, label: &'static str) {
+        self.resources.entry(number).or_default().label = label;
+    }
+
+    pub fn pin(&mut self, number: u64) {
+        self.resources.entry(number).or_default().pins += 1;
+    }
+
+    pub fn unpin(&mut self, number: u64) {
+        self.update(number, |resource| resource.pins -= 1);
+    }
+
+    pub fn free(&mut self, number: u64) {
+        self.update(number, |resource| resource.freed = true);
+    }
+
+    fn update(&mut self, number: u64, change: impl FnOnce(&mut Resource)) {
+        let Some(resource) = self.resources.get_mut(&number) else { return };
+        change(resource);
+        if resource.freed && resource.pins == 0 {
+            self.resources.remove(&number);
+        }
+    }
+
+    /// A mapping is granted only once conflicting work has finished, so the host learns that it has.
+    pub fn mapped(&mut self, touch: &Touch) {
+        let Some(resource) = self.resources.get(&touch.resource) else { return };
+        for (_, old) in resource.history.uses(&bytes(touch)) {
+            if old.conflicts_with(touch.access) {
+                self.clocks.see(old.lane, old.position);
+            }
+        }
+    }
+
+    pub fn judge(
+        &mut self,
+        call: Call,
+        effects: &Effects,
+        explicit: bool,
+        findings: &mut Findings,
+    ) {
+        for &(stream, sequence) in &effects.waits {
+            if let Some(stream) = stream {
+                self.clocks.wait(call.stream, call.sequence, stream, sequence);
+            }
+        }
+        for touch in effects.touches.iter().filter(|touch| touch.bytes > 0) {
+            let (range, resource) =
+                (bytes(touch), self.resources.entry(touch.resource).or_default());
+            let new =
+                Use { lane: call.stream, position: call.sequence, access: touch.access, by: call };
+            resource.history.prune(|old| !self.clocks.host_knows(old.lane, old.position));
+            while let Some((part, old)) = latest_race(&resource.history, &range, &new, &self.clocks)
+            {
+                self.clocks.wait(new.lane, new.position, old.lane, old.position);
+                let name = || resource_name("resource", resource.label, touch.resource);
+                if explicit {
+                    if self.raced.len() < MAX_LISTED {
+                        self.raced.extend([old.position, new.position]);
+                    }
+                    findings.report(report(&old, &new, part, name()));
+                } else if self.added.len() < MAX_LISTED {
+                    self.added.push(findings.stamp(report(&old, &new, part, name())));
+                }
+            }
+            resource.history.record(&range, new, |_| false);
+        }
+    }
+}
+
+/// The last unordered use, since a wait for it also mends those before it in its stream.
+fn latest_race(
+    history: &History<Call>,
+    range: &Range<u64>,
+    new: &Use<Call>,
+    clocks: &Clocks,
+) -> Option<(Range<u64>, Use<Call>)> {
+    let races = |old: &Use<Call>| {
+        old.conflicts_with(new.access) && !clocks.knows(new.lane, old.lane, old.position)
+    };
+    let latest =
+        history.uses(range).filter(|(_, old)| races(old)).map(|(_, old)| old.position).max()?;
+    history.find(range, |old| old.position == latest && races(old))
+}
+
+fn report(old: &Use<Call>, new: &Use<Call>, bytes: Range<u64>, name: String) -> Finding {
+    let (first, second) = (old.by.label.escape_debug(), new.by.label.escape_debug());
+    let message = format!(
+        "`{second}` {} bytes {bytes:?} of {name} that `{first}` {} on another stream, and nothing \
+         orders them. Record an event on stream {} after `{first}`, and make stream {} wait for it \
+         before `{second}`",
+        verb(new.access),
+        verb(old.access),
+        old.lane,
+        new.lane,
+    );
+    Finding::new(FindingKind::MissingDependency, message).at(old.by).at(new.by).on(bytes)
+}

@@ -1,0 +1,134 @@
+//! Faults that a test asks for, and the count of calls that decides when each strikes.
+
+use alloc::vec::Vec;
+use tidegate_core::{Error, ErrorKind};
+
+use crate::choice::Chooser;
+
+/// Something that goes wrong in a real driver or device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// A call that creates, binds or records something gets `OutOfMemory` with code -1.
+    OutOfHostMemory,
+    /// An allocation of device memory gets `OutOfMemory` with code -2.
+    OutOfDeviceMemory,
+    /// A submission is refused with `OutOfMemory`, and nothing of it runs.
+    FailedSubmit,
+    /// A kernel's compilation gets `Compile`.
+    FailedCompile,
+    /// A dispatch takes this many nanoseconds longer.
+    SlowKernel(u64),
+    /// A dispatch never ends. The watchdog loses the device; without one, ten virtual minutes do,
+    /// with a `stall` finding.
+    HungKernel,
+    /// A submission loses the device.
+    DeviceLoss,
+}
+
+/// Which of the calls that a [`Fault`] can strike it does strike, counting from its injection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum When {
+    /// Only this one; 0 is the next.
+    Nth(u64),
+    /// One in this many, as the seed picks: 1 is every call, 0 is none.
+    OneIn(u32),
+}
+
+/// The classes of backend call that can fail.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Call {
+    Allocate,
+    Create,
+    Compile,
+    Submit,
+    /// Polls, waits, reads of timestamps, flushes and invalidations.
+    Query,
+}
+
+impl Call {
+    fn usual_fault(self) -> Fault {
+        match self {
+            Self::Allocate => Fault::OutOfDeviceMemory,
+            Self::Create | Self::Query => Fault::OutOfHostMemory,
+            Self::Compile => Fault::FailedCompile,
+            Self::Submit => Fault::FailedSubmit,
+        }
+    }
+
+    fn can_suffer(self, fault: Fault) -> bool {
+        match fault {
+            Fault::OutOfHostMemory => matches!(self, Self::Allocate | Self::Create),
+            Fault::DeviceLoss => self == Self::Submit,
+            _ => fault == self.usual_fault(),
+        }
+    }
+}
+
+impl Fault {
+    /// What the call returns, with the code that Vulkan would give.
+    pub(crate) fn error(self) -> Error {
+        let (kind, code, text) = match self {
+            Self::OutOfHostMemory => (ErrorKind::OutOfMemory, -1, "out of host memory (injected)"),
+            Self::OutOfDeviceMemory => {
+                (ErrorKind::OutOfMemory, -2, "out of device memory (injected)")
+            }
+            Self::FailedSubmit => (ErrorKind::OutOfMemory, -2, "the submit failed (injected)"),
+            Self::FailedCompile => {
+                (ErrorKind::Compile, -13, "kernel `{name}` failed to compile: {code} (injected)")
+            }
+            Self::SlowKernel(_) | Self::HungKernel | Self::DeviceLoss => {
+                (ErrorKind::DeviceLost, -4, "the device was lost (injected)")
+            }
+        };
+        Error::new(kind, text).with_code(code)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Faults {
+    pub planned: Vec<(Fault, When)>,
+    /// The value of `calls` at which a call of any class fails.
+    pub failing_call: Option<u64>,
+    pub calls: u64,
+    pub struck: u64,
+}
+
+impl Faults {
+    /// Counts a fallible call, and says how it fails.
+    pub fn at_call(&mut self, call: Call, chooser: &mut Chooser) -> Option<Fault> {
+        let swept = self.failing_call == Some(self.calls);
+        self.calls += 1;
+        let planned = self.strike(|fault| call.can_suffer(fault), chooser);
+        let fault = planned.or(swept.then(|| call.usual_fault()));
+        self.struck += u64::from(fault.is_some());
+        fault
+    }
+
+    /// Counts a dispatch, and says how much longer it takes; `u64::MAX` is for ever.
+    pub fn dispatch_delay_ns(&mut self, chooser: &mut Chooser) -> u64 {
+        let delays = |fault| matches!(fault, Fault::SlowKernel(_) | Fault::HungKernel);
+        let Some(fault) = self.strike(delays, chooser) else { return 0 };
+        self.struck += 1;
+        if let Fault::SlowKernel(delay_ns) = fault { delay_ns } else { u64::MAX }
+    }
+
+    fn strike(&mut self, applies: impl Fn(Fault) -> bool, chooser: &mut Chooser) -> Option<Fault> {
+        let mut struck = None;
+        self.planned.retain_mut(|(fault, when)| {
+            let (strikes, stays) = match when {
+                _ if !applies(*fault) => (false, true),
+                When::Nth(0) => (true, false),
+                When::Nth(left) => {
+                    *left -= 1;
+                    (false, true)
+                }
+                When::OneIn(times) => (chooser.one_in(*times), true),
+            };
+            struck = struck.or(strikes.then_some(*fault));
+            stays
+        });
+        struck
+    }
+}

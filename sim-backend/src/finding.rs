@@ -1,0 +1,241 @@
+//! Findings as data, and the bounded log that turns new ones into the error of the next wait.
+
+use alloc::string::{String, ToString};
+use alloc::{format, vec::Vec};
+use core::{fmt, ops::Range};
+use tidegate_core::backend::Origin;
+use tidegate_core::{Error, ErrorKind, Result};
+
+use crate::choice::Schedule;
+use crate::interpreter::{KernelFinding, KernelFindingKind};
+
+/// A kind of fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// Two streams, or a stream and the host, use the same bytes and no event orders them.
+    MissingDependency,
+    /// Two commands use the same bytes, one writes, and no barrier or wait orders them.
+    Hazard,
+    /// The host uses bytes without the fence, barrier, flush or invalidate that it needs.
+    HostHazard,
+    /// Two unordered dispatches that declared a binding shared conflict on a byte of it.
+    SharedConflict,
+    /// A buffer, image, kernel or block is destroyed before work that uses it has finished.
+    UseAfterFree,
+    /// A batch or fence is reset, reused or destroyed while its submission is pending.
+    InFlight,
+    /// A batch holds more than its pools were made for.
+    PoolOverflow,
+    /// A wait can never end.
+    Stall,
+    /// Objects are still alive when the device is dropped.
+    Leak,
+    /// A call breaks the contract of the `Backend` trait.
+    Contract,
+    /// A fault inside a kernel. The host reading undefined bytes is an `UninitializedRead` too.
+    Kernel(KernelFindingKind),
+}
+
+impl FindingKind {
+    /// The name that reports use, such as `missing-dependency`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::MissingDependency => "missing-dependency",
+            Self::Hazard => "hazard",
+            Self::HostHazard => "host-hazard",
+            Self::SharedConflict => "shared-conflict",
+            Self::UseAfterFree => "use-after-free",
+            Self::InFlight => "in-flight",
+            Self::PoolOverflow => "pool-overflow",
+            Self::Stall => "stall",
+            Self::Leak => "leak",
+            Self::Contract => "contract",
+            Self::Kernel(kind) => kind.name(),
+        }
+    }
+}
+
+impl From<KernelFindingKind> for FindingKind {
+    fn from(kind: KernelFindingKind) -> Self {
+        Self::Kernel(kind)
+    }
+}
+
+/// One of the program's calls that a finding involves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Site {
+    /// The call's sequence number, as its event has it; 0 for the host or the core's own command.
+    pub sequence: u64,
+    /// Its label.
+    pub label: &'static str,
+    /// The number of its stream, if known.
+    pub stream: Option<u32>,
+    /// Its file and line, if known.
+    pub location: Option<(String, u32)>,
+}
+
+impl From<Origin> for Site {
+    fn from(origin: Origin) -> Self {
+        Self { sequence: origin.sequence, label: origin.label, stream: None, location: None }
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.label.escape_debug())?;
+        if let Some(stream) = self.stream {
+            write!(f, " on stream {stream}")?;
+        }
+        match &self.location {
+            Some((file, line)) => write!(f, " at {file}:{line}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A fault that the simulator saw. It prints as the full report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What went wrong.
+    pub kind: FindingKind,
+    /// The same in a sentence or two.
+    pub message: String,
+    /// The calls involved, the earlier first.
+    pub sites: Vec<Site>,
+    /// The bytes, counted from the start of the buffer, image or binding that the message names.
+    pub bytes: Option<Range<u64>>,
+    /// The details of a fault inside a SPIR-V kernel.
+    pub kernel: Option<KernelFinding>,
+    /// The seed of the run.
+    pub seed: u64,
+    /// The name of its profile.
+    pub profile: String,
+    /// Its schedule.
+    pub schedule: Schedule,
+}
+
+impl Finding {
+    /// A finding that [`Findings::report`] has yet to tie to its run.
+    pub(crate) fn new(kind: impl Into<FindingKind>, message: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into(),
+            message: message.into(),
+            sites: Vec::new(),
+            bytes: None,
+            kernel: None,
+            seed: 0,
+            profile: String::new(),
+            schedule: Schedule::Random,
+        }
+    }
+
+    pub(crate) fn at(mut self, site: impl Into<Site>) -> Self {
+        self.sites.push(site.into());
+        self
+    }
+
+    pub(crate) fn on(mut self, bytes: Range<u64>) -> Self {
+        self.bytes = Some(bytes);
+        self
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind.name(), self.message)?;
+        self.sites.iter().try_for_each(|site| write!(f, "\n  {site}"))?;
+        write!(f, "\n  seed {}, profile {}", self.seed, self.profile.escape_debug())?;
+        match &self.schedule {
+            Schedule::Random => Ok(()),
+            schedule => write!(f, ", schedule {schedule}"),
+        }
+    }
+}
+
+/// Text for an [`Error`], which is `Copy` and outlives the device, so the text is never freed.
+pub(crate) fn lasting(text: String) -> &'static str {
+    text.leak()
+}
+
+/// Distinct findings that a device keeps. Later ones still fail a wait.
+const MAX_KEPT: usize = 64;
+
+pub(crate) struct Findings {
+    pub seed: u64,
+    pub profile: String,
+    pub schedule: Schedule,
+    pub allowed: Vec<FindingKind>,
+    /// Each finding, with its error once it has failed a wait, so that repeats cost no memory.
+    kept: Vec<(Finding, Option<Error>)>,
+    /// The first finding since the last verdict, and how many there were.
+    undelivered: Option<(usize, u64)>,
+}
+
+impl Findings {
+    pub fn new(seed: u64, profile: String, schedule: Schedule, allowed: Vec<FindingKind>) -> Self {
+        Self { seed, profile, schedule, allowed, kept: Vec::new(), undelivered: None }
+    }
+
+    /// Ties `finding` to this run.
+    pub fn stamp(&self, finding: Finding) -> Finding {
+        let (profile, schedule) = (self.profile.clone(), self.schedule.clone());
+        Finding { seed: self.seed, profile, schedule, ..finding }
+    }
+
+    pub fn report(&mut self, finding: Finding) {
+        if self.allowed.contains(&finding.kind) {
+            return;
+        }
+        let place = |site: &Site| (site.label, site.location.clone());
+        let repeats = |(kept, _): &(Finding, _)| {
+            kept.message == finding.message
+                && kept.sites.iter().map(place).eq(finding.sites.iter().map(place))
+        };
+        let index = self.kept.iter().position(repeats).unwrap_or(self.kept.len());
+        if index == self.kept.len() && index < MAX_KEPT {
+            self.kept.push((self.stamp(finding), None));
+        }
+        self.undelivered.get_or_insert((index, 0)).1 += 1;
+    }
+
+    /// Fails if anything was found since the last verdict.
+    pub fn verdict(&mut self) -> Result<()> {
+        let Some((first, count)) = self.undelivered.take() else { return Ok(()) };
+        let Some((finding, error)) = self.kept.get_mut(first) else {
+            let text = "the simulator found more than {allowed} faults; a Probe lists the first";
+            return Err(Error::new(ErrorKind::Finding, text).with_amounts(count, MAX_KEPT as u64));
+        };
+        let template =
+            if count == 1 { "{name}" } else { "{name}\n  the first of {asked} findings" };
+        let name = error.map_or_else(|| lasting(finding.to_string()), |error| error.name());
+        Err(*error.insert(
+            Error::new(ErrorKind::Finding, template).with_name(name).with_amounts(count, 0),
+        ))
+    }
+
+    /// Reports a fault that also ends the call at hand, and returns that call's error.
+    pub fn refuse(&mut self, finding: Finding) -> Error {
+        self.report(finding);
+        let allowed = Error::new(ErrorKind::Invalid, "the call breaks the contract of `Backend`");
+        self.verdict().err().unwrap_or(allowed)
+    }
+
+    /// Refuses a call that breaks the trait's contract.
+    pub fn breach(&mut self, call: &str, rule: impl fmt::Display) -> Error {
+        self.refuse(Finding::breach(call, rule))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Finding> {
+        self.kept.iter().map(|(finding, _)| finding)
+    }
+}
+
+impl Finding {
+    /// A call that breaks the trait's contract.
+    pub(crate) fn breach(call: &str, rule: impl fmt::Display) -> Self {
+        Self::new(FindingKind::Contract, format!("{call}: {rule}"))
+    }
+}

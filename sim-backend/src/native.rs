@@ -1,0 +1,173 @@
+//! What a kernel written in Rust sees of its dispatch. Its accesses are checked, and never panic.
+
+use alloc::{format, string::String, sync::Arc, vec::Vec};
+use bytemuck::Pod;
+use core::ops::Range;
+use tidegate_core::{Constant, Scalar, Slot};
+
+use crate::interpreter::{Binding, Claim, KernelFindingKind, Launch, Region, Touch, Touched};
+use crate::ranges::{Ranges, rebase};
+
+pub(crate) type NativeKernel = Arc<dyn Fn(&mut NativeCall<'_, '_>) + Send + Sync>;
+
+/// One dispatch of a native kernel, which is called once for the whole grid.
+///
+/// An image is seen as its packed texels. A bad access is a finding: it reads zero or writes nothing.
+pub struct NativeCall<'a, 'memory> {
+    launch: &'a Launch<'a>,
+    regions: &'a mut [Region<'memory>],
+    /// The regions' undefined bytes, in a form that is quick to update.
+    undefined: Vec<Ranges>,
+    constants: &'a [Constant],
+    workgroup_size: [u32; 3],
+    outcome: NativeOutcome,
+}
+
+#[derive(Default)]
+pub(crate) struct NativeOutcome {
+    pub spent_ns: u64,
+    /// What was accessed through shared bindings.
+    pub touched: Vec<Touched>,
+    /// The first fault of each kind.
+    pub faults: Vec<(KernelFindingKind, String)>,
+}
+
+impl<'a, 'memory> NativeCall<'a, 'memory> {
+    pub(crate) fn run(
+        kernel: &NativeKernel,
+        launch: &'a Launch<'a>,
+        regions: &'a mut [Region<'memory>],
+        constants: &'a [Constant],
+        workgroup_size: [u32; 3],
+    ) -> NativeOutcome {
+        let mut undefined = Vec::new();
+        if regions.iter().any(|region| !region.undefined.is_empty()) {
+            undefined
+                .extend(regions.iter().map(|region| region.undefined.iter().cloned().collect()));
+        }
+        let outcome = NativeOutcome::default();
+        let mut call = Self { launch, regions, undefined, constants, workgroup_size, outcome };
+        kernel(&mut call);
+        for (region, undefined) in call.regions.iter_mut().zip(&call.undefined) {
+            region.undefined = undefined.within(&(0..u64::MAX)).collect();
+        }
+        call.outcome
+    }
+
+    /// Workgroups on each axis.
+    pub fn groups(&self) -> [u32; 3] {
+        self.launch.groups
+    }
+
+    /// Invocations in a workgroup, on each axis.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.workgroup_size
+    }
+
+    /// The push constants.
+    pub fn push(&self) -> &'a [u8] {
+        self.launch.push
+    }
+
+    /// The value of constant `id`, if the dispatch set it.
+    pub fn constant(&self, id: u32) -> Option<Scalar> {
+        self.constants.iter().find(|constant| constant.id() == id).map(|constant| constant.value())
+    }
+
+    /// Makes the dispatch take this much longer in virtual time.
+    pub fn spend_ns(&mut self, duration_ns: u64) {
+        self.outcome.spent_ns = self.outcome.spent_ns.saturating_add(duration_ns);
+    }
+
+    /// How many values of `T` a binding holds; 0 if there is no such binding.
+    pub fn count<T: Pod>(&self, slot: impl Into<Slot>) -> u64 {
+        let bytes =
+            self.binding(slot.into()).map_or(0, |bound| bound.range.end - bound.range.start);
+        bytes.checked_div(size_of::<T>() as u64).unwrap_or(0)
+    }
+
+    /// Reads the `index`th `T` of a binding.
+    pub fn load<T: Pod>(&mut self, slot: impl Into<Slot>, index: u64) -> T {
+        let bytes = self.reach(slot.into(), Some(element::<T>(index)), Touch::Read);
+        bytes.map_or(T::zeroed(), |bytes| bytemuck::pod_read_unaligned(bytes))
+    }
+
+    /// Writes the `index`th `T` of a binding.
+    pub fn store<T: Pod>(&mut self, slot: impl Into<Slot>, index: u64, value: T) {
+        if let Some(bytes) = self.reach(slot.into(), Some(element::<T>(index)), Touch::Write) {
+            bytes.copy_from_slice(bytemuck::bytes_of(&value));
+        }
+    }
+
+    /// Replaces the `index`th `T` of a binding atomically, and returns the old value.
+    pub fn update<T: Pod>(
+        &mut self,
+        slot: impl Into<Slot>,
+        index: u64,
+        new: impl FnOnce(T) -> T,
+    ) -> T {
+        let Some(bytes) = self.reach(slot.into(), Some(element::<T>(index)), Touch::Atomic) else {
+            return T::zeroed();
+        };
+        let old = bytemuck::pod_read_unaligned(bytes);
+        bytes.copy_from_slice(bytemuck::bytes_of(&new(old)));
+        old
+    }
+
+    /// A whole binding, all of which counts as read.
+    pub fn bytes(&mut self, slot: impl Into<Slot>) -> &[u8] {
+        self.reach(slot.into(), None, Touch::Read).unwrap_or_default()
+    }
+
+    /// A whole binding, all of which counts as written.
+    pub fn bytes_mut(&mut self, slot: impl Into<Slot>) -> &mut [u8] {
+        self.reach(slot.into(), None, Touch::Write).unwrap_or_default()
+    }
+
+    fn binding(&self, slot: Slot) -> Option<&'a Binding> {
+        let place = (slot.set().into(), slot.binding().into());
+        self.launch.bindings.iter().find(|bound| (bound.set, bound.binding) == place)
+    }
+
+    fn reach(&mut self, slot: Slot, part: Option<Range<u64>>, touch: Touch) -> Option<&mut [u8]> {
+        let bound = self.binding(slot).filter(|bound| !bound.range.is_empty());
+        let length = bound.map_or(0, |bound| bound.range.end - bound.range.start);
+        let part = part.unwrap_or(0..length);
+        let Some(bound) = bound.filter(|_| part.end <= length) else {
+            self.fault(KernelFindingKind::OutOfBounds, slot, &part, "lie past its end");
+            return None;
+        };
+        if touch != Touch::Read && bound.claim == Claim::ReadOnly {
+            self.fault(KernelFindingKind::ReadOnlyWrite, slot, &part, "are read-only");
+            return None;
+        }
+        let range = rebase(&part, 0, bound.range.start);
+        match self.undefined.get_mut(bound.region) {
+            Some(undefined) if touch == Touch::Write => undefined.remove(&range),
+            Some(undefined) if undefined.within(&range).next().is_some() => {
+                self.fault(KernelFindingKind::UninitializedRead, slot, &part, "were never written");
+            }
+            _ => {}
+        }
+        if bound.claim == Claim::Shared && !range.is_empty() && self.launch.checks.enabled {
+            self.outcome.touched.push(Touched {
+                region: bound.region,
+                range: range.clone(),
+                touch,
+            });
+        }
+        self.regions[bound.region].bytes.get_mut(range.start as usize..range.end as usize)
+    }
+
+    fn fault(&mut self, kind: KernelFindingKind, slot: Slot, part: &Range<u64>, why: &str) {
+        let (checks, faults) = (self.launch.checks, &mut self.outcome.faults);
+        if checks.enabled && faults.iter().all(|(found, _)| *found != kind) {
+            faults.push((kind, format!("bytes {part:?} of binding {} {why}", slot.binding())));
+        }
+    }
+}
+
+fn element<T>(index: u64) -> Range<u64> {
+    let start = index.saturating_mul(size_of::<T>() as u64);
+    start..start.saturating_add(size_of::<T>() as u64)
+}

@@ -1,0 +1,206 @@
+//! Devices as plain data. A profile that passes [`Profile::check`] cannot make the simulator panic.
+
+use alloc::{string::String, vec, vec::Vec};
+use tidegate_core::backend::Backend;
+use tidegate_core::{
+    DeviceInfo, Error, ErrorKind, Feature, Features, Format, FormatSupport, MemoryType, Numeric,
+    QueueInfo, Result,
+};
+
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+/// The device that a [`Sim`](crate::Sim) imitates. Start from a built-in one and set fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Profile {
+    /// What reports call it.
+    pub name: String,
+    /// Its features and limits.
+    pub info: DeviceInfo,
+    /// Its queues, at most [`Self::MAX_QUEUES`]. The first runs every command.
+    pub queues: Vec<QueueInfo>,
+    /// Its memory types, at most 32. Allocation fails when a heap is used up.
+    pub memory_types: Vec<MemoryType>,
+    /// The image formats that it supports.
+    pub formats: Vec<(Format, FormatSupport)>,
+    /// What the offset of a buffer in its block is a multiple of.
+    pub buffer_alignment: u64,
+    /// Blocks of memory that can exist at once.
+    pub max_allocations: u32,
+    /// Whether a batch that overflows its descriptor pool fails to record, besides being reported.
+    pub strict_pools: bool,
+    /// How long one submission may run before the device is lost.
+    pub watchdog_ns: Option<u64>,
+}
+
+impl Profile {
+    /// The most queues that a profile has.
+    pub const MAX_QUEUES: usize = 8;
+
+    /// The least that Vulkan 1.1 allows: one queue, no optional feature, small limits.
+    pub fn minimum() -> Self {
+        use Feature::*;
+        let mut info = DeviceInfo::MINIMUM;
+        let commands = [Images, StridedCopies, IndirectDispatch, ReusableBatches];
+        info.features = [Spirv, NativeKernels, SubgroupBasic].into_iter().chain(commands).collect();
+        let required = |format: Format| {
+            let wide = format.texel_bytes() == 4 * format.channels();
+            let linear = format.numeric() == Numeric::Float && !wide;
+            (format, FormatSupport::new(wide || format.channels() == 4, true, linear))
+        };
+        Self {
+            name: "minimum".into(),
+            info,
+            queues: vec![QueueInfo::compute(0)],
+            memory_types: vec![MemoryType::device(0, 2 * GIB), MemoryType::host(1, 2 * GIB)],
+            formats: Format::ALL.iter().copied().map(required).collect(),
+            buffer_alignment: 256,
+            max_allocations: 4096,
+            strict_pools: true,
+            watchdog_ns: None,
+        }
+    }
+
+    /// One queue, unified non-coherent memory, strict descriptor pools, a watchdog of 2 seconds and
+    /// 36-bit timestamps.
+    pub fn phone() -> Self {
+        use Feature::*;
+        let mut phone = Self::minimum();
+        let info = &mut phone.info;
+        let numbers = [Int8, Int16, Float16, Storage8, Storage16, Uniform16, Push16];
+        let subgroups = [SubgroupVote, SubgroupArithmetic, SubgroupBallot, SubgroupShuffle];
+        let others = [SubgroupShuffleRelative, ScalarBlockLayout, VariablePointers, Timestamps];
+        let added = numbers.into_iter().chain(subgroups).chain(others);
+        info.features = added.fold(info.features, Features::with);
+        (info.max_workgroup_size, info.max_workgroup_invocations) = ([1024, 1024, 64], 1024);
+        (info.max_shared_bytes, info.max_uniform_range) = (32_768, 65_536);
+        (info.max_storage_buffers, info.max_storage_images) = (24, 8);
+        (info.max_extent_2d, info.max_extent_3d) = (16_384, 2048);
+        (info.storage_alignment, info.uniform_alignment, info.non_coherent_atom) = (64, 64, 64);
+        (info.subgroup_size, info.min_subgroup_size, info.max_subgroup_size) = (64, 64, 64);
+        (info.timestamp_bits, info.timestamp_period_fs) = (36, 52_083_300);
+        let mut memory = MemoryType::unified(0, 4 * GIB);
+        memory.coherent = false;
+        Self {
+            name: "phone".into(),
+            memory_types: vec![memory],
+            buffer_alignment: 16,
+            watchdog_ns: Some(2_000_000_000),
+            ..phone
+        }
+    }
+
+    /// Every feature, two compute queues and a transfer queue, and 8 GiB that only staging reaches.
+    pub fn discrete() -> Self {
+        let mut info = Self::phone().info;
+        info.features = Feature::ALL.iter().copied().collect();
+        (info.spirv_version, info.max_groups[0]) = ((1, 6), i32::MAX as u32);
+        (info.max_shared_bytes, info.max_push_bytes, info.max_sets) = (49_152, 256, 8);
+        (info.max_storage_buffers, info.max_uniform_buffers) = (1024, 1024);
+        (info.max_storage_images, info.max_sampled_images) = (1024, 1024);
+        (info.max_storage_range, info.max_allocation_bytes) = (u32::MAX.into(), 4 * GIB);
+        (info.storage_alignment, info.import_alignment) = (16, 4096);
+        (info.subgroup_size, info.min_subgroup_size, info.max_subgroup_size) = (32, 4, 128);
+        (info.timestamp_bits, info.timestamp_period_fs) = (64, 1_000_000);
+        let (mut window, mut upload) =
+            (MemoryType::unified(0, 256 * MIB), MemoryType::host(2, 16 * GIB));
+        let mut readback = upload;
+        (window.cached, upload.cached, readback.coherent) = (false, false, false);
+        let full = |&format: &Format| {
+            (format, FormatSupport::new(true, true, format.numeric() == Numeric::Float))
+        };
+        Self {
+            name: "discrete".into(),
+            info,
+            queues: vec![QueueInfo::compute(0), QueueInfo::compute(1), QueueInfo::transfer(2)],
+            memory_types: vec![window, MemoryType::device(1, 8 * GIB), upload, readback],
+            formats: Format::ALL.iter().map(full).collect(),
+            buffer_alignment: 16,
+            max_allocations: 4096,
+            strict_pools: false,
+            watchdog_ns: None,
+        }
+    }
+
+    /// The built-in profiles.
+    pub fn all() -> Vec<Self> {
+        vec![Self::minimum(), Self::phone(), Self::discrete()]
+    }
+
+    /// The built-in profile of this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().into_iter().find(|profile| profile.name == name)
+    }
+
+    /// What `backend` says about its device, with native kernels added.
+    ///
+    /// What no backend tells is as in [`Self::minimum`]. Queues past the limit are left out.
+    pub fn capture(backend: &impl Backend) -> Self {
+        let mut info = backend.info().clone();
+        info.features = info.features.with(Feature::NativeKernels);
+        let formats = Format::ALL.iter().map(|&format| (format, backend.format_support(format)));
+        Self {
+            name: backend.name().into(),
+            info,
+            queues: backend.queues().iter().copied().take(Self::MAX_QUEUES).collect(),
+            memory_types: backend.memory_types().into(),
+            formats: formats.filter(|(_, support)| support.storage || support.sampled).collect(),
+            ..Self::minimum()
+        }
+    }
+
+    pub(crate) fn format_support(&self, format: Format) -> FormatSupport {
+        let listed = self.formats.iter().find(|(listed, _)| *listed == format);
+        listed.map(|&(_, support)| support).unwrap_or_default()
+    }
+
+    /// Whether a device can be made from this profile.
+    ///
+    /// # Errors
+    /// `Invalid`, with the rule that it breaks.
+    pub fn check(&self) -> Result<()> {
+        let refuse = |template, name| Err(Error::new(ErrorKind::Invalid, template).with_name(name));
+        let info = &self.info;
+        let powers = [
+            ("buffer_alignment", self.buffer_alignment),
+            ("storage_alignment", info.storage_alignment),
+            ("uniform_alignment", info.uniform_alignment),
+            ("non_coherent_atom", info.non_coherent_atom),
+            ("import_alignment", info.import_alignment),
+            ("subgroup_size", info.subgroup_size.into()),
+            ("min_subgroup_size", info.min_subgroup_size.into()),
+            ("max_subgroup_size", info.max_subgroup_size.into()),
+        ];
+        match powers.iter().find(|(_, value)| !value.is_power_of_two() || *value > GIB) {
+            Some((name, _)) => refuse("a profile's {name} is a power of two up to 2^30", name),
+            None => {
+                self.broken_rule().map_or(Ok(()), |rule| refuse("a profile needs {name}", rule))
+            }
+        }
+    }
+
+    fn broken_rule(&self) -> Option<&'static str> {
+        let (info, queues, types) = (&self.info, &self.queues, &self.memory_types);
+        let sizes = [info.min_subgroup_size, info.subgroup_size, info.max_subgroup_size, 128];
+        let family_agrees =
+            |a: &QueueInfo| queues.iter().all(|b| a.family != b.family || a.compute == b.compute);
+        let heap_agrees = |a: &MemoryType| {
+            a.heap < 32 && types.iter().all(|b| a.heap != b.heap || a.heap_bytes == b.heap_bytes)
+        };
+        if queues.len() > Self::MAX_QUEUES || types.len() > 32 {
+            return Some("at most 8 queues and 32 memory types");
+        }
+        let timed = info.timestamp_bits > 0 || !info.features.has(Feature::Timestamps);
+        let rules = [
+            (queues.first().is_some_and(|queue| queue.compute), "a first queue that computes"),
+            (queues.iter().all(family_agrees), "the queues of a family to be alike"),
+            (types.iter().any(|memory| memory.host_visible), "a host-visible memory type"),
+            (types.iter().all(heap_agrees), "heaps numbered below 32, each with one size"),
+            (sizes.is_sorted(), "min_subgroup_size <= subgroup_size <= max_subgroup_size <= 128"),
+            (timed && info.timestamp_bits <= 64, "1 to 64 timestamp_bits for Timestamps"),
+            (info.timestamp_period_fs > 0, "a timestamp_period_fs above 0"),
+        ];
+        rules.iter().find(|(holds, _)| !holds).map(|&(_, rule)| rule)
+    }
+}

@@ -1,0 +1,117 @@
+//! A set of byte offsets, kept as sorted ranges that neither overlap nor touch.
+
+use alloc::{collections::BTreeMap, vec::Vec};
+use core::ops::Range;
+
+/// The bytes in both ranges; empty if there are none.
+pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+/// `range` counted from `to` rather than from `from`, which is not past its start.
+pub(crate) fn rebase(range: &Range<u64>, from: u64, to: u64) -> Range<u64> {
+    range.start - from + to..range.end - from + to
+}
+
+/// Maps the end of each range to its start, so that one lookup finds the first range past a byte.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ranges(BTreeMap<u64, u64>);
+
+impl Ranges {
+    pub fn of(range: Range<u64>) -> Self {
+        core::iter::once(range).collect()
+    }
+
+    pub fn insert(&mut self, mut range: Range<u64>) {
+        if range.is_empty() {
+            return;
+        }
+        while let Some((&end, &start)) = self.0.range(range.start..).next()
+            && start <= range.end
+        {
+            if start <= range.start && range.end <= end {
+                return;
+            }
+            self.0.remove(&end);
+            range = range.start.min(start)..range.end.max(end);
+        }
+        self.0.insert(range.end, range.start);
+    }
+
+    pub fn remove(&mut self, range: &Range<u64>) {
+        while !range.is_empty()
+            && let Some((&end, &start)) = self.0.range(range.start + 1..).next()
+            && start < range.end
+        {
+            if end > range.end {
+                self.0.insert(end, range.end);
+            } else {
+                self.0.remove(&end);
+            }
+            if start < range.start {
+                self.0.insert(range.start, start);
+            }
+        }
+    }
+
+    /// The parts of `range` that are in the set, in order.
+    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'_> {
+        let range = range.clone();
+        let later = self.0.range(range.start.saturating_add(1)..);
+        later
+            .map(move |(&end, &start)| overlap(&(start..end), &range))
+            .take_while(|part| !part.is_empty())
+    }
+
+    /// Removes the parts of `range` that are in the set, and returns them.
+    pub fn take(&mut self, range: &Range<u64>) -> Vec<Range<u64>> {
+        let parts: Vec<_> = self.within(range).collect();
+        if !parts.is_empty() {
+            self.remove(range);
+        }
+        parts
+    }
+
+    /// The parts of `range` that are not in the set, in order.
+    pub fn gaps(&self, range: &Range<u64>) -> Vec<Range<u64>> {
+        let mut next = range.start;
+        let parts = self.within(range).chain(core::iter::once(range.end..range.end));
+        let gaps = parts.map(|part| core::mem::replace(&mut next, part.end)..part.start);
+        gaps.filter(|gap| !gap.is_empty()).collect()
+    }
+}
+
+impl FromIterator<Range<u64>> for Ranges {
+    fn from_iter<I: IntoIterator<Item = Range<u64>>>(parts: I) -> Self {
+        let mut ranges = Self::default();
+        parts.into_iter().for_each(|part| ranges.insert(part));
+        ranges
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::choice::Rng;
+
+    #[test]
+    fn agrees_with_a_bit_mask() {
+        let bits = |range: Range<u64>| range.fold(0u64, |mask, bit| mask | 1 << bit);
+        let (mut rng, mut ranges, mut mask) = (Rng::new(1), Ranges::default(), 0);
+        for _ in 0..5000 {
+            let start = rng.below(48);
+            let range = start..start + rng.below(16);
+            assert_eq!(ranges.within(&range).map(bits).sum::<u64>(), mask & bits(range.clone()));
+            let gaps = ranges.gaps(&range).into_iter().map(bits).sum::<u64>();
+            assert_eq!(gaps, !mask & bits(range.clone()));
+            if rng.below(2) == 0 {
+                ranges.insert(range.clone());
+                mask |= bits(range);
+            } else {
+                ranges.remove(&range);
+                mask &= !bits(range);
+            }
+            assert_eq!(ranges.0.len() as u32, (mask & !(mask << 1)).count_ones());
+        }
+    }
+}
