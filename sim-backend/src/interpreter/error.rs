@@ -1,6 +1,6 @@
 //! Why a module was refused.
 
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use core::fmt;
 
 /// Why the interpreter cannot run a module.
@@ -31,3 +31,13 @@ impl fmt::Display for LoadError {
 }
 
 impl core::error::Error for LoadError {}
+
+pub(super) type Result<T> = core::result::Result<T, LoadError>;
+
+pub(super) fn malformed<T>(rule: impl fmt::Display) -> Result<T> {
+    Err(LoadError::Malformed(rule.to_string()))
+}
+
+pub(super) fn unsupported<T>(name: impl fmt::Display) -> Result<T> {
+    Err(LoadError::Unsupported(name.to_string()))
+}

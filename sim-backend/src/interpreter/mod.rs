@@ -4,9 +4,15 @@
 //! No module and no launch makes it panic or hang, and the same input gives the same bits on every
 //! machine.
 
+mod checks;
+mod code;
+mod decode;
 mod error;
 mod finding;
 mod launch;
+mod math;
+mod run;
+mod view;
 
 pub use error::LoadError;
 pub use finding::{Invocation, KernelFinding, KernelFindingKind};
@@ -17,7 +23,7 @@ pub use launch::{
 
 /// One entry point with its specialization constants applied, ready to run.
 #[derive(Debug)]
-pub struct Program {}
+pub struct Program(code::Code);
 
 impl Program {
     /// Decodes the entry point `entry` of a module in either byte order.
@@ -28,16 +34,16 @@ impl Program {
     /// # Errors
     /// Names what is malformed, unsupported or too large.
     pub fn load(
-        _words: &[u32],
-        _entry: &str,
-        _constants: &[(u32, u64)],
-        _subgroup_size: u32,
+        words: &[u32],
+        entry: &str,
+        constants: &[(u32, u64)],
+        subgroup_size: u32,
     ) -> Result<Self, LoadError> {
-        Err(LoadError::Unsupported("SPIR-V".into()))
+        decode::decode(words, entry, constants, subgroup_size).map(Self)
     }
 
     /// Runs one dispatch on `regions`.
-    pub fn run(&self, _launch: &Launch<'_>, _regions: &mut [Region<'_>]) -> Outcome {
-        Outcome::default()
+    pub fn run(&self, launch: &Launch<'_>, regions: &mut [Region<'_>]) -> Outcome {
+        run::run(&self.0, launch, regions)
     }
 }

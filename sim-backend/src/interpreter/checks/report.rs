@@ -1,0 +1,258 @@
+//! Words findings. Each kind is reported once for each place in the source, and only up to a cap.
+
+use alloc::{collections::BTreeSet, format, string::String, vec, vec::Vec};
+use core::ops::Range;
+
+use super::order::{Access, Kind};
+use crate::interpreter::{
+    code::{self, Class, Code},
+    finding::{Invocation, KernelFinding, KernelFindingKind},
+    launch::KernelChecks,
+    view::Tour,
+};
+
+const MAX_FINDINGS: usize = 32;
+
+/// The access at fault.
+pub struct Spot {
+    pub site: u16,
+    pub lane: u16,
+    pub kind: Kind,
+    pub bytes: Range<u64>,
+}
+
+pub struct Reporter<'a> {
+    pub findings: Vec<KernelFinding>,
+    /// The workgroup that runs.
+    pub workgroup: [u32; 3],
+    code: &'a Code,
+    checks: &'a KernelChecks,
+    tour: Tour,
+    seen: BTreeSet<(KernelFindingKind, u16)>,
+}
+
+fn verb(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Read => "reads",
+        Kind::Write => "writes",
+        Kind::AtomicRead => "atomically reads",
+        Kind::AtomicWrite => "atomically writes",
+        Kind::AtomicUpdate | Kind::CompareExchange => "atomically updates",
+    }
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(code: &'a Code, checks: &'a KernelChecks, tour: Tour) -> Self {
+        Self { findings: Vec::new(), workgroup: [0; 3], code, checks, tour, seen: BTreeSet::new() }
+    }
+
+    fn name(&self, index: Option<u32>) -> Option<&'a String> {
+        index.map(|index| &self.code.names[index as usize])
+    }
+
+    fn variable(&self, site: u16) -> Option<&'a String> {
+        self.name(self.code.sites[usize::from(site)].variable)
+    }
+
+    /// The variable in quotes, with control characters escaped.
+    fn quoted(&self, site: u16) -> String {
+        format!("`{}`", self.variable(site).map_or("", String::as_str).escape_debug())
+    }
+
+    fn place(&self, site: u16) -> String {
+        let site = self.code.sites[usize::from(site)];
+        match (self.name(site.file), site.line) {
+            (Some(file), Some(line)) => format!(" at {}:{line}", file.escape_debug()),
+            (None, Some(line)) => format!(" at line {line}"),
+            (_, None) => String::new(),
+        }
+    }
+
+    fn invocation(&self, lane: u16) -> Invocation {
+        Invocation {
+            workgroup: self.workgroup,
+            local: code::coordinates(lane.into(), self.code.workgroup_size),
+        }
+    }
+
+    /// Whether a finding is new and wanted. The end of a dispatch is reported past the cap too.
+    fn admits(&mut self, kind: KernelFindingKind, site: u16) -> bool {
+        let variable = self.variable(site);
+        let allows = |(allowed, name): &(_, Option<String>)| {
+            *allowed == kind && (name.is_none() || name.as_ref() == variable)
+        };
+        (self.findings.len() < MAX_FINDINGS || kind == KernelFindingKind::StepLimit)
+            && self.seen.insert((kind, site))
+            && !self.checks.allowed.iter().any(allows)
+    }
+
+    /// Adds a finding that says the first invocation, the place, then `rest`.
+    fn add(
+        &mut self,
+        kind: KernelFindingKind,
+        site: u16,
+        invocations: Vec<Invocation>,
+        bytes: Option<Range<u64>>,
+        rest: &str,
+    ) {
+        let message = format!("{}{} {rest}", invocations[0], self.place(site));
+        let (variable, site) = (self.variable(site).cloned(), self.code.sites[usize::from(site)]);
+        let file = self.name(site.file).cloned();
+        self.findings.push(KernelFinding {
+            kind,
+            variable,
+            invocations,
+            file,
+            line: site.line,
+            bytes,
+            message,
+        });
+    }
+
+    fn add_access(
+        &mut self,
+        kind: KernelFindingKind,
+        spot: Spot,
+        other: Option<Invocation>,
+        fault: &str,
+    ) {
+        let rest = format!(
+            "{} bytes {:?} of {}, {fault}",
+            verb(spot.kind),
+            spot.bytes,
+            self.quoted(spot.site)
+        );
+        let invocations = [self.invocation(spot.lane)].into_iter().chain(other).collect();
+        self.add(kind, spot.site, invocations, Some(spot.bytes), &rest);
+    }
+
+    #[cold]
+    pub fn out_of_bounds(&mut self, spot: Spot, len: usize) {
+        if self.admits(KernelFindingKind::OutOfBounds, spot.site) {
+            self.add_access(
+                KernelFindingKind::OutOfBounds,
+                spot,
+                None,
+                &format!("which has {len} bytes"),
+            );
+        }
+    }
+
+    #[cold]
+    pub fn stray_index(&mut self, site: u16, lane: u16, kind: Kind) {
+        if self.admits(KernelFindingKind::OutOfBounds, site) {
+            let rest = format!(
+                "{} {} at an index that is negative or past the end",
+                verb(kind),
+                self.quoted(site)
+            );
+            self.add(
+                KernelFindingKind::OutOfBounds,
+                site,
+                vec![self.invocation(lane)],
+                None,
+                &rest,
+            );
+        }
+    }
+
+    #[cold]
+    pub fn stray_texel(
+        &mut self,
+        site: u16,
+        lane: u16,
+        kind: Kind,
+        at: [i32; 3],
+        extent: [u32; 3],
+    ) {
+        if self.admits(KernelFindingKind::OutOfBounds, site) {
+            let rest = format!(
+                "{} texel {at:?} of {}, whose extent is {extent:?}",
+                verb(kind),
+                self.quoted(site)
+            );
+            self.add(
+                KernelFindingKind::OutOfBounds,
+                site,
+                vec![self.invocation(lane)],
+                None,
+                &rest,
+            );
+        }
+    }
+
+    #[cold]
+    pub fn uninitialized(&mut self, spot: Spot) {
+        if self.admits(KernelFindingKind::UninitializedRead, spot.site) {
+            self.add_access(
+                KernelFindingKind::UninitializedRead,
+                spot,
+                None,
+                "which nothing has written",
+            );
+        }
+    }
+
+    #[cold]
+    pub fn read_only_write(&mut self, spot: Spot) {
+        if self.admits(KernelFindingKind::ReadOnlyWrite, spot.site) {
+            self.add_access(
+                KernelFindingKind::ReadOnlyWrite,
+                spot,
+                None,
+                "which is bound as read-only",
+            );
+        }
+    }
+
+    #[cold]
+    pub fn race(&mut self, spot: Spot, earlier: Access, group: u32, class: Class) {
+        if !self.admits(KernelFindingKind::DataRace, spot.site) {
+            return;
+        }
+        let workgroup = self.tour.workgroup((earlier.group - 1).into());
+        let other = Invocation { workgroup, ..self.invocation(earlier.lane()) };
+        let missing = match class {
+            _ if earlier.group != group => "nothing orders two workgroups",
+            Class::Shared => "no barrier lies between",
+            Class::Buffer => "no barrier with a buffer memory barrier lies between",
+            Class::Image => "no barrier with an image memory barrier lies between",
+        };
+        let fault = format!(
+            "which {other}{} {}; {missing}",
+            self.place(earlier.site),
+            verb(earlier.kind())
+        );
+        self.add_access(KernelFindingKind::DataRace, spot, Some(other), &fault);
+    }
+
+    #[cold]
+    pub fn divergence(&mut self, site: u16, present: &[u16], absent: usize) {
+        if self.admits(KernelFindingKind::BarrierDivergence, site) {
+            let invocations = vec![self.invocation(present[0]), self.invocation(absent as u16)];
+            let (count, all) = (present.len(), self.code.lanes());
+            let rest = format!(
+                "waits at a barrier that only {count} of {all} invocations reach; {} does not",
+                invocations[1]
+            );
+            self.add(KernelFindingKind::BarrierDivergence, site, invocations, None, &rest);
+        }
+    }
+
+    #[cold]
+    pub fn step_limit(&mut self, site: u16, lane: usize) {
+        if self.admits(KernelFindingKind::StepLimit, site) {
+            let rest = format!(
+                "is still running after its workgroup's limit of {} steps",
+                self.checks.step_limit
+            );
+            self.add(
+                KernelFindingKind::StepLimit,
+                site,
+                vec![self.invocation(lane as u16)],
+                None,
+                &rest,
+            );
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The passes after lowering: drop dead code, protect values that leave loops, share registers and
+//! resolve labels.
+//!
+//! Instructions that compute overwrite inactive lanes too. That is harmless except in a loop, where
+//! lanes that have left still need their last value: such a value is copied out under the mask.
+
+use alloc::{collections::BTreeMap, vec, vec::Vec};
+use core::cmp::Reverse;
+
+use super::builder::{Builder, Role};
+use crate::interpreter::{
+    code::{Inst, Operation, Reg, SINK},
+    error::{LoadError, Result, malformed},
+};
+
+const MAX_LOOP_DEPTH: usize = 64;
+
+/// The first and the last of some positions.
+type Span = (usize, usize);
+
+/// Gives the final instructions and the starting value of each register.
+pub fn finish(build: Builder) -> Result<(Vec<Inst>, Vec<u32>)> {
+    let Builder { mut insts, mut roles, .. } = build;
+    drop_dead(&mut insts, roles.len());
+    let mut insts = protect_escapes(&insts, &mut roles)?;
+    let registers = allocate(&mut insts, &roles)?;
+    resolve_labels(&mut insts)?;
+    Ok((insts, registers))
+}
+
+fn drop_dead(insts: &mut Vec<Inst>, registers: usize) {
+    let mut read = vec![false; registers];
+    insts.reverse();
+    insts.retain(|inst| {
+        if inst.operation.is_pure() && inst.results.iter().all(|&reg| !read[reg as usize]) {
+            return false;
+        }
+        inst.args.iter().for_each(|&reg| read[reg as usize] = true);
+        true
+    });
+    insts.reverse();
+}
+
+/// The loops of the code, and for each position the innermost one around it.
+struct Loops {
+    /// Each loop, with the index of the one around it.
+    loops: Vec<(Span, Option<usize>)>,
+    innermost: Vec<Option<usize>>,
+}
+
+impl Loops {
+    fn find(insts: &[Inst]) -> Result<Self> {
+        let mut labels = BTreeMap::new();
+        let mut spans = Vec::new();
+        for (at, inst) in insts.iter().enumerate() {
+            let targets = match inst.operation {
+                Operation::Jump(target) => [Some(target), None],
+                Operation::Branch(yes, no) => [Some(yes), Some(no)],
+                Operation::Label(label) => {
+                    labels.insert(label, at);
+                    continue;
+                }
+                _ => continue,
+            };
+            spans.extend(
+                targets.iter().flatten().filter_map(|label| Some((*labels.get(label)?, at))),
+            );
+        }
+        spans.sort_unstable_by_key(|&(start, end)| (start, Reverse(end)));
+        let (mut loops, mut innermost) = (Vec::new(), Vec::with_capacity(insts.len()));
+        let mut open: Vec<usize> = Vec::new();
+        for at in 0..insts.len() {
+            while open.pop_if(|index| spans[*index].1 < at).is_some() {}
+            while let Some(&span) = spans.get(loops.len()).filter(|span| span.0 == at) {
+                loops.push((span, open.last().copied()));
+                open.push(loops.len() - 1);
+            }
+            if open.len() > MAX_LOOP_DEPTH {
+                return Err(LoadError::TooLarge("64 nested loops"));
+            }
+            innermost.push(open.last().copied());
+        }
+        Ok(Self { loops, innermost })
+    }
+
+    /// The loops around a position, from the inside out.
+    fn around(&self, at: usize) -> impl Iterator<Item = Span> {
+        let outer = |&index: &usize| self.loops[index].1;
+        core::iter::successors(self.innermost[at], outer).map(|index| self.loops[index].0)
+    }
+}
+
+/// Where each register is first and last mentioned.
+fn mentions(insts: &[Inst], registers: usize) -> Vec<Option<Span>> {
+    let mut spans: Vec<Option<Span>> = vec![None; registers];
+    for (at, inst) in insts.iter().enumerate() {
+        for &reg in inst.results.iter().chain(&inst.args) {
+            spans[reg as usize].get_or_insert((at, at)).1 = at;
+        }
+    }
+    spans
+}
+
+fn protect_escapes(insts: &[Inst], roles: &mut Vec<Role>) -> Result<Vec<Inst>> {
+    let (loops, spans) = (Loops::find(insts)?, mentions(insts, roles.len()));
+    let mut out = Vec::with_capacity(insts.len());
+    for (at, inst) in insts.iter().enumerate() {
+        let place = out.len();
+        out.push(*inst);
+        let Some((_, end)) = loops.around(at).next() else { continue };
+        if matches!(inst.operation, Operation::Keep | Operation::Pass { .. }) {
+            continue;
+        }
+        for (slot, &reg) in inst.results.iter().enumerate() {
+            if reg != SINK && spans[reg as usize].is_some_and(|(_, last)| last > end) {
+                let fresh = roles.len() as Reg;
+                roles.push(Role::Temporary);
+                out[place].results[slot] = fresh;
+                out.push(Inst::new(Operation::Keep, &[reg], &[fresh], 0));
+            }
+        }
+    }
+    Ok(out)
+}
+
+/// Renumbers registers so that temporaries whose lives do not overlap share one, which keeps a
+/// workgroup's state in the processor's cache. An instruction's results never share with its arguments.
+fn allocate(insts: &mut [Inst], roles: &[Role]) -> Result<Vec<u32>> {
+    let loops = Loops::find(insts)?;
+    let mut renamed: Vec<Reg> = vec![SINK; roles.len()];
+    let mut initial = Vec::new();
+    let mut events = Vec::new();
+    for (reg, (role, span)) in roles.iter().zip(mentions(insts, roles.len())).enumerate() {
+        match (*role, span) {
+            (Role::Temporary, None) => {}
+            (Role::Temporary, Some((first, last))) => {
+                // A value that enters or leaves a loop lives through all of it.
+                let left = loops.around(first).take_while(|span| span.1 < last).last();
+                let entered = loops.around(last).take_while(|span| span.0 > first).last();
+                events.push((left.map_or(first, |span| span.0), false, reg));
+                events.push((entered.map_or(last, |span| span.1), true, reg));
+            }
+            (role, _) => {
+                renamed[reg] = initial.len() as Reg;
+                initial.push(if let Role::Constant(value) = role { value } else { 0 });
+            }
+        }
+    }
+    events.sort_unstable();
+    let mut free = Vec::new();
+    for (_, dies, reg) in events {
+        if dies {
+            free.push(renamed[reg]);
+        } else {
+            renamed[reg] = free.pop().unwrap_or_else(|| {
+                initial.push(0);
+                initial.len() as Reg - 1
+            });
+        }
+    }
+    for reg in insts.iter_mut().flat_map(|inst| inst.results.iter_mut().chain(&mut inst.args)) {
+        *reg = renamed[*reg as usize];
+    }
+    Ok(initial)
+}
+
+fn resolve_labels(insts: &mut Vec<Inst>) -> Result<()> {
+    let mut positions = BTreeMap::new();
+    let mut kept = 0;
+    insts.retain(|inst| match inst.operation {
+        Operation::Label(label) => {
+            positions.insert(label, kept);
+            false
+        }
+        _ => {
+            kept += 1;
+            true
+        }
+    });
+    let resolve = |label: &mut u32| match positions.get(label) {
+        Some(&position) => {
+            *label = position;
+            Ok(())
+        }
+        None => malformed("control flow is not structured"),
+    };
+    insts.iter_mut().try_for_each(|inst| match &mut inst.operation {
+        Operation::Jump(target) | Operation::Pass { target } => resolve(target),
+        Operation::Branch(yes, no) => resolve(yes).and(resolve(no)),
+        _ => Ok(()),
+    })
+}

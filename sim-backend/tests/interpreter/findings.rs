@@ -1,0 +1,184 @@
+//! Every kind of finding has faulty cases that are reported and repaired twins that are not.
+
+use tidegate_sim::interpreter::{Claim, KernelFinding, KernelFindingKind as Kind, Program, Touch};
+
+use crate::{Rig, module};
+
+const GROUPS: u32 = 4;
+const BYTES: u64 = 4 * 64 * GROUPS as u64;
+
+fn program(case: u64, repaired: bool) -> Program {
+    Program::load(&module!("faults"), "main", &[(0, case), (1, repaired.into())], 32).unwrap()
+}
+
+fn rig() -> Rig {
+    let mut rig = Rig::new(&[BYTES, BYTES, 20]);
+    rig.checks.step_limit = 2_000_000;
+    rig
+}
+
+/// Runs a case and its twin over several seeds; gives the finding and the twin's memory.
+fn twins(
+    case: u64,
+    kind: Kind,
+    variable: Option<&str>,
+    prepare: fn(&mut Rig),
+) -> (KernelFinding, Rig) {
+    let marker = format!("// case {case}");
+    let line = include_str!("shaders/faults.comp").lines().position(|line| line.ends_with(&marker));
+    let line = line.unwrap() as u32 + 1;
+    let (faulty, repaired) = (program(case, false), program(case, true));
+    let run = |program, seed| {
+        let mut rig = Rig { seed, ..rig() };
+        prepare(&mut rig);
+        (rig.run(program, GROUPS).findings, rig)
+    };
+    let each_seed = (0..8).map(|seed| {
+        let (found, (silent, rig)) = (run(&faulty, seed).0, run(&repaired, seed));
+        assert_eq!(silent, []);
+        assert!(found.iter().all(|finding| finding.kind == kind), "{found:#?}");
+        let finding = found.iter().find(|finding| finding.line == Some(line));
+        let finding = finding.unwrap_or_else(|| panic!("nothing at line {line}: {found:#?}"));
+        assert_eq!(finding.variable.as_deref(), variable);
+        assert!(finding.message.contains(&format!("faults.comp:{line}")), "{}", finding.message);
+        (finding.clone(), rig)
+    });
+    each_seed.collect::<Vec<_>>().remove(0)
+}
+
+macro_rules! cases {
+    ($($name:ident: $case:literal, $kind:ident, $variable:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            twins($case, Kind::$kind, $variable, |_| {});
+        }
+    )*};
+}
+
+cases! {
+    shared_write_after_read_needs_a_barrier: 1, DataRace, Some("tile");
+    buffer_exchange_needs_a_memory_barrier: 2, DataRace, Some("data");
+    an_atomic_races_with_its_initialization: 4, DataRace, Some("tally");
+    a_subgroup_barrier_orders_only_its_subgroup: 5, DataRace, Some("tile");
+    neighbouring_bytes_do_not_race_but_one_byte_does: 6, DataRace, Some("bytes");
+    a_write_races_with_any_of_many_readers: 7, DataRace, Some("tally");
+    a_negative_index_is_out_of_bounds: 13, OutOfBounds, Some("data");
+    shared_arrays_have_bounds: 14, OutOfBounds, Some("tile");
+    local_arrays_have_bounds: 15, OutOfBounds, Some("own");
+    an_array_inside_a_block_has_its_own_bounds: 16, OutOfBounds, Some("pair");
+    an_offset_that_wraps_is_out_of_bounds: 17, OutOfBounds, Some("data");
+    returning_before_a_barrier_diverges: 21, BarrierDivergence, None;
+    an_endless_loop_meets_the_step_limit: 22, StepLimit, None;
+}
+
+#[test]
+fn a_shared_race_names_both_invocations_and_the_bytes() {
+    let (race, _) = twins(0, Kind::DataRace, Some("tile"), |_| {});
+    let locals: Vec<_> = race.invocations.iter().map(|invocation| invocation.local).collect();
+    assert_eq!((locals, race.bytes), (vec![[0, 0, 0], [63, 0, 0]], Some(252..256)));
+}
+
+#[test]
+fn a_race_between_workgroups_names_both() {
+    let (race, _) = twins(3, Kind::DataRace, Some("data"), |_| {});
+    let [now, earlier] = [0, 1].map(|at| race.invocations[at].workgroup[0]);
+    assert!([1, GROUPS - 1].contains(&now.abs_diff(earlier)), "{race:?}");
+}
+
+#[test]
+fn atomics_swap_loops_hand_overs_and_locks_are_silent_and_right() {
+    let all = (0..64 * GROUPS).sum::<u32>();
+    for (case, variable, total) in
+        [(8, "total", all), (9, "total", all), (10, "data", 384), (11, "total", all)]
+    {
+        let (_, repaired) = twins(case, Kind::DataRace, Some(variable), |_| {});
+        assert_eq!(repaired.words(2)[1], total, "case {case}");
+    }
+}
+
+#[test]
+fn a_write_past_a_binding_is_reported_and_dropped() {
+    let (finding, _) = twins(12, Kind::OutOfBounds, Some("data"), |_| {});
+    assert_eq!(finding.bytes, Some(BYTES..BYTES + 4));
+    assert_eq!(
+        (finding.invocations[0].workgroup, finding.invocations[0].local),
+        ([3, 0, 0], [63, 0, 0])
+    );
+    let mut unchecked = rig();
+    unchecked.checks.enabled = false;
+    assert_eq!(unchecked.run(&program(12, false), GROUPS).findings, []);
+    assert_eq!((unchecked.words(0)[255], unchecked.words(1)[0]), (62, 0));
+}
+
+#[test]
+fn shared_memory_starts_uninitialized_in_every_workgroup() {
+    let (finding, _) = twins(18, Kind::UninitializedRead, Some("tile"), |_| {});
+    assert_eq!((finding.invocations[0].workgroup, finding.bytes), ([2, 0, 0], Some(36..40)));
+}
+
+#[test]
+fn undefined_buffer_bytes_are_reported_until_written() {
+    let prepare = |rig: &mut Rig| rig.undefined = vec![41..42, 2 * BYTES - 8..2 * BYTES + 4];
+    let (finding, repaired) = twins(19, Kind::UninitializedRead, Some("data"), prepare);
+    assert_eq!(finding.bytes, Some(40..44));
+    assert_eq!(repaired.undefined, std::slice::from_ref(&(2 * BYTES..2 * BYTES + 4)));
+}
+
+#[test]
+fn a_divergent_barrier_names_an_absent_invocation() {
+    let (finding, _) = twins(20, Kind::BarrierDivergence, None, |_| {});
+    assert_eq!(finding.invocations[1].local, [40, 0, 0]);
+}
+
+#[test]
+fn the_step_limit_holds_with_checks_off() {
+    let mut rig = rig();
+    rig.checks.enabled = false;
+    assert_eq!(rig.run(&program(22, false), GROUPS).findings[0].kind, Kind::StepLimit);
+}
+
+#[test]
+fn a_write_through_a_read_only_binding_is_reported() {
+    for (binding, expected) in [(0, vec![Kind::ReadOnlyWrite]), (1, vec![])] {
+        let mut rig = rig();
+        rig.bindings[binding].claim = Claim::ReadOnly;
+        let findings = rig.run(&program(12, true), GROUPS).findings;
+        assert_eq!(findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn overlapping_bindings_race_through_each_other() {
+    for (shift, races) in [(0, false), (4, true)] {
+        let mut rig = rig();
+        rig.bindings[1].range = shift..shift + BYTES;
+        let findings = rig.run(&program(19, false), GROUPS).findings;
+        assert_eq!(findings.iter().any(|finding| finding.kind == Kind::DataRace), races);
+    }
+}
+
+#[test]
+fn findings_are_allowed_by_kind_and_variable() {
+    let rules = [
+        (Kind::DataRace, None, 0),
+        (Kind::DataRace, Some("tile"), 0),
+        (Kind::DataRace, Some("data"), 1),
+        (Kind::OutOfBounds, None, 1),
+    ];
+    for (kind, variable, left) in rules {
+        let mut rig = rig();
+        rig.checks.allowed.push((kind, variable.map(String::from)));
+        assert_eq!(rig.run(&program(0, false), GROUPS).findings.len(), left);
+    }
+}
+
+#[test]
+fn a_shared_binding_lists_what_was_touched() {
+    let mut rig = rig();
+    rig.bindings[0].claim = Claim::Shared;
+    let touched = rig.run(&program(23, false), 1).touched;
+    let found: Vec<_> = touched.into_iter().map(|run| (run.range, run.touch)).collect();
+    let expected =
+        (0..64).map(|at| (4 * at..4 * at + 4, [Touch::Read, Touch::Atomic][at as usize % 2]));
+    assert_eq!(found, expected.collect::<Vec<_>>());
+}
