@@ -96,6 +96,13 @@ impl Device {
         places.map(|(family, index)| unsafe { self.raw.get_device_queue(family, index) }).collect()
     }
 
+    /// Whether the device is ours, and its driver or layer works on threads of this process.
+    #[cfg(feature = "std")]
+    pub(crate) fn works_in_process(&self) -> bool {
+        let is_software = self.adapter.kind() == crate::AdapterKind::Cpu;
+        self.owned && (is_software || self.instance.validation.is_some())
+    }
+
     /// Reads the device's clock between two readings of the host's, which may be any clock.
     pub(crate) fn calibrate(&self) -> Option<Calibration> {
         let read_clock = self.read_clock?;

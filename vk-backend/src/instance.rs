@@ -18,7 +18,8 @@ pub(crate) struct Instance {
     pub(crate) has_debug_utils: bool,
     messenger: vk::DebugUtilsMessengerEXT,
     /// The layer calls into this until the instance is gone.
-    _validation: Option<Validation>,
+    #[cfg_attr(not(feature = "std"), allow(dead_code))]
+    pub(crate) validation: Option<Validation>,
     owned: bool,
 }
 
@@ -29,9 +30,16 @@ impl Instance {
         validation: Option<&Validation>,
     ) -> Result<Self> {
         let (raw, minor, has_debug_utils) = create_raw(&entry, max_minor, validation)?;
-        let (messenger, _validation) = (vk::DebugUtilsMessengerEXT::null(), validation.cloned());
-        let mut instance =
-            Self { entry, raw, minor, has_debug_utils, messenger, _validation, owned: true };
+        let messenger = vk::DebugUtilsMessengerEXT::null();
+        let mut instance = Self {
+            entry,
+            raw,
+            minor,
+            has_debug_utils,
+            messenger,
+            validation: validation.cloned(),
+            owned: true,
+        };
         if let Some(validation) = validation {
             let (utils, info) = (instance.debug_utils(), validation.messenger());
             // SAFETY: the extension is on, and the instance keeps the collector alive.
@@ -52,7 +60,7 @@ impl Instance {
         // SAFETY: the caller's promise.
         let raw = unsafe { ash::Instance::load(entry.static_fn(), handle) };
         let messenger = vk::DebugUtilsMessengerEXT::null();
-        Self { entry, raw, minor, has_debug_utils, messenger, _validation: None, owned: false }
+        Self { entry, raw, minor, has_debug_utils, messenger, validation: None, owned: false }
     }
 
     pub(crate) fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>> {
@@ -124,7 +132,17 @@ fn create_raw(
         }
     }
     // SAFETY: every layer and extension is on offer, and all that `info` points to is alive.
-    let raw = unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) };
+    let create =
+        |names| unsafe { entry.create_instance(&info.enabled_extension_names(names), None) };
+    let raw = match (create(&extensions), extensions.split_last()) {
+        // A loader older than the layer refuses the settings' extension; the layer still reads them.
+        (Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT), Some((_, others)))
+            if validation.is_some() =>
+        {
+            create(others)
+        }
+        (raw, _) => raw,
+    };
     Ok((raw.during("vkCreateInstance")?, minor, has_debug_utils))
 }
 

@@ -20,6 +20,8 @@ mod device;
 mod embed;
 mod encode;
 mod error;
+#[cfg(feature = "std")]
+mod exit;
 mod extension;
 mod features;
 mod image;

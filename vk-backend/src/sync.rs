@@ -4,6 +4,7 @@
 use crate::device::Device;
 use crate::embed::QueueLock;
 use crate::error::{During, failure, unsupported};
+use crate::platform::Lock;
 use crate::queue::MAX_QUEUES;
 use alloc::{sync::Arc, vec::Vec};
 use ash::prelude::VkResult;
@@ -90,15 +91,19 @@ impl WaitList {
     }
 }
 
-/// The queues' timeline semaphores, which waiting threads share; all null without the feature.
+/// How far each queue has come: what other threads may know of the queues.
 pub(crate) struct Timelines {
+    /// All null without the feature.
     semaphores: [vk::Semaphore; MAX_QUEUES],
+    /// Each queue's last submission. One is taken out before its `VkFence` is reset or destroyed.
+    last: Lock<[Option<Fence>; MAX_QUEUES]>,
     pub(crate) device: Arc<Device>,
 }
 
 impl Timelines {
     pub(crate) fn new(device: &Arc<Device>) -> Result<Self> {
-        let mut timelines = Self { semaphores: Default::default(), device: device.clone() };
+        let (semaphores, last) = Default::default();
+        let mut timelines = Self { semaphores, last, device: device.clone() };
         if device.timeline.is_some() {
             for semaphore in &mut timelines.semaphores[..device.adapter.queues().len()] {
                 *semaphore = device.create_timeline()?;
@@ -124,6 +129,22 @@ impl Timelines {
         }
     }
 
+    pub(crate) fn last_submissions(&self) -> [Option<Fence>; MAX_QUEUES] {
+        *self.last.lock()
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn is_last_and_pending(&self, fence: &Fence) -> bool {
+        let last = self.last.lock();
+        // SAFETY: a fence in `last` is left alone while the lock is held.
+        let is_pending = |it| unsafe { self.is_signalled(&it) } == Ok(false);
+        last[fence.queue].is_some_and(|it| it.value == fence.value && is_pending(it))
+    }
+
+    fn forget(&self, finished: &Fence) {
+        self.last.lock()[finished.queue].take_if(|last| last.native == finished.native);
+    }
+
     pub(crate) fn list<'a>(&self, fences: impl Iterator<Item = &'a Fence>) -> WaitList {
         let mut list = WaitList::default();
         fences.for_each(|it| list.push(self.semaphores[it.queue], it.value, it.native));
@@ -134,7 +155,7 @@ impl Timelines {
 impl Drop for Timelines {
     fn drop(&mut self) {
         for semaphore in self.semaphores {
-            // SAFETY: `Queues` held a reference until its work had finished. Null is ignored.
+            // SAFETY: the backend held a reference until its work had finished. Null is ignored.
             unsafe { self.device.raw.destroy_semaphore(semaphore, None) };
         }
     }
@@ -143,8 +164,6 @@ impl Drop for Timelines {
 /// The queues, which only the holder of `&mut` and of the application's lock touches.
 pub(crate) struct Queues {
     pub(crate) handles: Vec<vk::Queue>,
-    /// Each queue's last submission, unless that is known to have finished.
-    last: [Option<Fence>; MAX_QUEUES],
     lock: Option<QueueLock>,
     pub(crate) timelines: Arc<Timelines>,
 }
@@ -155,7 +174,17 @@ impl Queues {
         handles: Vec<vk::Queue>,
         lock: Option<QueueLock>,
     ) -> Self {
-        Self { handles, last: [None; MAX_QUEUES], lock, timelines }
+        let queues = Self { handles, lock, timelines };
+        queues.guard_exit();
+        queues
+    }
+
+    #[inline]
+    fn guard_exit(&self) {
+        #[cfg(feature = "std")]
+        if self.timelines.device.works_in_process() {
+            crate::exit::watch(&self.timelines);
+        }
     }
 
     pub(crate) fn create_fence(&self, queue: u32) -> Result<Fence> {
@@ -171,15 +200,10 @@ impl Queues {
     /// The fence is not pending, and no thread waits on it.
     pub(crate) unsafe fn destroy_fence(&mut self, fence: Fence) {
         if !fence.native.is_null() {
-            self.forget(&fence);
+            self.timelines.forget(&fence);
             // SAFETY: the caller's promise.
             unsafe { self.timelines.device.raw.destroy_fence(fence.native, None) };
         }
-    }
-
-    /// Keeps `wait_idle` from a `VkFence` that is about to be reset or destroyed.
-    fn forget(&mut self, finished: &Fence) {
-        self.last[finished.queue].take_if(|last| last.native == finished.native);
     }
 
     /// # Safety
@@ -214,7 +238,7 @@ impl Queues {
                 .signal_semaphores(&signals[first_signal..])
                 .push_next(&mut values);
         } else if fence.value > 0 {
-            self.forget(fence);
+            self.timelines.forget(fence);
             // SAFETY: the fence is not pending, and no thread waits on it.
             unsafe { self.timelines.device.raw.reset_fences(&[fence.native]) }
                 .during("vkResetFences")?;
@@ -223,7 +247,8 @@ impl Queues {
         // SAFETY: the caller's promise; the queue is locked.
         self.with_queue(queue, |raw, it| unsafe { raw.queue_submit(it, &[info], fence.native) })
             .during("vkQueueSubmit")?;
-        self.last[queue] = Some(*fence);
+        self.timelines.last.lock()[queue] = Some(*fence);
+        self.guard_exit();
         Ok(())
     }
 
@@ -243,19 +268,13 @@ impl Queues {
 
     /// Waits for our own work only: the application's may wait for something that it does later.
     pub(crate) fn wait_idle(&mut self) {
-        for fence in core::mem::take(&mut self.last).iter().flatten() {
+        for fence in self.timelines.last_submissions().iter().flatten() {
             let list = self.timelines.list([fence].into_iter());
-            // SAFETY: `last` never holds a fence that was reset or destroyed.
+            // SAFETY: only the holder of `&mut self` resets or destroys a fence.
             if unsafe { list.wait_any(&self.timelines.device, u64::MAX) } != Ok(true) {
                 // SAFETY: the queue is locked. On a lost device this too returns in finite time.
                 let _ = self.with_queue(fence.queue, |raw, it| unsafe { raw.queue_wait_idle(it) });
             }
         }
-    }
-}
-
-impl Drop for Queues {
-    fn drop(&mut self) {
-        self.wait_idle();
     }
 }

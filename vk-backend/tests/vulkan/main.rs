@@ -1,0 +1,15 @@
+//! The Vulkan backend, driven through its trait on a real driver under synchronization validation.
+//!
+//! Any validation message fails a test, unless the test asks for it.
+#![allow(clippy::undocumented_unsafe_blocks, reason = "every test keeps the trait's contract")]
+
+mod commands;
+mod driver;
+mod faults;
+mod heap;
+mod images;
+mod memory;
+mod opening;
+mod pipelines;
+mod rig;
+mod waits;

@@ -1,0 +1,116 @@
+//! Waits end by their fence, their timeout or a wake; queues wait for each other.
+
+use crate::driver::{self, ASKED};
+use crate::rig::{Rig, bare, with_rig};
+use ash::vk::{self, Handle};
+use std::thread;
+use tidegate_core::Result;
+use tidegate_core::backend::{Backend, Port};
+use tidegate_vk::{LentDevice, Vulkan};
+
+/// Runs `test` while a semaphore holds the queue, as a long kernel would.
+fn while_queue_is_held(rig: &mut Rig, test: impl FnOnce(&mut Rig) -> Result<()>) -> Result<()> {
+    let raw = rig.gpu.raw_device();
+    unsafe {
+        let entry = ash::Entry::load().unwrap();
+        let instance = ash::Instance::load(entry.static_fn(), Handle::from_raw(raw.instance));
+        let device = ash::Device::load(instance.fp_v1_0(), Handle::from_raw(raw.device));
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        let hold = [device.create_semaphore(&info, None).unwrap()];
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+        let wait = vk::SubmitInfo::default()
+            .wait_semaphores(&hold)
+            .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+            .push_next(&mut values);
+        device.queue_submit(Handle::from_raw(raw.queue), &[wait], vk::Fence::null()).unwrap();
+        let outcome = test(rig);
+        let release = vk::SemaphoreSignalInfo::default().semaphore(hold[0]).value(1);
+        device.signal_semaphore(&release).unwrap();
+        device.device_wait_idle().unwrap();
+        device.destroy_semaphore(hold[0], None);
+        outcome
+    }
+}
+
+#[test]
+fn a_wait_ends_by_its_timeout_or_a_wake_while_its_fence_is_pending() {
+    // A card's wait spins and then blocks until it is woken; software's sleeps in slices.
+    for (is_card, timelines) in [(false, true), (false, false), (true, true), (true, false)] {
+        with_rig(driver::options(is_card), |owner| {
+            // The device has timelines either way, to hold the queue with.
+            let lent = LentDevice::new(owner.gpu.raw_device(), vk::API_VERSION_1_2)
+                .timeline_semaphores(timelines);
+            let rig = &mut Rig::new(unsafe { Vulkan::options().adopt(lent) }?);
+            while_queue_is_held(rig, |rig| {
+                let (pending, port) =
+                    ([rig.start(|_, _| {})?, rig.start(|_, _| {})?], rig.gpu.port());
+                for (seen, fences) in [(0, vec![]), (1, rig.fences.clone())] {
+                    let start_ns = port.now_ns();
+                    unsafe { port.wait(&fences, seen, 3_000_000) }?;
+                    assert!(port.now_ns() - start_ns >= 3_000_000);
+                    thread::scope(|scope| {
+                        let waiter = scope.spawn(|| unsafe { port.wait(&fences, seen, u64::MAX) });
+                        thread::sleep(std::time::Duration::from_millis(10));
+                        assert!(!waiter.is_finished());
+                        rig.gpu.wake(seen + 1);
+                        waiter.join().unwrap()
+                    })?;
+                    // A wake also ends the waits that start after it.
+                    unsafe { port.wait(&fences, seen, u64::MAX) }?;
+                }
+                assert!(!rig.is_signalled(pending[0])?);
+                Ok(())
+            })?;
+            unsafe { rig.gpu.port().wait(&rig.fences, 2, u64::MAX) }?;
+            assert!(rig.is_signalled(0)?);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_card_runs_work_across_its_compute_and_transfer_queues() {
+    with_rig(driver::options(true), |rig| {
+        assert_eq!(
+            ASKED.take().join(","),
+            "queue 2.0,queue 2.1,queue 2.2,queue 2.3,queue 1.0,queue 1.1"
+        );
+        let (from, to) = (rig.upload(&[0])?, rig.upload(&[0])?);
+        let (copy, filled, copied) = (rig.batch(3)?, rig.fence(5)?, rig.fence(3)?);
+        let fill = rig.batch(5)?;
+        rig.record(fill, false, |batch, _| batch.fill(from, 4, 7))?;
+        rig.record(copy, false, |batch, _| batch.copy(from, to, 4))?;
+        rig.submit(fill, filled, &[0; 6])?;
+        rig.submit(copy, copied, &[0, 0, 0, 0, 0, 1])?;
+        rig.wait(copied)?;
+        assert_eq!(rig.read::<u32>(to, 1)?, [7]);
+        let expected = [
+            "buffer for 2 families",
+            "buffer for 2 families",
+            "pool of family 2",
+            "pool of family 1",
+            "barrier 0x1000 to 0x1000",
+            "barrier 0x1000 to 0x4000",
+            "barrier 0x1802 to 0x1802",
+            "barrier 0x1802 to 0x4000",
+            "submit with 0 waits",
+            "submit with 1 waits",
+        ];
+        assert_eq!(ASKED.take(), expected);
+        Ok(())
+    });
+    assert_eq!(driver::options(true).single_queue(true).open().unwrap().queues().len(), 1);
+}
+
+#[test]
+fn a_port_outlives_its_backend() -> Result<()> {
+    for options in [Vulkan::options(), bare(Vulkan::options())] {
+        let validation = tidegate_vk::Validation::new();
+        let port = options.validation(&validation).open()?.port();
+        thread::spawn(move || unsafe { port.wait(&[], 0, 1000) }).join().unwrap()?;
+        assert_eq!(validation.messages(), [""; 0]);
+    }
+    Ok(())
+}
