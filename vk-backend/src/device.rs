@@ -10,6 +10,7 @@ use crate::platform::{OPENING, Platform};
 use crate::queue::{self, MAX_QUEUES};
 use alloc::vec::Vec;
 use ash::{ext, khr, vk};
+use core::ffi::CStr;
 use tidegate_core::Result;
 use tidegate_core::backend::Calibration;
 
@@ -75,8 +76,7 @@ impl Device {
             max_pushed: properties.push.max_push_descriptors,
             push: khr::push_descriptor::Device::new(&instance.raw, &raw),
             timeline: timeline_functions(&instance, &raw, extensions),
-            debug_utils: (instance.has_debug_utils)
-                .then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
+            debug_utils: debug_functions(&instance, &raw),
             read_clock: clock_function(&instance, handle, &raw, extensions),
             raw,
             adapter,
@@ -134,6 +134,18 @@ impl Drop for Device {
         // SAFETY: the device is idle, and its objects were destroyed by their owners.
         unsafe { self.raw.destroy_device(None) };
     }
+}
+
+/// The instance's extension does not promise that a device gives out its functions, and `ash`
+/// puts a panic in the place of a missing one.
+fn debug_functions(instance: &Instance, raw: &ash::Device) -> Option<ext::debug_utils::Device> {
+    let names = [c"vkSetDebugUtilsObjectNameEXT", c"vkCmdBeginDebugUtilsLabelEXT"];
+    let exists = |name: &CStr| {
+        // SAFETY: the device is alive.
+        unsafe { instance.raw.get_device_proc_addr(raw.handle(), name.as_ptr()) }.is_some()
+    };
+    (instance.has_debug_utils && names.into_iter().all(exists))
+        .then(|| ext::debug_utils::Device::new(&instance.raw, raw))
 }
 
 fn timeline_functions(

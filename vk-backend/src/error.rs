@@ -36,6 +36,7 @@ pub(crate) fn failure(call: &'static str, result: vk::Result) -> Error {
         | Code::ERROR_FORMAT_NOT_SUPPORTED => {
             (Unsupported, "{name} needs something that the driver lacks (VkResult {code})")
         }
+        Code::ERROR_INVALID_EXTERNAL_HANDLE => (Unsupported, "{name} cannot import this memory"),
         _ => (Driver, "{name} failed with VkResult {code}"),
     };
     Error::new(kind, template).with_name(call).with_code(result.as_raw())

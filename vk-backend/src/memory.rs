@@ -54,7 +54,8 @@ unsafe impl Send for Shadow {}
 
 impl Shadow {
     fn new(mapped: NonNull<u8>, bytes: u64) -> Option<Self> {
-        let layout = Layout::from_size_align(usize::try_from(bytes.max(1)).ok()?, 16).ok()?;
+        // As aligned as Vulkan promises a mapping to be.
+        let layout = Layout::from_size_align(usize::try_from(bytes.max(1)).ok()?, 64).ok()?;
         // SAFETY: the size is not zero.
         let copy = NonNull::new(unsafe { alloc_zeroed(layout) })?;
         Some(Self { copy, layout, mapped })

@@ -157,8 +157,8 @@ impl VulkanOptions {
     /// Runs on the application's device and queue, in place of a chosen adapter.
     ///
     /// # Safety
-    /// The handles belong together and were created as `lent` declares. They outlive the backend,
-    /// and every thread's wait or compile on it.
+    /// The handles belong together and were created as `lent` declares. They outlive the backend
+    /// and every `Port` taken from it.
     ///
     /// # Errors
     /// `Invalid` for a null handle, a family that cannot compute, or with

@@ -193,7 +193,9 @@ impl Compiler {
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
         // SAFETY: the caller's promise.
         match unsafe { self.device.raw.create_compute_pipelines(self.cache, &[info], None) } {
-            Ok(pipelines) => Ok(pipelines[0]),
+            Ok(pipelines) if pipelines[0] != vk::Pipeline::null() => Ok(pipelines[0]),
+            // A null pipeline must never be bound, whatever the driver said of it.
+            Ok(_) => Err(compile_failure(spec.label, vk::Result::ERROR_UNKNOWN)),
             Err((_, result)) => Err(compile_failure(spec.label, result)),
         }
     }
