@@ -35,3 +35,5 @@ pub use interpreter::{Invocation, KernelFinding, KernelFindingKind};
 pub use native::NativeCall;
 pub use probe::{Counters, Live, Probe};
 pub use profile::Profile;
+#[cfg(feature = "toml")]
+pub use profile::file::ProfileError;

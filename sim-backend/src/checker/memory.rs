@@ -165,7 +165,9 @@ impl MemoryCheck {
         range: &Range<u64>,
         host: &Knowledge,
     ) -> (Vec<Range<u64>>, Option<Clash>) {
-        self.unflushed.remove(range);
+        if self.unflushed.take(range).is_empty() {
+            self.stale.remove(range);
+        }
         let writing =
             |old: &Use<_>| old.access != Access::Read && old.position > host.finished[old.lane];
         let race = self.declared.find(range, writing).map(|(bytes, old)| {

@@ -284,7 +284,10 @@ impl Port<Sim> for SimPort {
 
 impl Sim {
     /// Hears that the host is about to use `range` of a mapped buffer.
-    pub fn host_access(&mut self, buffer: &SimBuffer, range: Range<u64>, access: Access) {
+    ///
+    /// # Safety
+    /// None.
+    pub unsafe fn host_access(&mut self, buffer: &SimBuffer, range: Range<u64>, access: Access) {
         self.device.lock().host_access(buffer.0, &range, access);
     }
 }

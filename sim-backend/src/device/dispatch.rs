@@ -85,8 +85,9 @@ impl Device {
         if lent.any_undefined {
             self.note_defined(recorded, &lent, &regions);
         }
-        for touched in &touched {
-            self.check_shared(recorded, &lent, touched, origin, standing);
+        let conflict = |touched| self.check_shared(recorded, &lent, touched, origin, standing);
+        if let Some(finding) = touched.iter().find_map(conflict) {
+            self.findings.report(self.streams.locate(finding));
         }
         Some(took_ns)
     }
@@ -194,7 +195,7 @@ impl Device {
         touched: &Touched,
         by: Origin,
         standing: &Standing,
-    ) -> Option<()> {
+    ) -> Option<Finding> {
         let span = lent.spans.get(touched.region)?;
         let access = match touched.touch {
             Touch::Read => Access::Read,
@@ -211,9 +212,7 @@ impl Device {
         };
         let resource =
             self.resources.get(recorded[lent.bindings.iter().position(holds)?].resource?)?;
-        self.findings
-            .report(self.streams.locate(clash.on(&resource.name(), resource.place?.offset)));
-        Some(())
+        Some(clash.on(&resource.name(), resource.place?.offset))
     }
 }
 

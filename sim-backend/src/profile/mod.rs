@@ -1,5 +1,8 @@
 //! Devices as plain data. A profile that passes [`Profile::check`] cannot make the simulator panic.
 
+#[cfg(feature = "toml")]
+pub(crate) mod file;
+
 use alloc::{string::String, vec, vec::Vec};
 use tidegate_core::backend::Backend;
 use tidegate_core::{

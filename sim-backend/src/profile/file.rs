@@ -1,0 +1,219 @@
+//! The TOML form of a profile. Reading what was written gives the same profile, and whatever a file
+//! leaves out is as in [`Profile::minimum`].
+
+use alloc::string::{String, ToString};
+use alloc::{format, vec::Vec};
+use core::fmt;
+use serde::{Deserialize, Serialize};
+use tidegate_core::{DeviceInfo, Feature, Format, FormatSupport, MemoryType, QueueInfo};
+use toml::Spanned;
+
+use super::Profile;
+
+const VERSION: u32 = 1;
+const MAX_BYTES: usize = 1 << 20;
+
+/// Why a profile could not be read or written. It prints the cause, and the line where there is one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProfileError(String);
+
+impl fmt::Display for ProfileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl core::error::Error for ProfileError {}
+
+/// Declares the table for a type of the core, which may gain fields, with conversions both ways.
+macro_rules! table {
+    ($name:ident for $core:ty = $base:expr; $($field:ident: $ty:ty),* $(,)?) => {
+        #[derive(Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        struct $name { $($field: $ty),* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self::of(&$base)
+            }
+        }
+
+        impl $name {
+            fn of(value: &$core) -> Self {
+                Self { $($field: value.$field),* }
+            }
+
+            fn value(&self) -> $core {
+                let mut value = $base;
+                $(value.$field = self.$field;)*
+                value
+            }
+        }
+    };
+}
+
+table! {
+    Limits for DeviceInfo = DeviceInfo::MINIMUM;
+    spirv_version: (u8, u8), max_groups: [u32; 3], max_workgroup_size: [u32; 3],
+    max_workgroup_invocations: u32, max_shared_bytes: u32, max_push_bytes: u32, max_sets: u32,
+    max_storage_buffers: u32, max_uniform_buffers: u32, max_storage_images: u32,
+    max_sampled_images: u32, max_storage_range: u64, max_uniform_range: u64,
+    max_allocation_bytes: u64, max_extent_2d: u32, max_extent_3d: u32, storage_alignment: u64,
+    uniform_alignment: u64, non_coherent_atom: u64, import_alignment: u64, subgroup_size: u32,
+    min_subgroup_size: u32, max_subgroup_size: u32, max_workgroup_subgroups: u32,
+    timestamp_bits: u32, timestamp_period_fs: u64,
+}
+table! { Queue for QueueInfo = QueueInfo::compute(0); family: u32, compute: bool }
+table! {
+    Memory for MemoryType = MemoryType::device(0, 2 << 30);
+    heap: u32, heap_bytes: u64, device_local: bool, host_visible: bool, coherent: bool, cached: bool,
+}
+
+type Names = Vec<Spanned<String>>;
+
+/// The formats that allow each use.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Formats {
+    storage: Names,
+    sampled: Names,
+    linear_filter: Names,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    version: u32,
+    name: String,
+    features: Names,
+    buffer_alignment: u64,
+    max_allocations: u32,
+    strict_pools: bool,
+    watchdog_ns: Option<u64>,
+    limits: Limits,
+    formats: Formats,
+    queues: Vec<Queue>,
+    memory_types: Vec<Memory>,
+}
+
+/// Read first, so that a newer file is refused for its version rather than for a new key.
+#[derive(Deserialize)]
+struct Header {
+    version: Spanned<u32>,
+}
+
+impl Default for File {
+    fn default() -> Self {
+        Self::of(&Profile { name: "custom".into(), ..Profile::minimum() })
+    }
+}
+
+impl File {
+    fn of(profile: &Profile) -> Self {
+        let name = |name: &str| Spanned::new(0..0, name.into());
+        let allowing = |allows: fn(FormatSupport) -> bool| {
+            let formats = profile.formats.iter().filter(|(_, support)| allows(*support));
+            formats.map(|(format, _)| name(format.name())).collect()
+        };
+        Self {
+            version: VERSION,
+            name: profile.name.clone(),
+            features: profile.info.features.iter().map(Feature::name).map(name).collect(),
+            buffer_alignment: profile.buffer_alignment,
+            max_allocations: profile.max_allocations,
+            strict_pools: profile.strict_pools,
+            watchdog_ns: profile.watchdog_ns,
+            limits: Limits::of(&profile.info),
+            formats: Formats {
+                storage: allowing(|support| support.storage),
+                sampled: allowing(|support| support.sampled),
+                linear_filter: allowing(|support| support.linear_filter),
+            },
+            queues: profile.queues.iter().map(Queue::of).collect(),
+            memory_types: profile.memory_types.iter().map(Memory::of).collect(),
+        }
+    }
+
+    fn profile(self, text: &str) -> Result<Profile, ProfileError> {
+        let mut info = self.limits.value();
+        let features = look_up(text, &self.features, Feature::ALL, Feature::name)?;
+        info.features = features.into_iter().collect();
+        let formats = |names| look_up(text, names, Format::ALL, Format::name);
+        let (storage, sampled) = (formats(&self.formats.storage)?, formats(&self.formats.sampled)?);
+        let linear = formats(&self.formats.linear_filter)?;
+        let support = |format: &Format| {
+            let [storage, sampled, linear] =
+                [&storage, &sampled, &linear].map(|all| all.contains(format));
+            (storage || sampled).then_some((*format, FormatSupport::new(storage, sampled, linear)))
+        };
+        Ok(Profile {
+            name: self.name,
+            info,
+            queues: self.queues.iter().map(Queue::value).collect(),
+            memory_types: self.memory_types.iter().map(Memory::value).collect(),
+            formats: Format::ALL.iter().filter_map(support).collect(),
+            buffer_alignment: self.buffer_alignment,
+            max_allocations: self.max_allocations,
+            strict_pools: self.strict_pools,
+            watchdog_ns: self.watchdog_ns,
+        })
+    }
+}
+
+fn error_at<T>(text: &str, value: &Spanned<T>, cause: &str) -> ProfileError {
+    let line = 1 + text.bytes().take(value.span().start).filter(|&byte| byte == b'\n').count();
+    ProfileError(format!("line {line}: {cause}"))
+}
+
+fn look_up<T: Copy>(
+    text: &str,
+    names: &Names,
+    all: &[T],
+    name_of: fn(T) -> &'static str,
+) -> Result<Vec<T>, ProfileError> {
+    let find = |name: &Spanned<String>| {
+        all.iter().copied().find(|&known| name_of(known) == name.get_ref()).ok_or_else(|| {
+            let known: Vec<_> = all.iter().copied().map(name_of).collect();
+            error_at(
+                text,
+                name,
+                &format!("{:?} is not one of {}", name.get_ref(), known.join(", ")),
+            )
+        })
+    };
+    names.iter().map(find).collect()
+}
+
+fn described(error: impl ToString) -> ProfileError {
+    ProfileError(error.to_string())
+}
+
+impl Profile {
+    /// Reads a profile from TOML. Only `version = 1` is required.
+    ///
+    /// # Errors
+    /// A text over 1 MiB; bad syntax, or an unknown version, key or name, with its line; or a profile
+    /// that fails [`Self::check`].
+    pub fn from_toml(text: &str) -> Result<Self, ProfileError> {
+        if text.len() > MAX_BYTES {
+            return Err(described("a profile is at most 1 MiB"));
+        }
+        let Header { version } = toml::from_str(text).map_err(described)?;
+        if *version.get_ref() != VERSION {
+            let cause = format!("version {} is unknown; expected {VERSION}", version.get_ref());
+            return Err(error_at(text, &version, &cause));
+        }
+        let profile = toml::from_str::<File>(text).map_err(described)?.profile(text)?;
+        profile.check().map_err(described)?;
+        Ok(profile)
+    }
+
+    /// The profile as TOML, with every key.
+    ///
+    /// # Errors
+    /// A profile that fails [`Self::check`].
+    pub fn to_toml(&self) -> Result<String, ProfileError> {
+        self.check().map_err(described)?;
+        toml::to_string(&File::of(self)).map_err(described)
+    }
+}
