@@ -3,9 +3,9 @@
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 use bytemuck::Pod;
 use core::ops::Range;
-use tidegate_core::{Constant, Scalar, Slot};
+use tidegate_core::{Access, Constant, Scalar, Slot};
 
-use crate::interpreter::{Binding, Claim, KernelFindingKind, Launch, Region, Touch, Touched};
+use crate::interpreter::{Binding, KernelFindingKind, Launch, Region, Touch, Touched};
 use crate::ranges::{Ranges, rebase};
 
 pub(crate) type NativeKernel = Arc<dyn Fn(&mut NativeCall<'_, '_>) + Send + Sync>;
@@ -137,7 +137,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
             self.fault(KernelFindingKind::OutOfBounds, slot, &part, "lie past its end");
             return None;
         };
-        if touch != Touch::Read && bound.claim == Claim::ReadOnly {
+        if touch != Touch::Read && bound.claim == Access::Read {
             self.fault(KernelFindingKind::ReadOnlyWrite, slot, &part, "are read-only");
             return None;
         }
@@ -149,7 +149,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
             }
             _ => {}
         }
-        if bound.claim == Claim::Shared && !range.is_empty() && self.launch.checks.enabled {
+        if bound.claim == Access::Shared && !range.is_empty() && self.launch.checks.enabled {
             self.outcome.touched.push(Touched {
                 region: bound.region,
                 range: range.clone(),

@@ -5,8 +5,8 @@
 
 use alloc::{format, vec::Vec};
 use core::ops::Range;
+use tidegate_core::Access;
 use tidegate_core::backend::Origin;
-use tidegate_core::{Access, Addressing, Filter, Format, ImageDesc, Numeric, Sampler};
 
 use super::Device;
 use super::engine::Standing;
@@ -15,9 +15,7 @@ use super::recording::{self, Dispatch, Groups, Recording};
 use super::resource::Place;
 use crate::checker::{contract, history::Use};
 use crate::finding::Finding;
-use crate::interpreter::{
-    Binding, Claim, Edge, Encoding, ImageShape, Launch, Region, Sampling, Touch, Touched,
-};
+use crate::interpreter::{Binding, Launch, Region, Touch, Touched};
 use crate::native::NativeCall;
 use crate::ranges::{Ranges, overlap, rebase};
 use crate::table::Id;
@@ -127,7 +125,7 @@ impl Device {
                 let resource = self.resources.get(id)?;
                 let Place { block, offset, start } = resource.place?;
                 lent.any_undefined |= resource.undefined.within(&binding.range).next().is_some();
-                described.image = resource.image.as_ref().map(shape);
+                described.image = resource.image;
                 described.range = rebase(&binding.range, 0, offset);
                 if binding.access != Access::Read {
                     self.blocks.get_mut(block)?.untouched.remove(&described.range);
@@ -249,36 +247,7 @@ impl Lent {
 
 /// The binding without its memory.
 fn describe(binding: &recording::Binding) -> Binding {
-    let claim = match binding.access {
-        Access::Read => Claim::ReadOnly,
-        Access::Shared => Claim::Shared,
-        _ => Claim::ReadWrite,
-    };
     let (set, number) = (binding.slot.set().into(), binding.slot.binding().into());
-    let sampler = binding.sampler.map(sampling);
+    let (claim, sampler) = (binding.access, binding.sampler);
     Binding { set, binding: number, region: 0, range: 0..0, claim, image: None, sampler }
-}
-
-fn sampling(sampler: Sampler) -> Sampling {
-    let edge = match sampler.addressing() {
-        Addressing::ClampToZero => Edge::Border,
-        Addressing::Repeat => Edge::Repeat,
-        Addressing::MirroredRepeat => Edge::Mirror,
-        _ => Edge::Clamp,
-    };
-    Sampling { linear: sampler.filter() == Filter::Linear, normalized: true, edge }
-}
-
-fn shape(desc: &ImageDesc) -> ImageShape {
-    let format = desc.format();
-    let (channels, channel_bytes) =
-        (format.channels() as u8, (format.texel_bytes() / format.channels()) as u8);
-    let encoding = match format.numeric() {
-        Numeric::Uint => Encoding::Uint,
-        Numeric::Sint => Encoding::Sint,
-        _ if format == Format::Rgba8Snorm => Encoding::Snorm,
-        _ if channel_bytes == 1 => Encoding::Unorm,
-        _ => Encoding::Float,
-    };
-    ImageShape { extent: desc.extent(), channels, channel_bytes, encoding }
 }

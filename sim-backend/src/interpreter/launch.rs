@@ -2,6 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 use core::ops::Range;
+use tidegate_core::{Access, ImageDesc, Sampler};
 
 use super::finding::{KernelFinding, KernelFindingKind};
 
@@ -44,75 +45,12 @@ pub struct Binding {
     pub region: usize,
     /// Bytes of that region; cut to its length.
     pub range: Range<u64>,
-    /// How the caller said that the kernel uses it.
-    pub claim: Claim,
-    /// For an image: how `range` holds its texels.
-    pub image: Option<ImageShape>,
+    /// How the caller said that the kernel uses it. A write through [`Access::Read`] is a finding.
+    pub claim: Access,
+    /// For an image: `range` holds its texels without padding, x first, then y, then z.
+    pub image: Option<ImageDesc>,
     /// For a sampler, alone or combined with an image.
-    pub sampler: Option<Sampling>,
-}
-
-/// The access that a binding was declared with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
-    /// A write is a finding.
-    ReadOnly,
-    /// Anything goes.
-    ReadWrite,
-    /// Used by several dispatches at once: [`Outcome::touched`] lists the accesses.
-    Shared,
-}
-
-/// Texels packed without padding: x first, then y, then z.
-#[derive(Clone, Copy, Debug)]
-pub struct ImageShape {
-    /// Texels on each axis; depth 1 for a 2-D image.
-    pub extent: [u32; 3],
-    /// Channels of a texel, 1 to 4, in RGBA order.
-    pub channels: u8,
-    /// Bytes of a channel: 1, 2 or 4.
-    pub channel_bytes: u8,
-    /// What a channel's bits mean.
-    pub encoding: Encoding,
-}
-
-/// The numeric format of a channel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    /// 0 to 1.
-    Unorm,
-    /// -1 to 1.
-    Snorm,
-    /// Unsigned integer.
-    Uint,
-    /// Signed integer.
-    Sint,
-    /// Half or single precision.
-    Float,
-}
-
-/// A sampler's state.
-#[derive(Clone, Copy, Debug)]
-pub struct Sampling {
-    /// Blend neighbours rather than take the nearest texel.
-    pub linear: bool,
-    /// Coordinates run from 0 to 1 rather than over texels.
-    pub normalized: bool,
-    /// What lies past the edges.
-    pub edge: Edge,
-}
-
-/// A sampler's address mode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edge {
-    /// The image again.
-    Repeat,
-    /// The image again, every other copy flipped.
-    Mirror,
-    /// The nearest texel.
-    Clamp,
-    /// Transparent black.
-    Border,
+    pub sampler: Option<Sampler>,
 }
 
 /// Which faults inside kernels are reported.
@@ -139,7 +77,7 @@ pub struct Outcome {
     pub findings: Vec<KernelFinding>,
     /// Steps of all workgroups: a measure of work, for virtual time.
     pub steps: u64,
-    /// With checks on, the bytes accessed in bindings claimed [`Claim::Shared`].
+    /// With checks on, the bytes accessed in bindings claimed [`Access::Shared`].
     pub touched: Vec<Touched>,
 }
 

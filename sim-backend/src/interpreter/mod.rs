@@ -12,13 +12,13 @@ mod finding;
 mod launch;
 mod math;
 mod run;
+mod texel;
 mod view;
 
 pub use error::LoadError;
 pub use finding::{Invocation, KernelFinding, KernelFindingKind};
 pub use launch::{
-    Binding, Claim, DEFAULT_STEP_LIMIT, Edge, Encoding, ImageShape, KernelChecks, Launch, Outcome,
-    Region, Sampling, Touch, Touched,
+    Binding, DEFAULT_STEP_LIMIT, KernelChecks, Launch, Outcome, Region, Touch, Touched,
 };
 
 /// One entry point with its specialization constants applied, ready to run.

@@ -3,10 +3,12 @@
 
 use alloc::vec::Vec;
 use core::ops::Range;
+use tidegate_core::{Access, Sampler};
 
 use super::{
     code::{Code, Home, coordinates},
-    launch::{Claim, ImageShape, Launch, Region, Sampling},
+    launch::{Launch, Region},
+    texel::ImageShape,
 };
 
 /// The bytes behind one variable.
@@ -15,23 +17,10 @@ pub struct View {
     /// One of the launch's regions or, one past them, the run's own: push constants, then shared memory.
     pub region: usize,
     pub range: Range<usize>,
-    pub claim: Claim,
+    pub claim: Access,
     /// Present only if the bytes hold the whole image.
     pub image: Option<ImageShape>,
-    pub sampler: Option<Sampling>,
-}
-
-impl ImageShape {
-    pub(super) fn texel_bytes(&self) -> usize {
-        usize::from(self.channels) * usize::from(self.channel_bytes)
-    }
-
-    fn fits(&self, bytes: usize) -> bool {
-        let needed =
-            self.extent.iter().fold(self.texel_bytes() as u128, |n, &axis| n * u128::from(axis));
-        let texel = matches!((self.channels, self.channel_bytes), (1..=4, 1 | 2 | 4));
-        texel && (1..=bytes as u128).contains(&needed)
-    }
+    pub sampler: Option<Sampler>,
 }
 
 /// A view for each variable, and the size of the run's own region.
@@ -39,7 +28,7 @@ pub fn resolve(code: &Code, launch: &Launch<'_>, regions: &[Region<'_>]) -> (Vec
     let own = |range| View {
         region: regions.len(),
         range,
-        claim: Claim::ReadWrite,
+        claim: Access::Write,
         image: None,
         sampler: None,
     };
@@ -63,7 +52,9 @@ pub fn resolve(code: &Code, launch: &Launch<'_>, regions: &[Region<'_>]) -> (Vec
             let [start, end] =
                 [entry.range.start, entry.range.end].map(|at| at.min(region.bytes.len() as u64));
             let range = start as usize..end as usize;
-            let image = entry.image.filter(|shape| shape.fits(range.len()));
+            let image =
+                entry.image.filter(|desc| (1..=range.len() as u64).contains(&desc.packed_bytes()));
+            let image = image.map(ImageShape::new);
             View { region: entry.region, range, claim: entry.claim, image, sampler }
         }
     });

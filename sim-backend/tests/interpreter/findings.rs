@@ -1,6 +1,7 @@
 //! Every kind of finding has faulty cases that are reported and repaired twins that are not.
 
-use tidegate_sim::interpreter::{Claim, KernelFinding, KernelFindingKind as Kind, Program, Touch};
+use tidegate_core::Access;
+use tidegate_sim::interpreter::{KernelFinding, KernelFindingKind as Kind, Program, Touch};
 
 use crate::{Rig, module};
 
@@ -141,7 +142,7 @@ fn the_step_limit_holds_with_checks_off() {
 fn a_write_through_a_read_only_binding_is_reported() {
     for (binding, expected) in [(0, vec![Kind::ReadOnlyWrite]), (1, vec![])] {
         let mut rig = rig();
-        rig.bindings[binding].claim = Claim::ReadOnly;
+        rig.bindings[binding].claim = Access::Read;
         let findings = rig.run(&program(12, true), GROUPS).findings;
         assert_eq!(findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(), expected);
     }
@@ -175,7 +176,7 @@ fn findings_are_allowed_by_kind_and_variable() {
 #[test]
 fn a_shared_binding_lists_what_was_touched() {
     let mut rig = rig();
-    rig.bindings[0].claim = Claim::Shared;
+    rig.bindings[0].claim = Access::Shared;
     let touched = rig.run(&program(23, false), 1).touched;
     let found: Vec<_> = touched.into_iter().map(|run| (run.range, run.touch)).collect();
     let expected =

@@ -1,17 +1,15 @@
 //! The checks apply to texels as they do to bytes.
 
-use tidegate_sim::interpreter::{Encoding, ImageShape, KernelFindingKind as Kind, Program};
+use tidegate_core::{Format, ImageDesc};
+use tidegate_sim::interpreter::{KernelFindingKind as Kind, Program};
 
 use crate::{Rig, module};
 
 /// Copies one byte a texel to four halves a texel.
 fn copy(shift: i32, squeeze: i32, prepare: fn(&mut Rig)) -> (Vec<(Kind, String)>, Rig) {
     let mut rig = Rig::new(&[8, 64]);
-    let source =
-        ImageShape { extent: [4, 2, 1], channels: 1, channel_bytes: 1, encoding: Encoding::Unorm };
-    rig.bindings[0].image = Some(source);
-    rig.bindings[1].image =
-        Some(ImageShape { channels: 4, channel_bytes: 2, encoding: Encoding::Float, ..source });
+    rig.bindings[0].image = Some(ImageDesc::new_2d(Format::R8Unorm, [4, 2]));
+    rig.bindings[1].image = Some(ImageDesc::new_2d(Format::Rgba16Float, [4, 2]));
     rig.bytes[7] = 255;
     rig.push = [shift, squeeze].map(i32::to_le_bytes).concat();
     prepare(&mut rig);

@@ -1,7 +1,8 @@
 //! A module that cannot run is refused by name, and no damage to one causes a panic or a hang.
 
 use spirv::{Capability, Op};
-use tidegate_sim::interpreter::{Encoding, ImageShape, LoadError, Program};
+use tidegate_core::{Format, ImageDesc};
+use tidegate_sim::interpreter::{LoadError, Program};
 
 use crate::{Rig, module};
 
@@ -103,12 +104,7 @@ fn damaged_modules_are_refused_or_run_to_an_end() {
             continue;
         };
         let mut rig = Rig::new(&[512, 512, 20]);
-        let image = ImageShape {
-            extent: [4, 2, 1],
-            channels: 2,
-            channel_bytes: 2,
-            encoding: Encoding::Snorm,
-        };
+        let image = ImageDesc::new_2d(Format::ALL[below(Format::ALL.len())], [4, 2]);
         rig.bindings.iter_mut().for_each(|binding| binding.image = Some(image));
         (rig.checks.step_limit, rig.checks.enabled) = (100_000, round % 3 != 0);
         rig.run(&program, 2);

@@ -7,7 +7,8 @@ mod results;
 
 use std::ops::Range;
 
-use tidegate_sim::interpreter::{Binding, Claim, KernelChecks, Launch, Outcome, Program, Region};
+use tidegate_core::Access;
+use tidegate_sim::interpreter::{Binding, KernelChecks, Launch, Outcome, Program, Region};
 
 macro_rules! module {
     ($name:literal) => {
@@ -35,7 +36,7 @@ impl Rig {
         let mut end = 0;
         let binding = |(binding, size)| {
             end += size;
-            let (range, claim) = (end - size..end, Claim::ReadWrite);
+            let (range, claim) = (end - size..end, Access::Write);
             Binding { set: 0, binding, region: 0, range, claim, image: None, sampler: None }
         };
         let bindings = (0..).zip(sizes).map(binding).collect();

@@ -8,12 +8,13 @@ mod shadow;
 
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
+use tidegate_core::Access;
 
 pub use self::{order::Kind, report::Reporter};
 use self::{order::Order, report::Spot, shadow::Shadow};
 use super::{
     code::{Class, Code, Home, Variable},
-    launch::{Claim, Touch, Touched},
+    launch::{Touch, Touched},
     view::View,
 };
 
@@ -91,7 +92,7 @@ impl<'a> Checker<'a> {
     /// Gives variables that overlap one shadow, if they need any.
     fn add_shadow(&mut self, members: &[usize], range: Range<usize>) {
         let (views, variables) = (self.views, &self.code.variables);
-        if !members.iter().any(|&at| variables[at].written || views[at].claim == Claim::Shared) {
+        if !members.iter().any(|&at| variables[at].written || views[at].claim == Access::Shared) {
             return;
         }
         let mut alignments = 16;
@@ -139,7 +140,7 @@ impl<'a> Checker<'a> {
     pub fn touched(&self) -> Vec<Touched> {
         let mut touched = Vec::new();
         for (view, watch) in self.views.iter().zip(&self.watches) {
-            let (Claim::Shared, Some(shadow)) = (view.claim, watch.shadow) else { continue };
+            let (Access::Shared, Some(shadow)) = (view.claim, watch.shadow) else { continue };
             let bounds = widen(&view.range);
             let cut = |(run, touch): (Range<u64>, _)| {
                 let range = run.start.max(bounds.start)..run.end.min(bounds.end);
@@ -202,7 +203,7 @@ impl Probe<'_, '_> {
         if offset + size > view.range.len() as u64 {
             return self.reporter.out_of_bounds(spot(), view.range.len());
         }
-        if kind.writes() && view.claim == Claim::ReadOnly {
+        if kind.writes() && view.claim == Access::Read {
             self.reporter.read_only_write(spot());
         }
         let start = view.range.start as u64 + offset;

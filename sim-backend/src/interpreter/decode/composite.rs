@@ -41,7 +41,7 @@ impl Value {
 impl Decoder<'_> {
     pub(super) fn composite(&mut self, ins: Ins<'_>) -> Result<bool> {
         let regs = match ins.op {
-            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => {
+            Op::CopyObject | Op::CopyLogical => {
                 self.items.insert(ins.word(1)?, self.item(ins.word(2)?)?.clone());
                 return Ok(true);
             }

@@ -21,24 +21,21 @@ fn check_capability(number: u32) -> Result<()> {
     use Capability::*;
     match Capability::from_u32(number) {
         Some(Matrix | Shader | Float16 | Float64 | Int8 | Int16 | Int64)
-        | Some(
-            StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16,
-        )
-        | Some(
-            StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8,
-        )
-        | Some(Int64Atomics | AtomicFloat32AddEXT | AtomicFloat64AddEXT)
-        | Some(AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT)
+        | Some(StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess)
+        | Some(StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess)
+        | Some(StoragePushConstant16 | StoragePushConstant8 | Int64Atomics | AtomicFloat32AddEXT)
         | Some(GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic)
         | Some(GroupNonUniformBallot | GroupNonUniformShuffle | GroupNonUniformShuffleRelative)
-        | Some(GroupNonUniformClustered | GroupNonUniformQuad | GroupNonUniformRotateKHR)
-        | Some(
-            DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked,
-        )
+        | Some(GroupNonUniformClustered | GroupNonUniformQuad | DotProduct | DotProductInputAll)
+        | Some(DotProductInput4x8Bit | DotProductInput4x8BitPacked)
         | Some(ImageQuery | StorageImageExtendedFormats)
         | Some(StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat)
-        | Some(VulkanMemoryModel | VulkanMemoryModelDeviceScope | ExpectAssumeKHR)
-        | Some(DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE) => Ok(()),
+        | Some(VulkanMemoryModel | VulkanMemoryModelDeviceScope) => Ok(()),
+        // Compilers declare these without need, or for other entry points. Their uses are refused.
+        Some(VariablePointers | VariablePointersStorageBuffer | Sampled1D | Image1D)
+        | Some(SampledBuffer | ImageBuffer | InputAttachment | DerivativeControl | DeviceGroup) => {
+            Ok(())
+        }
         Some(other) => unsupported(format_args!("the capability {other:?}")),
         None => unsupported(format_args!("capability {number}")),
     }

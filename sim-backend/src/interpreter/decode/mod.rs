@@ -130,7 +130,7 @@ impl Decoder<'_> {
     fn instruction(&mut self, ins: Ins<'_>) -> Result<()> {
         self.spend(1 + ins.words.len())?;
         match ins.op {
-            Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::AssumeTrueKHR => Ok(()),
+            Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::Phi => Ok(()),
             Op::Line | Op::NoLine => self.debug_line(ins),
             Op::FunctionCall => self.call(ins),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match self.item(ins.word(2)?)? {

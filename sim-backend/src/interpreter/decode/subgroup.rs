@@ -153,30 +153,27 @@ impl Decoder<'_> {
 
     /// The lane that a broadcast or shuffle reads, or `None` for another instruction.
     fn source_lane(&mut self, ins: Ins<'_>) -> Result<Option<Reg>> {
-        let (math, cluster) = match ins.op {
+        let math = match ins.op {
             Op::GroupNonUniformBroadcastFirst => return Ok(Some(self.first_active())),
             Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => {
                 return Ok(Some(self.scalar(ins, FIRST + 1)?.low()));
             }
-            Op::GroupNonUniformShuffleXor | Op::GroupNonUniformQuadSwap => (Math::Xor, None),
-            Op::GroupNonUniformShuffleUp => (Math::Sub, None),
-            Op::GroupNonUniformShuffleDown => (Math::Add, None),
-            Op::GroupNonUniformQuadBroadcast => (Math::Copy, Some(4)),
-            Op::GroupNonUniformRotateKHR => {
-                (Math::Add, ins.words.get(FIRST + 2).map(|&id| self.constant(id)).transpose()?)
-            }
+            Op::GroupNonUniformShuffleXor | Op::GroupNonUniformQuadSwap => Math::Xor,
+            Op::GroupNonUniformShuffleUp => Math::Sub,
+            Op::GroupNonUniformShuffleDown | Op::GroupNonUniformQuadBroadcast => Math::Add,
             _ => return Ok(None),
         };
-        let (mut operand, lane) = (self.scalar(ins, FIRST + 1)?.low(), self.subgroup_lane());
-        if ins.op == Op::GroupNonUniformQuadSwap {
-            operand = self.build.with_constant(Math::Add, operand, 1);
+        let (mut operand, mut lane) = (self.scalar(ins, FIRST + 1)?.low(), self.subgroup_lane());
+        match ins.op {
+            Op::GroupNonUniformQuadSwap => {
+                operand = self.build.with_constant(Math::Add, operand, 1)
+            }
+            Op::GroupNonUniformQuadBroadcast => {
+                lane = self.build.with_constant(Math::And, lane, !3)
+            }
+            _ => {}
         }
-        let args = if math == Math::Copy { [operand, ZERO] } else { [lane, operand] };
-        let source = self.build.narrow(math, &args);
-        let within = cluster.unwrap_or(self.subgroup_size).wrapping_sub(1);
-        let place = self.build.with_constant(Math::And, source, within);
-        let start = self.build.with_constant(Math::And, lane, !within);
-        Ok(Some(self.build.narrow(Math::Or, &[start, place])))
+        Ok(Some(self.build.narrow(math, &[lane, operand])))
     }
 
     fn shuffle(&mut self, ins: Ins<'_>, source: Reg) -> Result<Vec<Scalar>> {

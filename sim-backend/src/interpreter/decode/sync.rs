@@ -35,8 +35,6 @@ impl Decoder<'_> {
             Op::AtomicOr => update(Math::Or),
             Op::AtomicXor => update(Math::Xor),
             Op::AtomicFAddEXT => update(Math::FAdd),
-            Op::AtomicFMinEXT => update(Math::FMin),
-            Op::AtomicFMaxEXT => update(Math::FMax),
             _ => return Ok(false),
         };
         self.atomic(ins, atomic).map(|()| true)

@@ -1,88 +1,26 @@
-//! Texel conversion, addressing and filtering, by the rules of Vulkan's "Image Operations".
+//! Image accesses, addressing and filtering, by the rules of Vulkan's "Image Operations".
 
-use half::f16;
+use tidegate_core::{Addressing, Filter, Format, ImageDesc, Sampler};
 
 use super::{Machine, memory};
 use crate::interpreter::{
     checks::Kind,
     code::{ImageAccess, Inst, POISON},
-    launch::{Edge, Encoding, ImageShape, Sampling},
     math::Math,
+    texel::{ImageShape, Texel},
 };
 
-type Texel = [u32; 4];
-
-impl ImageShape {
-    fn channel_bits(&self) -> u32 {
-        8 * u32::from(self.channel_bytes)
-    }
-
-    /// The integer that stands for 1.
-    fn scale(&self) -> f32 {
-        (u32::MAX >> (32 - self.channel_bits() + u32::from(self.encoding == Encoding::Snorm)))
-            as f32
-    }
-
-    fn is_integer(&self) -> bool {
-        matches!(self.encoding, Encoding::Uint | Encoding::Sint)
-    }
-
-    /// The offset of a texel, if it is inside.
-    fn offset(&self, at: [i32; 3]) -> Option<usize> {
-        let index = (0..3).rev().try_fold(0, |index, axis| {
-            let coordinate = u32::try_from(at[axis]).ok().filter(|&c| c < self.extent[axis])?;
-            Some(index * self.extent[axis] as usize + coordinate as usize)
-        });
-        Some(index? * self.texel_bytes())
-    }
-
-    /// Zero in every channel that the format has.
-    fn blank(&self) -> Texel {
-        let one = if self.is_integer() { 1 } else { 1f32.to_bits() };
-        [0, 0, 0, if self.channels == 4 { 0 } else { one }]
-    }
-
-    fn decode(&self, bits: u32) -> u32 {
-        let spare = 32 - self.channel_bits();
-        let signed = (bits << spare) as i32 >> spare;
-        match self.encoding {
-            Encoding::Unorm => (bits as f32 / self.scale()).to_bits(),
-            Encoding::Snorm => (signed as f32 / self.scale()).max(-1.0).to_bits(),
-            Encoding::Sint => signed as u32,
-            Encoding::Float if self.channel_bytes == 2 => Math::FromHalf.narrow(bits, 0, 0),
-            Encoding::Uint | Encoding::Float => bits,
+/// The texel that stands at `index`; a border gives one outside the image.
+fn wrap(addressing: Addressing, index: i64, size: u32) -> i32 {
+    let size = i64::from(size);
+    (match addressing {
+        Addressing::Repeat => index.rem_euclid(size),
+        Addressing::MirroredRepeat => {
+            index.rem_euclid(2 * size).min((-1 - index).rem_euclid(2 * size))
         }
-    }
-
-    fn encode(&self, word: u32) -> u32 {
-        let value = f32::from_bits(word);
-        match self.encoding {
-            Encoding::Unorm => libm::rintf(value.clamp(0.0, 1.0) * self.scale()) as u32,
-            Encoding::Snorm => libm::rintf(value.clamp(-1.0, 1.0) * self.scale()) as i32 as u32,
-            Encoding::Float if self.channel_bytes == 2 => {
-                f16::from_f32_const(value).to_bits().into()
-            }
-            Encoding::Uint | Encoding::Sint | Encoding::Float => word,
-        }
-    }
-
-    /// The offset of each channel of the texel at `offset`.
-    fn channels_at(&self, offset: usize) -> impl Iterator<Item = usize> {
-        (offset..offset + self.texel_bytes()).step_by(self.channel_bytes.into())
-    }
-}
-
-impl Edge {
-    /// The texel that stands at `index`; a border gives one outside the image.
-    fn wrap(self, index: i64, size: u32) -> i32 {
-        let size = i64::from(size);
-        (match self {
-            Self::Repeat => index.rem_euclid(size),
-            Self::Mirror => index.rem_euclid(2 * size).min((-1 - index).rem_euclid(2 * size)),
-            Self::Clamp => index.clamp(0, size - 1),
-            Self::Border => index.clamp(-1, size),
-        }) as i32
-    }
+        Addressing::ClampToZero => index.clamp(-1, size),
+        _ => index.clamp(0, size - 1),
+    }) as i32
 }
 
 /// One lane's use of an image.
@@ -97,8 +35,7 @@ struct Use {
 impl Machine<'_> {
     pub(super) fn image(&mut self, inst: &Inst, variable: usize, access: ImageAccess) {
         // With no image bound, every texel is out of bounds.
-        let missing =
-            ImageShape { extent: [0; 3], channels: 4, channel_bytes: 4, encoding: Encoding::Uint };
+        let missing = ImageShape::new(ImageDesc::new_3d(Format::Rgba32Uint, [0; 3]));
         let shape = self.views[variable].image.unwrap_or(missing);
         if let ImageAccess::Extent = access {
             return self.set_all([0, 1, 2].map(|axis| inst.results[axis]), shape.extent);
@@ -187,18 +124,17 @@ impl Machine<'_> {
         }
     }
 
-    fn sample(&mut self, image: Use, sampler: Sampling, point: &[f32], shift: [u32; 4]) -> Texel {
+    fn sample(&mut self, image: Use, sampler: Sampler, point: &[f32], shift: [u32; 4]) -> Texel {
         let shape = image.shape;
-        let linear = sampler.linear && !shape.is_integer();
+        let linear = sampler.filter() == Filter::Linear && !shape.is_integer();
         // For each axis, the two neighbours and their weights.
         let mut taps = [[(0, 1.0), (0, 0.0)]; 3];
         for (axis, &coordinate) in point.iter().enumerate() {
-            let scale = if sampler.normalized { shape.extent[axis] as f32 } else { 1.0 };
-            let place = coordinate * scale - if linear { 0.5 } else { 0.0 };
+            let place = coordinate * shape.extent[axis] as f32 - if linear { 0.5 } else { 0.0 };
             let floor = libm::floorf(place);
             let share = if linear && place.is_finite() { place - floor } else { 0.0 };
             let first = i64::from(floor as i32) + i64::from(shift[axis].cast_signed());
-            let wrap = |index| sampler.edge.wrap(index, shape.extent[axis]);
+            let wrap = |index| wrap(sampler.addressing(), index, shape.extent[axis]);
             taps[axis] = [(wrap(first), 1.0 - share), (wrap(first + 1), share)];
         }
         let mut sum = [0; 4];
