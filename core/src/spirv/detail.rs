@@ -20,9 +20,6 @@ pub enum Detail {
     /// A capability that the module declares, as SPIR-V spells it.
     #[non_exhaustive]
     Capability { name: Name },
-    /// A specialization constant, with its id and default. A module may declare an id twice.
-    #[non_exhaustive]
-    Constant { name: Name, default: Constant },
     /// A variable that the entry point uses at `slot`. Aliases share a slot.
     #[non_exhaustive]
     Binding { name: Name, slot: Slot },
@@ -32,7 +29,22 @@ pub enum Detail {
 }
 
 impl Spirv<'_> {
-    /// Gives `visit` the module's capabilities and constants, and the bindings and push constants
+    /// Gives `visit` the name, id and default of each specialization constant. A module may
+    /// declare an id twice, and may have dropped the name.
+    ///
+    /// # Errors
+    /// As [`Self::reflect`].
+    pub fn declared_constants(&self, mut visit: impl FnMut(&str, Constant)) -> Result<()> {
+        let index = Index::new(*self)?;
+        let defaults = Evaluator { index: &index, constants: &[] };
+        for (target, id) in index.decorated(Decoration::SpecId) {
+            let default = Constant::new(id, defaults.value(target, &[], Depth::default())?);
+            visit(&index.name(target)?, default);
+        }
+        Ok(())
+    }
+
+    /// Gives `visit` the module's capabilities, and the bindings and push constants
     /// of entry point number `entry`.
     ///
     /// # Errors
@@ -54,11 +66,6 @@ impl Spirv<'_> {
                 None => write!(name.0, "{number}"),
             };
             visit(Detail::Capability { name });
-        }
-        let defaults = Evaluator { index: &index, constants: &[] };
-        for (target, id) in index.decorated(Decoration::SpecId) {
-            let default = Constant::new(id, defaults.value(target, &[], Depth::default())?);
-            visit(Detail::Constant { name: index.name(target)?, default });
         }
         let evaluator = Evaluator { index: &index, constants: &specialize(&index, constants)? };
         variables.iter().try_for_each(|variable| evaluator.describe(variable, &mut visit))

@@ -196,16 +196,18 @@ fn details_carry_names_and_defaults() {
     let describe = |detail| {
         lines.push(match detail {
             Detail::Capability { name } => name.to_string(),
-            Detail::Constant { name, default } => {
-                std::format!("{name} {} = {:#x}", default.id(), default.value().bits())
-            }
             Detail::Binding { name, slot } => std::format!("{name} at {}", slot.binding()),
             Detail::PushMember { name, offset, bytes, scalars, ty } => {
                 std::format!("{name} {offset}+{bytes}: {scalars} {ty:?}")
             }
         })
     };
-    Spirv::from_bytes(TILES[1]).unwrap().describe(0, &[], describe).unwrap();
+    let module = Spirv::from_bytes(TILES[1]).unwrap();
+    module.describe(0, &[], describe).unwrap();
+    let declare = |name: &str, default: Constant| {
+        lines.push(std::format!("{name} {} = {:#x}", default.id(), default.value().bits()))
+    };
+    module.declared_constants(declare).unwrap();
     for line in ["Shader", "PAD 2 = 0xffffffff", "vectors at 0", "turn 32+24: 6 Some(Float(32))"] {
         assert!(lines.iter().any(|found| found == line), "{line} is not in {lines:?}");
     }

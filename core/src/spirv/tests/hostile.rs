@@ -105,7 +105,8 @@ fn seeded_mutations_never_panic() {
         }
         let given = [Constant::new(random(10) as u32, random(100) as i32 - 2)];
         let outcome = Spirv::from_bytes(bytemuck::cast_slice(&words)).and_then(|module| {
-            let described = module.describe(0, &given, drop);
+            let described =
+                module.describe(0, &given, drop).and(module.declared_constants(|_, _| ()));
             let _ = module.reflect(0, &given)?.check(&DeviceInfo::MINIMUM);
             described
         });
