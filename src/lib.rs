@@ -1,1 +1,24 @@
-//! A GPU compute driver that runs on Vulkan or on a deterministic simulator.
+//! A GPU compute driver with a `no_std` core, for Vulkan or a deterministic simulator.
+//!
+//! This crate gathers the core and its backends. [`Context`] is the way in; give it `Vulkan` for
+//! a real device, `Sim` for the simulator, or `AnyBackend` to choose at run time.
+//!
+//! | Feature | What it adds |
+//! |---|---|
+//! | `vulkan` (default) | The module `vk` and `Vulkan` |
+//! | `sim` (default) | The module `sim` and `Sim`; with `vulkan`, `AnyBackend` |
+//! | `std` (default) | Loading the system's Vulkan library, threads and the test kit |
+//! | `log` | A record of each call, through the `log` crate |
+//! | `toml` | Simulator profiles as TOML |
+#![no_std]
+
+#[cfg(all(feature = "vulkan", feature = "sim"))]
+mod any;
+
+#[cfg(all(feature = "vulkan", feature = "sim"))]
+pub use any::AnyBackend;
+pub use tidegate_core::*;
+#[cfg(feature = "sim")]
+pub use tidegate_sim::{self as sim, Sim};
+#[cfg(feature = "vulkan")]
+pub use tidegate_vk::{self as vk, Vulkan};
