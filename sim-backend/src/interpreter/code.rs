@@ -14,7 +14,7 @@ pub type Reg = u32;
 
 /// Always zero; pads [`Inst::args`].
 pub const ZERO: Reg = 0;
-/// Never read; pads [`Inst::results`].
+/// Pads [`Inst::results`]; holds nothing from one instruction to the next.
 pub const SINK: Reg = 1;
 /// The lane's number, `gl_LocalInvocationIndex`.
 pub const LANE: Reg = 2;
@@ -67,9 +67,9 @@ pub enum Operation {
         offset: u32,
         len: u32,
     },
-    /// Reads memory at `args[0]` plus the constant part.
+    /// Reads memory at the sum of `args[0]`, `args[1]` and the constant part.
     Load(Address),
-    /// Writes `args[1]` there.
+    /// Writes `args[2]` there.
     Store(Address),
     /// Takes the offset, a value pair and a comparator pair; gives the old value.
     Atomic(Address, Atomic),

@@ -13,7 +13,7 @@ use tidegate_core::Access;
 pub use self::{order::Kind, report::Reporter};
 use self::{order::Order, report::Spot, shadow::Shadow};
 use super::{
-    code::{Class, Code, Home, Variable},
+    code::{Address, Class, Code, Home, POISON, Variable},
     launch::{Touch, Touched},
     view::View,
 };
@@ -106,15 +106,6 @@ impl<'a> Checker<'a> {
         self.shadows.push(Shadow::new(range, alignments.trailing_zeros()));
     }
 
-    pub fn start_workgroup(&mut self) {
-        self.order.start_workgroup();
-        for (variable, watch) in self.code.variables.iter().zip(&self.watches) {
-            if let (Class::Shared, Some(shadow)) = (variable.class, watch.shadow) {
-                self.shadows[shadow].clear();
-            }
-        }
-    }
-
     /// Prepares to check one instruction's accesses to a variable.
     pub fn probe<'p>(
         &'p mut self,
@@ -123,14 +114,17 @@ impl<'a> Checker<'a> {
         kind: Kind,
         site: u16,
     ) -> Probe<'p, 'a> {
-        let watch = &self.watches[variable];
+        let (watch, class) = (&self.watches[variable], self.code.variables[variable].class);
+        if watch.shadow.is_some() && class != Class::Shared {
+            self.order.leave_trace();
+        }
         Probe {
             reporter,
             order: &self.order,
             view: &self.views[variable],
             shadow: watch.shadow.map(|shadow| &mut self.shadows[shadow]),
             undefined: if kind.needs_value() { &watch.undefined } else { &[] },
-            class: self.code.variables[variable].class,
+            class,
             kind,
             site,
         }
@@ -192,40 +186,75 @@ pub struct Probe<'p, 'a> {
 }
 
 impl Probe<'_, '_> {
-    pub fn stray_index(&mut self, lane: u16) {
-        self.reporter.stray_index(self.site, lane, self.kind);
+    /// Checks what each of `lanes` does at its offset.
+    pub fn all(&mut self, lanes: &[u16], offsets: &[u32], address: Address) {
+        match self.kind {
+            Kind::Read => self.each(lanes, offsets, address, Kind::Read),
+            Kind::Write => self.each(lanes, offsets, address, Kind::Write),
+            kind => self.each(lanes, offsets, address, kind),
+        }
     }
 
-    #[inline]
-    pub fn access(&mut self, lane: u16, offset: u64, size: u64) {
-        let (site, kind, view) = (self.site, self.kind, self.view);
-        let spot = || Spot { site, lane, kind, bytes: offset..offset + size };
-        if offset + size > view.range.len() as u64 {
-            return self.reporter.out_of_bounds(spot(), view.range.len());
-        }
-        if kind.writes() && view.claim == Access::Read {
-            self.reporter.read_only_write(spot());
-        }
-        let start = view.range.start as u64 + offset;
-        let is_undefined = |bytes| !overlapping(self.undefined, &bytes).is_empty();
-        let Some(shadow) = &mut self.shadow else {
-            if is_undefined(start..start + size) {
-                self.reporter.uninitialized(spot());
-            }
-            return;
+    #[inline(always)]
+    fn each(&mut self, lanes: &[u16], offsets: &[u32], address: Address, kind: Kind) {
+        let (constant, size) = (u64::from(address.offset), u64::from(address.bytes));
+        let (len, start) = (self.view.range.len() as u64, self.view.range.start as u64);
+        let forbidden = kind.writes() && self.view.claim == Access::Read;
+        // Most accesses are in bounds and need nothing more, or just one cell of a shadow.
+        let plain = match &self.shadow {
+            Some(shadow) => size == 1 << shadow.shift && !forbidden,
+            None => self.undefined.is_empty(),
         };
-        let (base, shift) = (shadow.range.start as u64, shadow.shift);
-        let access = self.order.access(lane, kind, site);
-        for cell in (start - base) >> shift..((start + size - 1 - base) >> shift) + 1 {
-            let verdict = shadow.record(cell as usize, access, self.order, self.class);
-            if let Some(earlier) = verdict.race {
-                self.reporter.race(spot(), earlier, access.group, self.class);
+        for &lane in lanes {
+            let dynamic = offsets[usize::from(lane)];
+            let offset = u64::from(dynamic) + constant;
+            if dynamic == POISON {
+                self.reporter.stray_index(self.site, lane, kind);
+            } else if !plain || offset + size > len {
+                self.one(lane, offset, size);
+            } else if let Some(shadow) = &self.shadow {
+                let cell = (start + offset - shadow.range.start as u64) >> shadow.shift;
+                self.cell(cell, Spot { site: self.site, lane, kind, offset, size });
             }
-            if !verdict.written
-                && is_undefined(base + (cell << shift)..base + ((cell + 1) << shift))
-            {
-                self.reporter.uninitialized(spot());
-            }
+        }
+    }
+
+    /// Checks any access.
+    pub fn one(&mut self, lane: u16, offset: u64, size: u64) {
+        let spot = Spot { site: self.site, lane, kind: self.kind, offset, size };
+        if offset + size > self.view.range.len() as u64 {
+            return self.reporter.out_of_bounds(spot, self.view.range.len());
+        }
+        if self.kind.writes() && self.view.claim == Access::Read {
+            self.reporter.read_only_write(spot);
+        }
+        let start = self.view.range.start as u64 + offset;
+        let Some(shadow) = &self.shadow else {
+            return self.expect_defined(start..start + size, spot);
+        };
+        let [first, last] =
+            [start, start + size - 1].map(|at| (at - shadow.range.start as u64) >> shadow.shift);
+        (first..last + 1).for_each(|cell| self.cell(cell, spot));
+    }
+
+    #[inline(always)]
+    fn cell(&mut self, cell: u64, spot: Spot) {
+        let Some(shadow) = &mut self.shadow else { return };
+        let access = self.order.access(spot.lane, spot.kind, spot.site);
+        let verdict = shadow.record(cell as usize, access, spot.kind, self.order, self.class);
+        if let Some(earlier) = verdict.race.filter(|_| !self.order.is_exhausted()) {
+            self.reporter.race(spot, earlier, self.order, self.class);
+        }
+        if !verdict.written && !self.undefined.is_empty() {
+            let (start, size) =
+                (shadow.range.start as u64 + (cell << shadow.shift), 1 << shadow.shift);
+            self.expect_defined(start..start + size, spot);
+        }
+    }
+
+    fn expect_defined(&mut self, bytes: Range<u64>, spot: Spot) {
+        if !overlapping(self.undefined, &bytes).is_empty() {
+            self.reporter.uninitialized(spot);
         }
     }
 }

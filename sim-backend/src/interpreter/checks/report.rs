@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeSet, format, string::String, vec, vec::Vec};
 use core::ops::Range;
 
-use super::order::{Access, Kind};
+use super::order::{Access, Kind, Order};
 use crate::interpreter::{
     code::{self, Class, Code},
     finding::{Invocation, KernelFinding, KernelFindingKind},
@@ -14,11 +14,13 @@ use crate::interpreter::{
 const MAX_FINDINGS: usize = 32;
 
 /// The access at fault.
+#[derive(Clone, Copy)]
 pub struct Spot {
     pub site: u16,
     pub lane: u16,
     pub kind: Kind,
-    pub bytes: Range<u64>,
+    pub offset: u64,
+    pub size: u64,
 }
 
 pub struct Reporter<'a> {
@@ -116,14 +118,11 @@ impl<'a> Reporter<'a> {
         other: Option<Invocation>,
         fault: &str,
     ) {
-        let rest = format!(
-            "{} bytes {:?} of {}, {fault}",
-            verb(spot.kind),
-            spot.bytes,
-            self.quoted(spot.site)
-        );
+        let bytes = spot.offset..spot.offset + spot.size;
+        let rest =
+            format!("{} bytes {:?} of {}, {fault}", verb(spot.kind), bytes, self.quoted(spot.site));
         let invocations = [self.invocation(spot.lane)].into_iter().chain(other).collect();
-        self.add(kind, spot.site, invocations, Some(spot.bytes), &rest);
+        self.add(kind, spot.site, invocations, Some(bytes), &rest);
     }
 
     #[cold]
@@ -206,21 +205,22 @@ impl<'a> Reporter<'a> {
     }
 
     #[cold]
-    pub fn race(&mut self, spot: Spot, earlier: Access, group: u32, class: Class) {
+    pub fn race(&mut self, spot: Spot, earlier: Access, order: &Order, class: Class) {
         if !self.admits(KernelFindingKind::DataRace, spot.site) {
             return;
         }
-        let workgroup = self.tour.workgroup((earlier.group - 1).into());
+        let group = order.other_workgroup(earlier);
+        let workgroup = group.map_or(self.workgroup, |earlier| self.tour.workgroup(earlier.into()));
         let other = Invocation { workgroup, ..self.invocation(earlier.lane()) };
         let missing = match class {
-            _ if earlier.group != group => "nothing orders two workgroups",
+            _ if group.is_some() => "nothing orders two workgroups",
             Class::Shared => "no barrier lies between",
             Class::Buffer => "no barrier with a buffer memory barrier lies between",
             Class::Image => "no barrier with an image memory barrier lies between",
         };
         let fault = format!(
             "which {other}{} {}; {missing}",
-            self.place(earlier.site),
+            self.place(earlier.site()),
             verb(earlier.kind())
         );
         self.add_access(KernelFindingKind::DataRace, spot, Some(other), &fault);

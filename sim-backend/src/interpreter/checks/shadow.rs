@@ -65,44 +65,55 @@ impl Shadow {
         Self { range, shift, tables: vec![] }
     }
 
-    /// Forgets all accesses and keeps the space.
-    pub fn clear(&mut self) {
-        let pages = (self.range.len() >> self.shift) / PAGE_CELLS + 1;
-        for page in self.tables.iter_mut().flatten().flat_map(|table| table.iter_mut()).take(pages)
-        {
-            page.0.iter_mut().flatten().for_each(|cells| cells.fill(Access::default()));
-        }
-    }
-
-    #[inline]
-    pub fn record(&mut self, cell: usize, access: Access, order: &Order, class: Class) -> Verdict {
+    #[inline(always)]
+    fn page(&mut self, cell: usize) -> &mut Page {
         let (table, page) = (cell / PAGE_CELLS / TABLE_PAGES, cell / PAGE_CELLS % TABLE_PAGES);
         if table >= self.tables.len() {
             self.tables.resize_with(table + 1, || None);
         }
-        let (page, cell) =
-            (&mut self.tables[table].get_or_insert_with(new_table)[page], cell % PAGE_CELLS);
-        let (kind, gap) = (access.kind(), |earlier| order.gap(earlier, access.lane(), class));
-        let races =
-            |earlier: &Access| earlier.kind().conflicts_with(kind) && gap(*earlier) != Gap::Ordered;
+        &mut self.tables[table].get_or_insert_with(new_table)[page]
+    }
+
+    /// Judges and notes an access of `kind`, which callers pass as a constant where they can.
+    #[inline(always)]
+    pub fn record(
+        &mut self,
+        cell: usize,
+        access: Access,
+        kind: Kind,
+        order: &Order,
+        class: Class,
+    ) -> Verdict {
+        let (page, cell, lane) = (self.page(cell), cell % PAGE_CELLS, access.lane());
         let (write, update) = (page.get(WRITE, cell), page.get(UPDATE, cell));
-        let race = if kind == Kind::Read && !update.exists() {
-            Some(write).filter(|write| gap(*write) != Gap::Ordered)
-        } else {
-            (0..4).map(|plane| page.get(plane, cell)).find(races)
-        };
-        let plane = match kind {
-            Kind::Write => WRITE,
-            Kind::Read | Kind::AtomicRead => READ,
-            _ => UPDATE,
-        };
-        let previous = page.get(plane, cell);
-        let distance = if plane == WRITE { Gap::Ordered } else { gap(previous) };
-        if distance != Gap::Ordered && distance > gap(page.get(DISPLACED, cell)) {
-            page.set(DISPLACED, cell, previous);
+        let horizon = order.horizon(class);
+        let mut race = (order.gap(write, true, lane, class) != Gap::Ordered).then_some(write);
+        if kind != Kind::Read || update.time() >= horizon {
+            for plane in [UPDATE, READ, DISPLACED] {
+                let earlier = page.get(plane, cell);
+                if earlier.time() >= horizon
+                    && earlier.kind().conflicts_with(kind)
+                    && order.gap(earlier, earlier.kind().writes(), lane, class) != Gap::Ordered
+                {
+                    race = race.or(Some(earlier));
+                }
+            }
         }
-        page.set(plane, cell, access);
-        Verdict { race, written: write.exists() || update.exists() }
+        if kind == Kind::Write {
+            page.set(WRITE, cell, access);
+        } else {
+            let plane = if kind.writes() { UPDATE } else { READ };
+            let previous = page.get(plane, cell);
+            let distance = order.gap(previous, kind.writes(), lane, class);
+            if distance != Gap::Ordered {
+                let kept = page.get(DISPLACED, cell);
+                if distance > order.gap(kept, kept.kind().writes(), lane, class) {
+                    page.set(DISPLACED, cell, previous);
+                }
+            }
+            page.set(plane, cell, access);
+        }
+        Verdict { race, written: write.time().max(update.time()) >= horizon }
     }
 
     /// The accessed bytes of the region in order, neighbours of one kind joined.
@@ -115,7 +126,7 @@ impl Shadow {
             for cell in 0..PAGE_CELLS {
                 let kinds = [(WRITE, Touch::Write), (UPDATE, Touch::Atomic), (READ, Touch::Read)];
                 let Some((plane, mut touch)) =
-                    kinds.into_iter().find(|&(plane, _)| page.get(plane, cell).exists())
+                    kinds.into_iter().find(|&(plane, _)| page.get(plane, cell).time() != 0)
                 else {
                     continue;
                 };

@@ -84,7 +84,7 @@ impl Decoder<'_> {
                 let at: [Reg; 3] = self.padded(ins, 3, texture.axes)?;
                 let mut pointer =
                     Pointer::new(Root::Memory(texture.image), self.pointee(ins)?, Layout::Natural);
-                [pointer.dynamic, ..] = self.access_image(texture, ImageAccess::Offset, &at)?;
+                [pointer.dynamic[1], ..] = self.access_image(texture, ImageAccess::Offset, &at)?;
                 pointer.name = texture.name;
                 self.items.insert(ins.word(1)?, Item::Pointer(pointer));
             }

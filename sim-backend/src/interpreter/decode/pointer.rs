@@ -33,8 +33,9 @@ pub enum Root {
 pub struct Pointer {
     pub root: Root,
     pub at: Cursor,
-    /// Added to the cursor's offset at run time.
-    pub dynamic: Reg,
+    /// Added to the cursor's offset at run time. The last term is kept apart, since an access
+    /// saves the addition when either is the same in all lanes.
+    pub dynamic: [Reg; 2],
     pub name: Option<u32>,
     /// For a block without an instance name, the name of its first member; the others follow.
     member_names: Option<u32>,
@@ -45,7 +46,7 @@ pub struct Pointer {
 impl Pointer {
     pub fn new(root: Root, ty: Ty, layout: Layout) -> Self {
         let at = Cursor::new(ty, layout);
-        Self { root, at, dynamic: ZERO, name: None, member_names: None, whole: true }
+        Self { root, at, dynamic: [ZERO; 2], name: None, member_names: None, whole: true }
     }
 }
 
@@ -164,12 +165,14 @@ impl Decoder<'_> {
             Some(known) if known != POISON => {
                 pointer.at.offset = pointer.at.offset.saturating_add(known)
             }
-            _ => {
-                pointer.dynamic =
-                    self.build.narrow(Math::AddSaturating, &[pointer.dynamic, distance])
-            }
+            _ => pointer.dynamic = [self.offset_of(pointer), distance],
         }
         Ok(())
+    }
+
+    /// The whole of a pointer's offset that is known only at run time.
+    pub(super) fn offset_of(&mut self, pointer: &Pointer) -> Reg {
+        self.build.narrow(Math::AddSaturating, &pointer.dynamic)
     }
 
     /// Notes an access to a variable in memory.
@@ -192,7 +195,7 @@ impl Decoder<'_> {
     /// The offset and size of each word behind a pointer, in the units of its layout.
     fn words_behind(&mut self, pointer: &Pointer) -> Result<Vec<(u32, u8)>> {
         self.spend(pointer.at.ty.weight()?)?;
-        if pointer.at.layout != Layout::Words || pointer.dynamic != ZERO {
+        if pointer.at.layout != Layout::Words || pointer.dynamic != [ZERO; 2] {
             self.attribute(pointer.name)?;
         }
         let mut words = Vec::new();
@@ -206,7 +209,7 @@ impl Decoder<'_> {
     }
 
     fn load(&mut self, pointer: &Pointer) -> Result<Vec<Reg>> {
-        let dynamic = pointer.dynamic;
+        let dynamic = self.offset_of(pointer);
         let words = self.words_behind(pointer)?;
         let load = |(offset, bytes)| {
             Ok(match pointer.root {
@@ -223,7 +226,7 @@ impl Decoder<'_> {
                 }
                 Root::Memory(variable) => {
                     let address = self.address(variable, offset, bytes, false)?;
-                    self.build.compute::<1>(Operation::Load(address), &[dynamic])[0]
+                    self.build.compute::<1>(Operation::Load(address), &pointer.dynamic)[0]
                 }
             })
         };
@@ -236,7 +239,7 @@ impl Decoder<'_> {
         if words.len() != regs.len() {
             return malformed("a stored value does not fit its pointer");
         }
-        let dynamic = pointer.dynamic;
+        let (dynamic, [first_term, last_term]) = (self.offset_of(&pointer), pointer.dynamic);
         for ((offset, bytes), &value) in words.into_iter().zip(regs) {
             match pointer.root {
                 Root::Registers { first, len } if dynamic == ZERO && offset < len => {
@@ -253,7 +256,11 @@ impl Decoder<'_> {
                 Root::Input(_) => return malformed("a store to a built-in"),
                 Root::Memory(variable) => {
                     let address = self.address(variable, offset, bytes, true)?;
-                    self.build.emit(Operation::Store(address), &[], &[dynamic, value]);
+                    self.build.emit(
+                        Operation::Store(address),
+                        &[],
+                        &[first_term, last_term, value],
+                    );
                 }
             }
         }

@@ -1,15 +1,19 @@
-//! The passes after lowering: drop dead code, protect values that leave loops, share registers and
+//! The passes after lowering: drop dead code, move work out of loops, protect values that leave loops, share registers and
 //! resolve labels.
 //!
 //! Instructions that compute overwrite inactive lanes too. That is harmless except in a loop, where
 //! lanes that have left still need their last value: such a value is copied out under the mask.
 
-use alloc::{collections::BTreeMap, vec, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    vec,
+    vec::Vec,
+};
 use core::cmp::Reverse;
 
 use super::builder::{Builder, Role};
 use crate::interpreter::{
-    code::{Inst, Operation, Reg, SINK},
+    code::{Inst, Operation, RESERVED, Reg, SINK},
     error::{LoadError, Result, malformed},
 };
 
@@ -22,6 +26,7 @@ type Span = (usize, usize);
 pub fn finish(build: Builder) -> Result<(Vec<Inst>, Vec<u32>)> {
     let Builder { mut insts, mut roles, .. } = build;
     drop_dead(&mut insts, roles.len());
+    let insts = hoist(&insts, &roles)?;
     let mut insts = protect_escapes(&insts, &mut roles)?;
     let registers = allocate(&mut insts, &roles)?;
     resolve_labels(&mut insts)?;
@@ -46,25 +51,30 @@ struct Loops {
     /// Each loop, with the index of the one around it.
     loops: Vec<(Span, Option<usize>)>,
     innermost: Vec<Option<usize>>,
+    /// Labels that only the jump just before them reaches from above.
+    single_entry: BTreeSet<usize>,
 }
 
 impl Loops {
     fn find(insts: &[Inst]) -> Result<Self> {
-        let mut labels = BTreeMap::new();
-        let mut spans = Vec::new();
+        let (mut labels, mut jumps) = (BTreeMap::new(), BTreeMap::new());
+        let (mut spans, mut single_entry) = (Vec::new(), BTreeSet::new());
         for (at, inst) in insts.iter().enumerate() {
             let targets = match inst.operation {
                 Operation::Jump(target) => [Some(target), None],
                 Operation::Branch(yes, no) => [Some(yes), Some(no)],
                 Operation::Label(label) => {
                     labels.insert(label, at);
+                    single_entry
+                        .extend(jumps.get(&label).filter(|&first| first + 1 == at).map(|_| at));
                     continue;
                 }
                 _ => continue,
             };
-            spans.extend(
-                targets.iter().flatten().filter_map(|label| Some((*labels.get(label)?, at))),
-            );
+            for label in targets.into_iter().flatten() {
+                jumps.entry(label).or_insert(at);
+                spans.extend(labels.get(&label).map(|&start| (start, at)));
+            }
         }
         spans.sort_unstable_by_key(|&(start, end)| (start, Reverse(end)));
         let (mut loops, mut innermost) = (Vec::new(), Vec::with_capacity(insts.len()));
@@ -80,7 +90,7 @@ impl Loops {
             }
             innermost.push(open.last().copied());
         }
-        Ok(Self { loops, innermost })
+        Ok(Self { loops, innermost, single_entry })
     }
 
     /// The loops around a position, from the inside out.
@@ -88,6 +98,35 @@ impl Loops {
         let outer = |&index: &usize| self.loops[index].1;
         core::iter::successors(self.innermost[at], outer).map(|index| self.loops[index].0)
     }
+}
+
+/// Moves each computation ahead of the loops that do not change its arguments. Functions are total,
+/// so it does no harm if the loop would have skipped it.
+fn hoist(insts: &[Inst], roles: &[Role]) -> Result<Vec<Inst>> {
+    let loops = Loops::find(insts)?;
+    // The position from which a register keeps its value; a variable never does.
+    let variable = |(reg, role): (usize, &Role)| *role == Role::Pinned && reg >= RESERVED;
+    let mut settled: Vec<_> =
+        roles.iter().enumerate().map(|r| if variable(r) { usize::MAX } else { 0 }).collect();
+    let mut placed = Vec::with_capacity(insts.len());
+    for (at, inst) in insts.iter().enumerate() {
+        let mut place = at;
+        if let Operation::Narrow(_) | Operation::Wide(_) = inst.operation {
+            let ready = inst.args.iter().map(|&reg| settled[reg as usize]).max().unwrap_or(0);
+            let starts =
+                loops.around(at).map(|(start, _)| start).take_while(|&start| ready < start);
+            place = starts
+                .filter(|start| loops.single_entry.contains(start))
+                .last()
+                .map_or(at, |start| start - 1);
+        }
+        for &reg in &inst.results {
+            settled[reg as usize] = settled[reg as usize].max(place);
+        }
+        placed.push(((place, place == at), *inst));
+    }
+    placed.sort_by_key(|&(place, _)| place);
+    Ok(placed.into_iter().map(|(_, inst)| inst).collect())
 }
 
 /// Where each register is first and last mentioned.

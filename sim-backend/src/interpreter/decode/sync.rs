@@ -91,7 +91,7 @@ impl Decoder<'_> {
         self.attribute(pointer.name)?;
         let writes = ins.op != Op::AtomicLoad;
         let address = self.address(variable, pointer.at.offset, (num.bits / 8) as u8, writes)?;
-        let args = [&[pointer.dynamic][..], &value.regs, &comparator.regs].concat();
+        let args = [&[self.offset_of(&pointer)][..], &value.regs, &comparator.regs].concat();
         let old = self.build.compute::<2>(Operation::Atomic(address, atomic), &args);
         if ins.op == Op::AtomicStore { Ok(()) } else { self.define(ins, &old[..num.words()]) }
     }

@@ -80,11 +80,7 @@ impl Machine<'_> {
                 Some(offset) => {
                     let mut probe =
                         checker.probe(&mut self.reporter, image.variable, kind, image.site);
-                    probe.access(
-                        image.lane as u16,
-                        offset as u64,
-                        image.shape.texel_bytes() as u64,
-                    );
+                    probe.one(image.lane as u16, offset as u64, image.shape.texel_bytes() as u64);
                 }
                 None => self.reporter.stray_texel(
                     image.site,

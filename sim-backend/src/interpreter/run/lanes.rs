@@ -56,6 +56,19 @@ impl Lanes {
         self.span().len() == self.list.len()
     }
 
+    /// The active lanes as runs of neighbours.
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut rest = self.list.as_slice();
+        core::iter::from_fn(move || {
+            let first = usize::from(*rest.first()?);
+            let continues = |at: &usize| usize::from(rest[*at]) == first + at;
+            let all = continues(&(rest.len() - 1));
+            let len = if all { rest.len() } else { (0..rest.len()).take_while(continues).count() };
+            rest = &rest[len..];
+            Some(first..first + len)
+        })
+    }
+
     pub fn is_everyone(&self) -> bool {
         self.list.len() == self.count
     }

@@ -3,7 +3,8 @@
 use super::Machine;
 use crate::interpreter::{
     checks::Kind,
-    code::{Address, Atomic, Inst, Operation, POISON},
+    code::{Address, Atomic, Inst, Operation, POISON, Reg, SINK},
+    math::Math,
 };
 
 /// Whether offsets are consecutive words.
@@ -18,7 +19,7 @@ fn is_contiguous(offsets: &[u32]) -> bool {
 /// The little-endian number in `size` bytes at `at`, if they exist.
 #[inline(always)]
 pub fn read(bytes: &[u8], at: usize, size: u8) -> Option<u64> {
-    let from = bytes.get(at..)?;
+    let from = bytes.get(at..at.checked_add(size.into())?)?;
     Some(match size {
         1 => (*from.first()?).into(),
         2 => u16::from_le_bytes(*from.first_chunk()?).into(),
@@ -29,101 +30,94 @@ pub fn read(bytes: &[u8], at: usize, size: u8) -> Option<u64> {
 
 #[inline(always)]
 pub fn write(bytes: &mut [u8], at: usize, size: u8, value: u64) {
-    if let Some(to) = bytes.get_mut(at..).and_then(|rest| rest.get_mut(..size.into())) {
+    if let Some(to) = at.checked_add(size.into()).and_then(|end| bytes.get_mut(at..end)) {
         to.copy_from_slice(&value.to_le_bytes()[..size.into()]);
     }
 }
 
+/// Reads a value of `size` bytes for each offset.
+fn gather(out: &mut [u32], bytes: &[u8], offsets: &[u32], size: u8) {
+    let word = |offset: u32, size| read(bytes, offset as usize, size).unwrap_or(0) as u32;
+    let run = bytes.get(offsets[0] as usize..).and_then(|rest| rest.get(..4 * out.len()));
+    let out = out.iter_mut();
+    match (size, run) {
+        (4, Some(run)) if is_contiguous(offsets) => {
+            out.zip(run.as_chunks().0).for_each(|(out, word)| *out = u32::from_le_bytes(*word));
+        }
+        (4, _) => out.zip(offsets).for_each(|(out, &offset)| *out = word(offset, 4)),
+        _ => out.zip(offsets).for_each(|(out, &offset)| *out = word(offset, size)),
+    }
+}
+
+/// Writes a value of `size` bytes at each offset.
+fn scatter(values: &[u32], bytes: &mut [u8], offsets: &[u32], size: u8) {
+    let run =
+        bytes.get_mut(offsets[0] as usize..).and_then(|rest| rest.get_mut(..4 * values.len()));
+    let pairs = offsets.iter().zip(values).map(|(&at, &value)| (at as usize, u64::from(value)));
+    match (size, run) {
+        (4, Some(run)) if is_contiguous(offsets) => {
+            let words = run.as_chunks_mut().0.iter_mut();
+            words.zip(values).for_each(|(word, value)| *word = value.to_le_bytes());
+        }
+        (4, _) => pairs.for_each(|(at, value)| write(bytes, at, 4, value)),
+        _ => pairs.for_each(|(at, value)| write(bytes, at, size, value)),
+    }
+}
+
 impl Machine<'_> {
+    /// Reduces the two offsets of a load or store to one register and the address's constant.
+    fn offsets(&mut self, inst: &Inst, address: Address) -> (Reg, Address) {
+        let [a, b, ..] = inst.args;
+        for (common, other) in [(a, b), (b, a)] {
+            let common = self.registers.uniform(common).filter(|&offset| offset != POISON);
+            if let Some(offset) = common.and_then(|offset| offset.checked_add(address.offset)) {
+                return (other, Address { offset, ..address });
+            }
+        }
+        self.registers.narrow(Math::AddSaturating, SINK, [a, b, b], &self.lanes);
+        (SINK, address)
+    }
+
     /// Shows an access of each active lane to the checks.
-    fn check(&mut self, inst: &Inst, address: Address, kind: Kind) {
+    fn check(&mut self, site: u16, offsets: Reg, address: Address, kind: Kind) {
         let Some(checker) = &mut self.checker else { return };
-        let (offsets, list) = (inst.args[0], self.lanes.list());
+        let list = self.lanes.list();
         // Of many reads of one place, the two lanes farthest apart show every race.
         let ends = [list[0], list[list.len() - 1]];
         let same = kind == Kind::Read && self.registers.uniform(offsets).is_some();
         self.registers.fill(offsets);
-        let offsets = self.registers.row(offsets);
-        let mut probe =
-            checker.probe(&mut self.reporter, address.variable as usize, kind, inst.site);
-        for &lane in if same { &ends } else { list } {
-            match offsets[usize::from(lane)] {
-                POISON => probe.stray_index(lane),
-                offset => probe.access(
-                    lane,
-                    u64::from(offset) + u64::from(address.offset),
-                    address.bytes.into(),
-                ),
-            }
-        }
+        let mut probe = checker.probe(&mut self.reporter, address.variable as usize, kind, site);
+        probe.all(if same { &ends } else { list }, self.registers.row(offsets), address);
     }
 
     pub(super) fn load(&mut self, inst: &Inst, address: Address) {
-        self.check(inst, address, Kind::Read);
+        let (offsets, address) = self.offsets(inst, address);
+        self.check(inst.site, offsets, address, Kind::Read);
         let view = &self.views[address.variable as usize];
-        let bytes = self.memory[view.region][view.range.clone()]
-            .get(address.offset as usize..)
-            .unwrap_or_default();
-        let word = |offset: u32, size| read(bytes, offset as usize, size).unwrap_or(0) as u32;
-        if let Some(offset) = self.registers.uniform(inst.args[0]) {
-            return self.registers.set_uniform(inst.results[0], word(offset, address.bytes));
+        let bytes = &self.memory[view.region][view.range.clone()];
+        let bytes = bytes.get(address.offset as usize..).unwrap_or_default();
+        if let Some(offset) = self.registers.uniform(offsets) {
+            let word = read(bytes, offset as usize, address.bytes).unwrap_or(0);
+            return self.registers.set_uniform(inst.results[0], word as u32);
         }
-        let span = self.lanes.span();
         self.registers.overwrite(inst.results[0], |out, registers| {
-            let (out, offsets) = (&mut out[span.clone()], &registers.row(inst.args[0])[span]);
-            if !self.lanes.is_dense() {
-                // Idle lanes hold stale offsets, which must not pull untouched pages in.
-                let first = self.lanes.span().start;
-                return self.lanes.iter().for_each(|lane| {
-                    out[lane - first] = word(offsets[lane - first], address.bytes)
-                });
-            }
-            let run = bytes.get(offsets[0] as usize..).and_then(|rest| rest.get(..4 * out.len()));
-            match (address.bytes, run) {
-                (4, Some(run)) if is_contiguous(offsets) => {
-                    out.iter_mut()
-                        .zip(run.as_chunks().0)
-                        .for_each(|(out, word)| *out = u32::from_le_bytes(*word));
-                }
-                (4, _) => {
-                    out.iter_mut().zip(offsets).for_each(|(out, &offset)| *out = word(offset, 4))
-                }
-                (size, _) => {
-                    out.iter_mut().zip(offsets).for_each(|(out, &offset)| *out = word(offset, size))
-                }
+            for run in self.lanes.runs() {
+                gather(&mut out[run.clone()], bytes, &registers.row(offsets)[run], address.bytes);
             }
         });
     }
 
     pub(super) fn store(&mut self, inst: &Inst, address: Address) {
-        self.check(inst, address, Kind::Write);
+        let (offsets, address) = self.offsets(inst, address);
+        self.check(inst.site, offsets, address, Kind::Write);
         let view = &self.views[address.variable as usize];
         let bytes = &mut self.memory[view.region][view.range.clone()];
         let bytes = bytes.get_mut(address.offset as usize..).unwrap_or_default();
-        self.registers.fill(inst.args[0]);
-        self.registers.fill(inst.args[1]);
-        let (offsets, values) =
-            (self.registers.row(inst.args[0]), self.registers.row(inst.args[1]));
-        let span = self.lanes.span();
-        let run = bytes
-            .get_mut(offsets[span.start] as usize..)
-            .and_then(|rest| rest.get_mut(..4 * span.len()));
-        match (address.bytes, run) {
-            (4, Some(run)) if self.lanes.is_dense() && is_contiguous(&offsets[span.clone()]) => {
-                run.as_chunks_mut()
-                    .0
-                    .iter_mut()
-                    .zip(&values[span])
-                    .for_each(|(word, value)| *word = value.to_le_bytes());
-            }
-            (4, _) => self
-                .lanes
-                .iter()
-                .for_each(|lane| write(bytes, offsets[lane] as usize, 4, values[lane].into())),
-            (size, _) => self
-                .lanes
-                .iter()
-                .for_each(|lane| write(bytes, offsets[lane] as usize, size, values[lane].into())),
+        let regs = [offsets, inst.args[2]];
+        regs.into_iter().for_each(|reg| self.registers.fill(reg));
+        let [offsets, values] = regs.map(|reg| self.registers.row(reg));
+        for run in self.lanes.runs() {
+            scatter(&values[run.clone()], bytes, &offsets[run], address.bytes);
         }
     }
 
@@ -134,7 +128,7 @@ impl Machine<'_> {
             Atomic::CompareExchange => Kind::CompareExchange,
             Atomic::Update(_) => Kind::AtomicUpdate,
         };
-        self.check(inst, address, kind);
+        self.check(inst.site, inst.args[0], address, kind);
         if let Some(checker) = &mut self.checker {
             checker.order.atomic(self.lanes.list(), kind);
         }

@@ -120,7 +120,7 @@ impl Machine<'_> {
             }
         }
         if let Some(checker) = &mut self.checker {
-            checker.start_workgroup();
+            checker.order.start_workgroup();
         }
     }
 
