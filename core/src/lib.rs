@@ -1,24 +1,54 @@
-//! The core of tidegate.
+//! The core of tidegate: every decision about pools, buffers, fences, submits and hazards.
+//!
+//! It needs neither `std` nor a heap. A [`Context`] drives any [`backend::Backend`]; most programs
+//! use it through the `tidegate` crate, which adds Vulkan and the simulator.
 #![no_std]
 #![deny(unsafe_code)]
-#![allow(dead_code)]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
+mod arena;
 pub mod backend;
+mod command;
+mod config;
+mod context;
+mod device;
 mod error;
 mod format;
+mod handle;
 mod info;
 mod kernel;
+mod limits;
+mod memory;
+mod order;
+mod pool;
+mod schedule;
+mod slab;
 pub mod spirv;
+#[cfg(test)]
+mod test_rng;
 
+pub use backend::Backend;
+pub use command::{
+    Binding, BufferDesc, BufferSlice, Dispatch, ImageSlice, MemoryKind, Strided, Transfer,
+};
+pub use config::{Budget, Config, Policy, Reserve, StreamDesc};
+pub use context::{Context, Exclusive, Inspector, On, Operation, Reach, Recorder};
+pub use device::{Counters, KernelInfo, MemoryUse, ReadEvent};
 pub use error::{Error, ErrorKind, Result};
 pub use format::{Addressing, Filter, Format, FormatSupport, ImageDesc, Numeric, Sampler};
+pub use handle::{Buffer, ContextId, Image, Kernel, List, Stream};
 pub use info::{DeviceInfo, Feature, Features, MemoryType, QueueInfo};
 pub use kernel::{
-    Access, BindingKind, BindingLayout, Constant, ImageLayout, Scalar, ScalarType, Slot,
+    Access, BindingKind, BindingLayout, Constant, ImageLayout, KernelDesc, NativeKernel, Scalar,
+    ScalarType, Slot, Variant,
 };
+pub use limits::Limits;
+pub use order::callback::Callback;
+pub use order::event::{Event, Status};
+pub use order::gate::Gate;
+pub use pool::timing::{Activity, ProfileEntry, Timing};
 pub use spirv::Spirv;

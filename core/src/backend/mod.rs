@@ -17,6 +17,7 @@ pub use observer::{Moment, Note, Touch};
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport, ImageDesc};
 use crate::info::{DeviceInfo, MemoryType, QueueInfo};
+use crate::kernel::Access;
 use core::ops::Range;
 use core::ptr::NonNull;
 
@@ -84,6 +85,9 @@ pub unsafe trait Backend: Sized + 'static {
     unsafe fn invalidate(&mut self, _memory: &Self::Memory, _range: Range<u64>) -> Result<()> {
         Ok(())
     }
+    /// Hears that the host is about to read or write these bytes of a mapped buffer: after any
+    /// invalidate, and before any flush. It is for checkers.
+    unsafe fn host_access(&mut self, _buffer: &Self::Buffer, _range: Range<u64>, _access: Access) {}
     /// What the driver allows this process in a heap, if it can tell.
     fn memory_budget(&self, _heap: u32) -> Option<MemoryBudget> {
         None

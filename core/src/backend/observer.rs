@@ -21,7 +21,7 @@ pub struct Moment {
 pub struct Touch {
     /// The resource's number, as in [`Note::Allocated`].
     pub resource: u64,
-    /// The first byte. An image is always used whole, and a strided copy from end to end.
+    /// The first byte. An image counts as its packed texels. Strided and image copies note each row.
     pub offset: u64,
     /// The length.
     pub bytes: u64,

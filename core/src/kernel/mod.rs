@@ -1,7 +1,10 @@
-//! Plain data that describes kernels: their bindings, constants and requirements.
+//! Kernels: their bindings and constants, requests for them, and the cache of compiled variants.
 
+pub(crate) mod cache;
 mod constant;
+mod desc;
 mod layout;
 
 pub use constant::{Constant, Scalar, ScalarType};
+pub use desc::{KernelDesc, NativeKernel, Variant};
 pub use layout::{Access, BindingKind, BindingLayout, ImageLayout, Slot};

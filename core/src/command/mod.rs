@@ -1,0 +1,18 @@
+//! What callers ask for, as plain values that name no backend and are checked only when used.
+
+mod buffer;
+mod dispatch;
+mod transfer;
+
+pub use buffer::{BufferDesc, BufferSlice, MemoryKind};
+pub(crate) use dispatch::{Bindable, DispatchRef, Size};
+pub use dispatch::{Binding, Dispatch};
+pub(crate) use transfer::Movement;
+pub use transfer::{ImageSlice, Strided, Transfer};
+
+/// A command for a stream or a list.
+#[derive(Clone, Copy)]
+pub(crate) enum Request<'a> {
+    Dispatch(DispatchRef<'a>),
+    Transfer(&'a Transfer),
+}

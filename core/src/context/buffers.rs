@@ -1,0 +1,253 @@
+//! Buffers and images: creating, importing, mapping and freeing them.
+
+use super::{Context, Reach};
+use crate::backend::Backend;
+use crate::command::{BufferDesc, BufferSlice};
+use crate::error::{Error, Result};
+use crate::format::{Format, FormatSupport, ImageDesc};
+use crate::handle::{Buffer, Image, Key};
+use crate::info::Feature;
+use crate::kernel::Access;
+use crate::memory::resource::Native;
+use bytemuck::{AnyBitPattern, Pod};
+use core::panic::Location;
+use core::ptr::NonNull;
+
+fn miscast<T>(bytes: usize) -> Error {
+    Error::invalid(
+        "a range of {asked} bytes at that offset is not whole, aligned values of {allowed} bytes",
+    )
+    .with_amounts(bytes as u64, size_of::<T>() as u64)
+}
+
+#[allow(unsafe_code, reason = "mapping and importing lend raw memory")]
+impl<B: Backend, R: Reach<B>> Context<B, R> {
+    /// Creates a buffer: `create_buffer(1024)` for device memory, or from a [`BufferDesc`].
+    ///
+    /// # Errors
+    /// `TooLarge` past the device's largest allocation; `OutOfMemory`.
+    #[inline]
+    pub fn create_buffer(&mut self, desc: impl Into<BufferDesc>) -> Result<Buffer> {
+        let desc = desc.into();
+        self.retry(|engine| engine.create_buffer(&desc, true))
+    }
+
+    /// Frees a buffer at once. Its memory is used again when the work that uses it has finished.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    #[inline]
+    pub fn free(&mut self, buffer: Buffer) -> Result<()> {
+        self.reach.with(|engine| engine.free(buffer.0, "buffer"))
+    }
+
+    /// The size of a buffer.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn buffer_bytes(&self, buffer: Buffer) -> Result<u64> {
+        self.reach.peek(|engine| engine.buffer_bytes(buffer))
+    }
+
+    /// Names a buffer for debuggers and reports.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn label_buffer(&mut self, buffer: Buffer, label: &'static str) -> Result<()> {
+        self.reach.with(|engine| engine.set_label(buffer.0, "buffer", label))
+    }
+
+    /// Lends a range of an upload, readback or imported buffer, once earlier commands that write it
+    /// have finished. In a shared context `read` runs under the lock.
+    ///
+    /// A host step sees the bytes as they are before the work that it holds.
+    ///
+    /// # Errors
+    /// `Invalid` for a device buffer, or a range that is not whole values of `T`; `Busy` while the
+    /// device writes the range; `Stalled` if work behind a gate has yet to write it.
+    #[track_caller]
+    pub fn map_read<T: AnyBitPattern, U>(
+        &mut self,
+        range: impl Into<BufferSlice>,
+        read: impl FnOnce(&[T]) -> U,
+    ) -> Result<U> {
+        self.map(range.into(), Access::Read, |bytes| {
+            // SAFETY: nothing writes the range while the engine is borrowed.
+            let bytes = unsafe { bytes.as_ref() };
+            bytemuck::try_cast_slice(bytes).map(read).map_err(|_| miscast::<T>(bytes.len()))
+        })
+    }
+
+    /// Lends a range for writing, once earlier commands that use it have finished. In a shared
+    /// context `write` runs under the lock.
+    ///
+    /// Work that a gate or a running host step holds does not count: it will see what is written.
+    ///
+    /// # Errors
+    /// As for [`Self::map_read`]; `Invalid` for a read-only buffer.
+    #[track_caller]
+    pub fn map_write<T: Pod, U>(
+        &mut self,
+        range: impl Into<BufferSlice>,
+        write: impl FnOnce(&mut [T]) -> U,
+    ) -> Result<U> {
+        self.map(range.into(), Access::Write, |mut bytes| {
+            let refusal = miscast::<T>(bytes.len());
+            // SAFETY: the range is writable, and nothing else uses it while the engine is borrowed.
+            bytemuck::try_cast_slice_mut(unsafe { bytes.as_mut() }).map(write).map_err(|_| refusal)
+        })
+    }
+
+    #[track_caller]
+    fn map<U>(
+        &mut self,
+        range: BufferSlice,
+        access: Access,
+        visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
+    ) -> Result<U> {
+        let (mut visit, location) = (Some(visit), Location::caller());
+        self.retry(|engine| {
+            engine.map(range, access, location, |bytes| {
+                visit.take().ok_or(Error::invalid("mapped twice"))?(bytes)
+            })
+        })
+    }
+
+    /// Makes a read-only buffer of constant data, such as flash, without a copy.
+    ///
+    /// # Errors
+    /// `Unsupported` without [`Feature::HostImport`]; `Invalid` unless the address and length are
+    /// multiples of the device's `import_alignment`.
+    pub fn import_constant(&mut self, memory: &'static [u8]) -> Result<Buffer> {
+        // SAFETY: the memory lives for ever and never changes, and the buffer is read-only.
+        unsafe { self.import_raw(NonNull::from(memory), false) }
+    }
+
+    /// Makes a buffer of the caller's memory, without a copy. The host then reaches it by mapping.
+    ///
+    /// # Errors
+    /// As for [`Self::import_constant`].
+    pub fn import_memory(&mut self, memory: &'static mut [u8]) -> Result<Buffer> {
+        // SAFETY: the memory lives for ever, and its only reference is given up.
+        unsafe { self.import_raw(NonNull::from(memory), true) }
+    }
+
+    /// Makes a buffer of memory that something else owns, such as a DMA buffer or a mapped file.
+    ///
+    /// # Safety
+    /// The memory must stay valid, and writable if `writable`, until the buffer is freed and the
+    /// work that uses it has finished. Others may write a range only while no command or mapping
+    /// uses it, and read it only while none writes it.
+    ///
+    /// # Errors
+    /// As for [`Self::import_constant`].
+    pub unsafe fn import_raw(&mut self, memory: NonNull<[u8]>, writable: bool) -> Result<Buffer> {
+        // SAFETY: the caller's promise.
+        self.retry(|engine| unsafe { engine.import_host(memory, writable) })
+    }
+
+    /// Takes a buffer that the backend made of the application's own.
+    ///
+    /// # Safety
+    /// `buffer` is of this context's backend and has at least `bytes`. It shares no memory with
+    /// another of the context's resources, and the application's use is ordered against ours.
+    ///
+    /// # Errors
+    /// `Full` past `Limits::buffers`.
+    pub unsafe fn import_buffer(&mut self, buffer: B::Buffer, bytes: u64) -> Result<Buffer> {
+        self.import(Native::Buffer(buffer), bytes).map(Buffer)
+    }
+
+    /// Takes an image that the backend made of the application's own.
+    ///
+    /// # Safety
+    /// As for [`Self::import_buffer`]; the image matches `desc`, and is ready for every use.
+    ///
+    /// # Errors
+    /// `Full` past `Limits::buffers`; `Unsupported` without [`Feature::Images`].
+    pub unsafe fn import_image(&mut self, image: B::Image, desc: ImageDesc) -> Result<Image> {
+        self.reach.peek(|engine| engine.require(Feature::Images))?;
+        self.import(Native::Image(image, desc), desc.packed_bytes()).map(Image)
+    }
+
+    fn import(&mut self, native: Native<B>, bytes: u64) -> Result<Key> {
+        let mut native = Some(native);
+        let imported = self.retry(|engine| engine.import(&mut native, bytes, None, true));
+        if let Some(refused) = native {
+            self.reach.with(|engine| engine.refuse_import(refused));
+        }
+        imported
+    }
+
+    /// Looks at the backend's own buffer, for its raw handle.
+    ///
+    /// A new buffer is set to zero by the first command that uses it, so enqueue one before the
+    /// application writes there.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn with_native_buffer<T>(
+        &self,
+        buffer: Buffer,
+        look: impl FnOnce(&B::Buffer) -> T,
+    ) -> Result<T> {
+        self.reach.peek(|engine| engine.native_buffer(buffer).map(look))
+    }
+
+    /// Looks at the backend's own image. It is ready for use once a command has used it.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn with_native_image<T>(
+        &self,
+        image: Image,
+        look: impl FnOnce(&B::Image) -> T,
+    ) -> Result<T> {
+        self.reach.peek(|engine| engine.native_image(image).map(|(native, _)| look(native)))
+    }
+
+    /// What the device can do with images of `format`.
+    pub fn format_support(&self, format: Format) -> FormatSupport {
+        self.with_backend(|backend| backend.format_support(format))
+    }
+
+    /// Creates an image that reads as zeros. For ordering it is one unit.
+    ///
+    /// # Errors
+    /// `Unsupported` naming the format; `TooLarge` or `Invalid` for the extent; `OutOfMemory`.
+    pub fn create_image(&mut self, desc: ImageDesc) -> Result<Image> {
+        self.retry(|engine| engine.create_image(&desc))
+    }
+
+    /// Frees an image at once. Its memory is used again when the work that uses it has finished.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn free_image(&mut self, image: Image) -> Result<()> {
+        self.reach.with(|engine| engine.free(image.0, "image"))
+    }
+
+    /// The shape of an image.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn image_desc(&self, image: Image) -> Result<ImageDesc> {
+        self.reach.peek(|engine| engine.native_image(image).map(|(_, desc)| *desc))
+    }
+
+    /// Names an image for debuggers and reports.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn label_image(&mut self, image: Image, label: &'static str) -> Result<()> {
+        self.reach.with(|engine| engine.set_label(image.0, "image", label))
+    }
+
+    /// Gives every empty block of memory back to the driver, and says how many bytes that was.
+    pub fn trim(&mut self) -> u64 {
+        self.reach.with(|engine| {
+            engine.submit_quietly();
+            engine.trim()
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! The host's side of order: flushing, waiting, gates, callbacks and read events.
+
+use super::transfers::bytes_of_mut;
+use super::wait::Patience;
+use super::{Context, Reach};
+use crate::backend::{Backend, ExternalSemaphore};
+use crate::config::{FOREVER, nanoseconds};
+use crate::device::{Call, ReadEvent};
+use crate::error::Result;
+use crate::handle::Stream;
+use crate::info::Feature;
+use crate::order::callback::Callback;
+use crate::order::event::{Event, Status};
+use crate::order::gate::{Gate, Opener};
+use core::panic::Location;
+use core::time::Duration;
+
+impl<B: Backend, R: Reach<B>> Context<B, R> {
+    /// Submits all work that gates and the cap on batches in flight allow, and says whether any
+    /// remains. What remains moves on during later calls.
+    ///
+    /// # Errors
+    /// The driver's error if it refuses a batch. Nothing is dropped: the next call tries again.
+    pub fn flush(&mut self) -> Result<bool> {
+        self.reach.with(|engine| engine.flush_streams(None))
+    }
+
+    /// Moves an event's work along, and says how far it has come.
+    ///
+    /// # Errors
+    /// As for [`Self::flush`]; `Finding` on the simulator.
+    pub fn status(&mut self, event: impl Into<Event>) -> Result<Status> {
+        let event = event.into();
+        self.reach.with(|engine| engine.status(event))
+    }
+
+    /// Waits for an event, for as long as it takes.
+    ///
+    /// # Errors
+    /// The event's failure; `Stalled` naming the gate or host step, once nothing else can move;
+    /// otherwise as for [`Self::status`].
+    pub fn wait(&mut self, event: impl Into<Event>) -> Result<()> {
+        self.await_event(event.into(), FOREVER)
+    }
+
+    /// Waits for an event, for a limited time.
+    ///
+    /// # Errors
+    /// `Timeout`, which cancels nothing; otherwise as for [`Self::wait`].
+    pub fn wait_timeout(&mut self, event: impl Into<Event>, timeout: Duration) -> Result<()> {
+        self.await_event(event.into(), nanoseconds(timeout))
+    }
+
+    fn await_event(&mut self, event: Event, ns: u64) -> Result<()> {
+        self.block(Patience::For { ns }, |engine| engine.await_event(event))
+    }
+
+    /// Waits until all the events have finished. `Duration::MAX` sets no limit.
+    ///
+    /// # Errors
+    /// The failure of the first that failed; otherwise as for [`Self::wait_timeout`].
+    pub fn wait_all(&mut self, events: &[Event], timeout: Duration) -> Result<()> {
+        self.block(Patience::For { ns: nanoseconds(timeout) }, |engine| engine.await_all(events))
+    }
+
+    /// Waits until any of the events has finished, and gives its position and how it ended.
+    /// `Duration::MAX` sets no limit.
+    ///
+    /// # Errors
+    /// `Invalid` for an empty list; otherwise as for [`Self::wait_timeout`].
+    pub fn wait_any(&mut self, events: &[Event], timeout: Duration) -> Result<(usize, Result<()>)> {
+        self.block(Patience::For { ns: nanoseconds(timeout) }, |engine| engine.await_any(events))
+    }
+
+    /// Waits for everything enqueued so far, on all streams.
+    ///
+    /// # Errors
+    /// The failure of any stream that has not recovered; otherwise as for [`Self::wait`].
+    #[track_caller]
+    pub fn synchronize(&mut self) -> Result<()> {
+        self.await_streams(None, FOREVER)
+    }
+
+    #[track_caller]
+    pub(super) fn await_streams(&mut self, stream: Option<Stream>, ns: u64) -> Result<()> {
+        let call = Call { stream: stream.unwrap_or(Stream::DEFAULT), location: Location::caller() };
+        let mut start = None;
+        self.block(Patience::For { ns }, |engine| {
+            // Another thread may destroy the stream, or enqueue more, while this one waits.
+            let (id, horizon) = match start {
+                Some(start) => start,
+                None => *start.insert((engine.stream_id(call.stream)?, engine.horizon())),
+            };
+            engine.await_streams(stream.and(Some(id)), horizon, &call)
+        })
+    }
+
+    /// Creates a closed gate. Errors name it by `label`.
+    ///
+    /// # Errors
+    /// `Full` past `Limits::gates`.
+    pub fn create_gate(&mut self, label: &'static str) -> Result<Gate> {
+        self.reach.with(|engine| engine.create_gate(label, Opener::Program))
+    }
+
+    /// Creates a gate that opens when the application's timeline semaphore reaches its value. It is
+    /// polled, so the work that waits for it blocks no other stream.
+    ///
+    /// # Safety
+    /// The semaphore is of this device, and lives until the gate is resolved or the context dropped.
+    ///
+    /// # Errors
+    /// `Unsupported` without [`Feature::ExternalSemaphores`]; `Full` past `Limits::gates`.
+    #[allow(unsafe_code)]
+    pub unsafe fn create_semaphore_gate(
+        &mut self,
+        label: &'static str,
+        semaphore: ExternalSemaphore,
+    ) -> Result<Gate> {
+        self.reach.with(|engine| {
+            engine.require(Feature::ExternalSemaphores)?;
+            engine.create_gate(label, Opener::Semaphore(semaphore))
+        })
+    }
+
+    /// Opens a gate, or finishes a host step, and submits the work that it held.
+    ///
+    /// # Errors
+    /// `StaleHandle` if it was already opened or failed.
+    pub fn open_gate(&mut self, gate: Gate) -> Result<()> {
+        self.reach.with(|engine| engine.resolve_gate(gate, None))
+    }
+
+    /// Fails a gate or host step. Every stream that depends on it drops its work from there on, with
+    /// an error of kind `Failed` that carries `code`, until it is recovered.
+    ///
+    /// # Errors
+    /// As for [`Self::open_gate`].
+    pub fn fail_gate(&mut self, gate: Gate, code: i32) -> Result<()> {
+        self.reach.with(|engine| engine.resolve_gate(gate, Some(code)))
+    }
+
+    /// Moves all work along, and gives the next callback that is due. Each comes exactly once, also
+    /// after a failure or device loss.
+    pub fn poll(&mut self) -> Option<Callback> {
+        self.reach.with(|engine| {
+            engine.take_callback().or_else(|| {
+                engine.ledger.want_all();
+                engine.submit_quietly();
+                engine.take_callback()
+            })
+        })
+    }
+
+    /// Waits for a read, copies its data into `out`, which must have its size, and frees its staging.
+    ///
+    /// # Errors
+    /// `StaleHandle` if it was already taken or discarded; `Invalid` for another size; otherwise as
+    /// for [`Self::wait`]. After an error the read can still be discarded.
+    pub fn take<T: bytemuck::Pod>(&mut self, read: ReadEvent, out: &mut [T]) -> Result<()> {
+        let out = bytes_of_mut(out);
+        self.block(Patience::UNLIMITED, |engine| {
+            engine.copy_read(&read, out).and_then(|()| engine.discard_read(&read, true))
+        })
+    }
+
+    /// Gives up a read's data, without waiting.
+    ///
+    /// # Errors
+    /// `StaleHandle` if it was already taken or discarded.
+    pub fn discard(&mut self, read: ReadEvent) -> Result<()> {
+        self.reach.with(|engine| engine.discard_read(&read, true))
+    }
+}

@@ -1,0 +1,160 @@
+//! The public face of the core. It only routes calls to the engine, by topic, and waits.
+
+mod buffers;
+mod events;
+mod kernels;
+mod lists;
+mod on;
+mod profile;
+mod reach;
+mod transfers;
+mod wait;
+
+pub use lists::{Inspector, Operation, Recorder};
+pub use on::On;
+pub use reach::{Exclusive, Reach};
+
+use crate::arena::Arena;
+use crate::backend::Backend;
+use crate::config::{Config, StreamDesc};
+use crate::device::Engine;
+use crate::error::Result;
+use crate::handle::{ContextId, Stream};
+use crate::info::DeviceInfo;
+use crate::limits::Limits;
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+/// A device with its memory, kernels, streams and pools.
+///
+/// It holds no lock, starts no thread and allocates nothing after it is opened. Work is submitted
+/// when a batch is full and whenever something waits for it. Dropping the context waits for the
+/// work that was submitted, and drops the rest.
+///
+/// `R` says how the state is reached: owned, or through the lock of a shared context.
+///
+/// # Errors
+/// Besides those that each call lists, any call can give `StaleHandle` for a handle that was
+/// destroyed or is another context's, and `DeviceLost`. One that needs room gives `Full` if only
+/// the program can make it, and otherwise waits for it as [`Config::busy_timeout`] allows, then
+/// gives `Busy`, or `Stalled` if held work takes the room. A refused call changes nothing.
+pub struct Context<B: Backend, R: Reach<B> = Exclusive<B>> {
+    pub(crate) reach: R,
+    backend: PhantomData<fn() -> B>,
+}
+
+impl<B: Backend> Context<B> {
+    /// Opens a context, with one allocation for all its tables.
+    ///
+    /// # Errors
+    /// `Invalid` for limits out of range; `OutOfMemory` if the arena or a reserve is refused.
+    #[cfg(feature = "alloc")]
+    pub fn new(backend: B, config: impl Into<Config>) -> Result<Self> {
+        let config = config.into();
+        config.limits.check()?;
+        Self::open(backend, &config, Arena::allocate(Self::arena_bytes(&config.limits))?)
+    }
+
+    /// Opens a context in the caller's memory, of at least [`Self::arena_bytes`].
+    ///
+    /// # Errors
+    /// `Invalid` for limits out of range; `TooLarge` if the memory is too small.
+    #[inline]
+    pub fn new_in(
+        backend: B,
+        config: impl Into<Config>,
+        arena: &'static mut [MaybeUninit<u8>],
+    ) -> Result<Self> {
+        let config = config.into();
+        config.limits.check()?;
+        Self::open(backend, &config, Arena::borrowed(arena))
+    }
+
+    #[inline]
+    fn open(backend: B, config: &Config, arena: Arena) -> Result<Self> {
+        Engine::open(backend, config, arena).map(|engine| Self::through(Exclusive(engine)))
+    }
+
+    /// The memory that a context with these limits needs, at any alignment.
+    ///
+    /// It is 0 for limits out of range, and `usize::MAX` for more than the address space.
+    pub const fn arena_bytes(limits: &Limits) -> usize {
+        if limits.check().is_err() {
+            return 0;
+        }
+        let bytes = Engine::<B>::arena_bytes(limits);
+        if bytes > usize::MAX as u64 { usize::MAX } else { bytes as usize }
+    }
+
+    /// Drops the context, and gives back the memory that [`Self::new_in`] took.
+    pub fn into_arena(self) -> Option<&'static mut [MaybeUninit<u8>]> {
+        self.reach.0.into_memory()
+    }
+
+    /// The backend, for its name, queues and raw handles.
+    pub fn backend(&self) -> &B {
+        &self.reach.0.backend
+    }
+}
+
+impl<B: Backend, R: Reach<B>> Context<B, R> {
+    pub(crate) fn through(reach: R) -> Self {
+        Self { reach, backend: PhantomData }
+    }
+
+    /// What the context's events give as theirs.
+    pub fn id(&self) -> ContextId {
+        self.reach.peek(|engine| engine.id)
+    }
+
+    /// The device's features and limits.
+    pub fn info(&self) -> DeviceInfo {
+        self.with_backend(|backend| backend.info().clone())
+    }
+
+    /// The capacities that the context was opened with.
+    pub fn limits(&self) -> Limits {
+        self.reach.peek(|engine| engine.config.limits)
+    }
+
+    /// Looks at the backend. In a shared context this holds the lock.
+    pub fn with_backend<T>(&self, look: impl FnOnce(&B) -> T) -> T {
+        self.reach.peek(|engine| look(&engine.backend))
+    }
+
+    /// Creates a stream. This never waits.
+    ///
+    /// # Errors
+    /// `Full` past `Limits::streams`, or `Busy` while destroyed streams still take the room.
+    pub fn create_stream(&mut self, desc: StreamDesc) -> Result<Stream> {
+        self.reach.with(|engine| engine.create_stream(&desc))
+    }
+
+    /// A stream's priority, budget and whether it is blocking, as they took effect.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn stream_desc(&self, stream: Stream) -> Result<StreamDesc> {
+        self.reach.peek(|engine| engine.stream_desc(stream))
+    }
+
+    /// Destroys a stream at once. Its work still completes, and its events stay valid.
+    ///
+    /// # Errors
+    /// `StaleHandle`; `Invalid` for the default stream.
+    pub fn destroy_stream(&mut self, stream: Stream) -> Result<()> {
+        self.reach.with(|engine| engine.destroy_stream(stream))
+    }
+
+    /// The calls that enqueue on a stream.
+    #[inline]
+    pub fn on(&mut self, stream: Stream) -> On<'_, B, R> {
+        On { context: self, stream }
+    }
+}
+
+impl<B: Backend, R: Reach<B>> core::fmt::Debug for Context<B, R> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
+}

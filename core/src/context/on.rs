@@ -1,0 +1,241 @@
+//! The calls that enqueue on one stream, apart from those that move the host's data.
+
+use super::wait::Patience;
+use super::{Context, Exclusive, Reach};
+use crate::backend::{Backend, ExternalSemaphore};
+use crate::command::{BufferDesc, BufferSlice, Dispatch, Transfer};
+use crate::config::nanoseconds;
+use crate::device::{Call, Engine};
+use crate::error::Result;
+use crate::handle::{Buffer, List, Stream};
+use crate::order::event::Event;
+use core::panic::Location;
+use core::time::Duration;
+
+/// One stream of a context, from [`Context::on`].
+///
+/// Each enqueue checks its arguments, returns at once, and gives the event of its end. After a
+/// stream has failed it still takes work, and drops it, until [`Self::recover`].
+pub struct On<'a, B: Backend, R: Reach<B> = Exclusive<B>> {
+    pub(crate) context: &'a mut Context<B, R>,
+    pub(crate) stream: Stream,
+}
+
+impl<B: Backend, R: Reach<B>> On<'_, B, R> {
+    /// The stream's handle.
+    pub fn stream(&self) -> Stream {
+        self.stream
+    }
+
+    /// The context, for the calls that need no stream.
+    pub fn context(&mut self) -> &mut Context<B, R> {
+        self.context
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn call(&self) -> Call {
+        Call { stream: self.stream, location: Location::caller() }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn enqueue<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Engine<B>, &Call) -> Result<T>,
+    ) -> Result<T> {
+        let call = self.call();
+        self.context.retry(|engine| step(engine, &call))
+    }
+
+    /// Runs a kernel.
+    ///
+    /// # Errors
+    /// `Invalid` for a binding that is missing, misaligned, out of bounds or of the wrong kind, or
+    /// for push constants of the wrong size; `TooLarge` for a grid or binding past the device's limit.
+    #[inline]
+    #[track_caller]
+    pub fn dispatch<const N: usize>(&mut self, dispatch: &Dispatch<'_, N>) -> Result<Event> {
+        self.enqueue(|engine, call| engine.dispatch(call, dispatch.erased()))
+    }
+
+    /// Runs a fill or a copy of any kind.
+    ///
+    /// # Errors
+    /// `Invalid` for a range or region out of bounds, misaligned or overlapping the other;
+    /// `Unsupported` for images or strides on a backend without them.
+    #[track_caller]
+    pub fn transfer(&mut self, transfer: Transfer) -> Result<Event> {
+        self.enqueue(|engine, call| engine.transfer(call, &transfer))
+    }
+
+    /// Runs [`Transfer::fill`].
+    ///
+    /// # Errors
+    /// As for [`Self::transfer`].
+    #[track_caller]
+    pub fn fill(&mut self, range: impl Into<BufferSlice>, value: u32) -> Result<Event> {
+        self.transfer(Transfer::fill(range, value))
+    }
+
+    /// Runs [`Transfer::copy`].
+    ///
+    /// # Errors
+    /// As for [`Self::transfer`].
+    #[track_caller]
+    pub fn copy(
+        &mut self,
+        from: impl Into<BufferSlice>,
+        to: impl Into<BufferSlice>,
+    ) -> Result<Event> {
+        self.transfer(Transfer::copy(from, to))
+    }
+
+    /// Creates a buffer in stream order. Rather than take more memory, it may take over a buffer
+    /// that was freed and that only this stream still uses; any use of it then follows that work.
+    ///
+    /// # Errors
+    /// As for [`Context::create_buffer`].
+    #[track_caller]
+    pub fn alloc(&mut self, desc: impl Into<BufferDesc>) -> Result<Buffer> {
+        let desc = desc.into();
+        self.enqueue(|engine, call| engine.create_buffer_on(call, &desc, false))
+    }
+
+    /// The same as [`Context::free`]: every free is ordered after all uses of the buffer.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn free(&mut self, buffer: Buffer) -> Result<()> {
+        self.context.free(buffer)
+    }
+
+    /// Runs a list, which is ordered against other work like any command. It is encoded only the
+    /// first time, and after an update.
+    ///
+    /// # Errors
+    /// `Invalid` if the list has not been ended; `StaleHandle` if one of its resources was freed.
+    #[track_caller]
+    pub fn replay(&mut self, list: List) -> Result<Event> {
+        self.enqueue(|engine, call| engine.replay(call, list))
+    }
+
+    /// Replays a list and waits for it.
+    ///
+    /// # Errors
+    /// As for [`Self::replay`] and [`Context::wait`].
+    #[track_caller]
+    pub fn run(&mut self, list: List) -> Result<()> {
+        let event = self.replay(list)?;
+        self.context.wait(event)
+    }
+
+    /// An event for everything enqueued so far.
+    ///
+    /// # Errors
+    /// Only those of any call.
+    #[track_caller]
+    pub fn record(&mut self) -> Result<Event> {
+        self.enqueue(Engine::record_event)
+    }
+
+    /// Like [`Self::record`], with a timing record even while profiling is off.
+    ///
+    /// # Errors
+    /// `Unsupported` on a device without timestamps; `Full` past `Limits::timings`.
+    #[track_caller]
+    pub fn record_timed(&mut self) -> Result<Event> {
+        self.enqueue(Engine::record_timed)
+    }
+
+    /// Makes later work on the stream wait for an event or a gate, and fail if that does. The host
+    /// does not wait.
+    ///
+    /// # Errors
+    /// `StaleHandle` for another context's event.
+    #[track_caller]
+    pub fn wait(&mut self, event: impl Into<Event>) -> Result<Event> {
+        let event = event.into();
+        self.enqueue(|engine, call| engine.wait_event(call, event))
+    }
+
+    /// Enqueues a callback that [`Context::poll`] gives once earlier work has finished or failed.
+    ///
+    /// # Errors
+    /// `Stalled` if `Limits::callbacks` of them await a poll.
+    #[track_caller]
+    pub fn notify(&mut self, user_data: u64) -> Result<Event> {
+        self.enqueue(|engine, call| engine.enqueue_callback(call, user_data, None))
+    }
+
+    /// Like [`Self::notify`], and holds later work until the callback's gate is opened.
+    ///
+    /// # Errors
+    /// As for [`Self::notify`]; `Full` past `Limits::gates`.
+    #[track_caller]
+    pub fn host_step(&mut self, label: &'static str, user_data: u64) -> Result<Event> {
+        self.enqueue(|engine, call| engine.enqueue_callback(call, user_data, Some(label)))
+    }
+
+    /// Signals the application's timeline semaphore once earlier work has finished. If the stream
+    /// fails it is not signalled.
+    ///
+    /// # Safety
+    /// The semaphore is of this device and lives until the event has finished, and the value is
+    /// then above its current one and below any other that is pending.
+    ///
+    /// # Errors
+    /// `Unsupported` without `Feature::ExternalSemaphores`.
+    #[allow(unsafe_code)]
+    #[track_caller]
+    pub unsafe fn signal(&mut self, semaphore: ExternalSemaphore) -> Result<Event> {
+        self.enqueue(|engine, call| engine.signal(call, semaphore))
+    }
+
+    /// Like [`Context::flush`], for this stream and what it waits for.
+    ///
+    /// # Errors
+    /// As for [`Context::flush`].
+    pub fn flush(&mut self) -> Result<bool> {
+        self.context.reach.with(|engine| engine.flush_streams(Some(self.stream)))
+    }
+
+    /// Moves the stream's work along, and says whether all of it has finished.
+    ///
+    /// # Errors
+    /// The stream's failure, once it is idle.
+    #[track_caller]
+    pub fn is_idle(&mut self) -> Result<bool> {
+        match self.synchronize_timeout(Duration::ZERO) {
+            Err(error) if error.is_transient() => Ok(false),
+            finished => finished.map(|()| true),
+        }
+    }
+
+    /// Waits for everything enqueued so far; on the default stream, also on blocking streams.
+    ///
+    /// # Errors
+    /// As for [`Context::wait`].
+    #[track_caller]
+    pub fn synchronize(&mut self) -> Result<()> {
+        self.synchronize_timeout(Duration::MAX)
+    }
+
+    /// Like [`Self::synchronize`], for a limited time.
+    ///
+    /// # Errors
+    /// As for [`Context::wait_timeout`].
+    #[track_caller]
+    pub fn synchronize_timeout(&mut self, timeout: Duration) -> Result<()> {
+        self.context.await_streams(Some(self.stream), nanoseconds(timeout))
+    }
+
+    /// Lets a failed stream take work again, after waiting for what it had submitted. The events of
+    /// the work that it dropped keep their error. A stream that has not failed is left alone.
+    ///
+    /// # Errors
+    /// `DeviceLost`, from which there is no recovery.
+    pub fn recover(&mut self) -> Result<()> {
+        self.context.block(Patience::UNLIMITED, |engine| engine.recover(self.stream))
+    }
+}

@@ -1,0 +1,112 @@
+//! Timings, counters and the use of memory and limits.
+
+use super::{Context, Reach};
+use crate::backend::Backend;
+use crate::device::{Counters, MemoryUse};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::order::event::Event;
+use crate::pool::timing::{ProfileEntry, Timing};
+use core::cmp::Ordering;
+use core::time::Duration;
+
+impl<B: Backend, R: Reach<B>> Context<B, R> {
+    /// Whether operations enqueued from now on are timed. Queued work keeps what it was given.
+    ///
+    /// Timed work stays on the compute queues, and timed lists are encoded at each replay.
+    ///
+    /// # Errors
+    /// `Unsupported` on a device without timestamps; `TooLarge` if `Limits::timings` is 0.
+    pub fn set_profiling(&mut self, enabled: bool) -> Result<()> {
+        self.reach.with(|engine| engine.set_profiling(enabled))
+    }
+
+    /// Whether profiling is on.
+    pub fn is_profiling(&self) -> bool {
+        self.reach.peek(|engine| engine.is_profiling())
+    }
+
+    /// Visits each timed operation that has finished, in no promised order. In a shared context
+    /// `visit` runs under the lock.
+    pub fn profile(&self, visit: impl FnMut(&ProfileEntry)) {
+        self.reach.peek(|engine| engine.profile().for_each(visit));
+    }
+
+    /// Empties the profile, releasing its count of each finished record.
+    pub fn clear_profile(&mut self) {
+        self.reach.with(|engine| engine.clear_profile());
+    }
+
+    /// The four times of an event.
+    ///
+    /// # Errors
+    /// `NotReady` before it has finished; `NotEnabled` if it was not timed; the event's failure;
+    /// `StaleHandle` once its record is released.
+    pub fn timing(&mut self, event: Event) -> Result<Timing> {
+        self.reach.with(|engine| engine.timing(event))
+    }
+
+    /// The device's time from the end of one timed event to the end of a later one.
+    ///
+    /// # Errors
+    /// As for [`Self::timing`]; `Invalid` if `to` ended first.
+    pub fn elapsed(&mut self, from: Event, to: Event) -> Result<Duration> {
+        let (from, to) = (self.timing(from)?, self.timing(to)?);
+        let early = from.ended_ns.saturating_sub(to.ended_ns);
+        if early > from.error_ns.saturating_add(to.error_ns) {
+            return Err(Error::invalid("the second event ended {asked} ns before the first")
+                .with_amounts(early, 0));
+        }
+        Ok(Duration::from_nanos(to.ended_ns.saturating_sub(from.ended_ns)))
+    }
+
+    /// Adds one to the count of an event's timing record, which starts at 1, and gives the new count.
+    ///
+    /// # Errors
+    /// `NotEnabled` if the event was not timed; `StaleHandle` once its record is released.
+    pub fn retain_timing(&mut self, event: Event) -> Result<u32> {
+        self.reach.with(|engine| engine.count_timing(event, Ordering::Greater))
+    }
+
+    /// Takes one off that count, and gives the new count. At 0 the record is gone.
+    ///
+    /// # Errors
+    /// As for [`Self::retain_timing`].
+    pub fn release_timing(&mut self, event: Event) -> Result<u32> {
+        self.reach.with(|engine| engine.count_timing(event, Ordering::Less))
+    }
+
+    /// That count.
+    ///
+    /// # Errors
+    /// As for [`Self::retain_timing`].
+    pub fn timing_count(&mut self, event: Event) -> Result<u32> {
+        self.reach.with(|engine| engine.count_timing(event, Ordering::Equal))
+    }
+
+    /// The present on the clock of [`Timing`].
+    pub fn now_ns(&self) -> u64 {
+        self.reach.peek(|engine| engine.now_ns())
+    }
+
+    /// Totals since the context was opened.
+    pub fn counters(&self) -> Counters {
+        self.reach.peek(|engine| engine.counters())
+    }
+
+    /// The device memory that the context holds.
+    pub fn memory_use(&self) -> MemoryUse {
+        self.reach.peek(|engine| engine.memory_use())
+    }
+
+    /// How much is in use now of each limit that counts objects. The other fields are 0.
+    pub fn current_use(&self) -> Limits {
+        self.reach.peek(|engine| engine.current_use())
+    }
+
+    /// The high-water marks, as limits that would have been enough so far. Fields that count no
+    /// objects are as configured.
+    pub fn peak_use(&self) -> Limits {
+        self.reach.peek(|engine| engine.peak_use())
+    }
+}

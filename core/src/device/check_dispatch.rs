@@ -1,0 +1,285 @@
+//! Checks a dispatch against its kernel and the device, straight into the log's draft.
+
+use super::Engine;
+use crate::backend::Backend;
+use crate::command::{Bindable, DispatchRef, Size};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::{Filter, Sampler};
+use crate::handle::{ContextId, Image};
+use crate::info::Feature;
+use crate::kernel::{Access, BindingKind, BindingLayout, ImageLayout};
+use crate::memory::resource::Resource;
+use crate::order::log::{Entry, Op, Use};
+use crate::slab::Slab;
+
+const AXES: [&str; 3] = ["max_groups on axis x", "max_groups on axis y", "max_groups on axis z"];
+
+/// An error about one binding. `template` starts with "binding {code}{name}".
+#[cold]
+fn at_binding(kind: ErrorKind, layout: &BindingLayout, template: &'static str) -> Error {
+    const SETS: [&str; 4] = ["", " of set 1", " of set 2", " of set 3"];
+    let set = SETS.get(usize::from(layout.slot.set())).unwrap_or(&" of a later set");
+    Error::new(kind, template).with_code(layout.slot.binding().into()).with_name(set)
+}
+
+#[cold]
+fn invalid(layout: &BindingLayout, template: &'static str) -> Error {
+    at_binding(ErrorKind::Invalid, layout, template)
+}
+
+/// What checking a binding needs of the engine, while the log is borrowed.
+struct Binder<'a, B: Backend> {
+    id: ContextId,
+    resources: &'a Slab<Resource<B>>,
+    backend: &'a B,
+    writes_host: bool,
+}
+
+impl<B: Backend> Binder<'_, B> {
+    #[inline(always)]
+    fn check(&mut self, layout: &BindingLayout, given: &Bindable) -> Result<Use> {
+        let info = self.backend.info();
+        let (slice, alignment, longest) = match (layout.kind, given) {
+            (BindingKind::StorageBuffer, Bindable::Buffer(slice)) => {
+                (slice, info.storage_alignment, info.max_storage_range)
+            }
+            (BindingKind::UniformBuffer, Bindable::Buffer(slice)) => {
+                (slice, info.uniform_alignment, info.max_uniform_range)
+            }
+            _ if info.features.has(Feature::Images) => return self.check_other(layout, given),
+            _ => return Err(wrong_kind(layout)),
+        };
+        let resource = self.id.resolve(self.resources, slice.buffer.0, "buffer")?;
+        let range = slice.within(resource.bytes)?;
+        let (bytes, alignment) = (range.end - range.start, alignment.max(4));
+        if range.start & (alignment - 1) != 0 {
+            let template = "binding {code}{name} is at offset {asked}, not a multiple of {allowed}";
+            return Err(invalid(layout, template).with_amounts(range.start, alignment));
+        }
+        if bytes > longest {
+            let template = "binding {code}{name} has {asked} bytes; the device allows {allowed}";
+            return Err(
+                at_binding(ErrorKind::TooLarge, layout, template).with_amounts(bytes, longest)
+            );
+        }
+        if layout.access != Access::Read && resource.is_host_visible() {
+            if !resource.is_writable() {
+                return Err(invalid(
+                    layout,
+                    "binding {code}{name} is written, but its buffer is read-only",
+                ));
+            }
+            self.writes_host = true;
+        }
+        Ok(Use::new(slice.buffer.0.id, range, layout.access))
+    }
+
+    #[inline(never)]
+    fn check_other(&self, layout: &BindingLayout, given: &Bindable) -> Result<Use> {
+        match (layout.kind, *given) {
+            (BindingKind::Sampler, Bindable::Sampler(sampler)) => {
+                Ok(Use { sampler: Some(sampler), ..Use::NOTHING })
+            }
+            (
+                BindingKind::StorageImage(wanted) | BindingKind::SampledImage(wanted),
+                Bindable::Image(image, None),
+            ) => self.check_image(layout, wanted, image, None),
+            (
+                BindingKind::CombinedImageSampler(wanted),
+                Bindable::Image(image, sampler @ Some(_)),
+            ) => self.check_image(layout, wanted, image, sampler),
+            _ => Err(wrong_kind(layout)),
+        }
+    }
+
+    fn check_image(
+        &self,
+        layout: &BindingLayout,
+        wanted: ImageLayout,
+        image: Image,
+        sampler: Option<Sampler>,
+    ) -> Result<Use> {
+        let resource = self.id.resolve(self.resources, image.0, "image")?;
+        let (_, desc) = resource.image();
+        let format = desc.format();
+        if desc.dimensions() != wanted.dimensions {
+            let error =
+                invalid(layout, "binding {code}{name} is a {allowed}-D image, not a {asked}-D one");
+            return Err(error.with_amounts(desc.dimensions().into(), wanted.dimensions.into()));
+        }
+        if let Some(declared) = wanted.format.filter(|&declared| declared != format) {
+            return Err(
+                invalid(layout, "binding {code} needs format {name}").with_name(declared.name())
+            );
+        }
+        if format.numeric() != wanted.numeric {
+            let template = "binding {code} reads another type of number than format {name} holds";
+            return Err(invalid(layout, template).with_name(format.name()));
+        }
+        let support = self.backend.format_support(format);
+        let lacking = match layout.kind {
+            BindingKind::StorageImage(_) if !support.storage => {
+                "the device has no storage images in {name}"
+            }
+            BindingKind::StorageImage(_) => "",
+            _ if !support.sampled => "the device cannot sample {name}",
+            _ if is_linear(sampler) && !support.linear_filter => NO_LINEAR_FILTER,
+            _ => "",
+        };
+        if !lacking.is_empty() {
+            return Err(Error::new(ErrorKind::Unsupported, lacking).with_name(format.name()));
+        }
+        Ok(Use { sampler, ..Use::new(image.0.id, 0..resource.bytes, layout.access) })
+    }
+
+    /// A separate sampler may meet any sampled image. With one sampler and one image it must.
+    fn check_separate_sampler(&self, layouts: &[BindingLayout], uses: &[Use]) -> Result<()> {
+        let of_kind = |test: fn(&BindingKind) -> bool| {
+            layouts
+                .iter()
+                .zip(uses)
+                .filter(move |(layout, _)| test(&layout.kind))
+                .map(|(_, used)| used)
+        };
+        let mut samplers = of_kind(|kind| *kind == BindingKind::Sampler).peekable();
+        if samplers.peek().is_none() || !samplers.all(|used| is_linear(used.sampler)) {
+            return Ok(());
+        }
+        let images = of_kind(|kind| matches!(kind, BindingKind::SampledImage(_)));
+        let mut formats =
+            images.filter_map(|used| Some(self.resources[used.resource?].image().1.format()));
+        let filters = |format| self.backend.format_support(format).linear_filter;
+        match formats.next() {
+            Some(first) if !filters(first) && !formats.any(filters) => {
+                Err(Error::new(ErrorKind::Unsupported, NO_LINEAR_FILTER).with_name(first.name()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+const NO_LINEAR_FILTER: &str = "the device cannot filter {name} linearly";
+
+fn is_linear(sampler: Option<Sampler>) -> bool {
+    sampler.is_some_and(|sampler| sampler.filter() == Filter::Linear)
+}
+
+#[cold]
+fn wrong_kind(layout: &BindingLayout) -> Error {
+    let template = match layout.kind {
+        BindingKind::StorageBuffer | BindingKind::UniformBuffer => {
+            "binding {code}{name} needs a buffer"
+        }
+        BindingKind::CombinedImageSampler(_) => {
+            "binding {code}{name} needs an image with a sampler"
+        }
+        BindingKind::Sampler => "binding {code}{name} needs a sampler",
+        _ => "binding {code}{name} needs an image",
+    };
+    invalid(layout, template)
+}
+
+impl<B: Backend> Engine<B> {
+    #[inline]
+    pub(super) fn draft_dispatch(
+        &mut self,
+        DispatchRef { header, bindings }: DispatchRef<'_>,
+    ) -> Result<()> {
+        let kernel = self.id.resolve(&self.kernels, header.kernel.0, "kernel")?;
+        let (variant, layouts) =
+            (&self.cache.variants[kernel.variant], self.cache.bindings(kernel.variant));
+        if header.overflowed {
+            let template =
+                "the dispatch has room for {allowed} bindings; see Dispatch::with_capacity";
+            return Err(Error::invalid(template).with_amounts(0, bindings.len() as u64));
+        }
+        let groups = self.groups(header.size, variant.shape.workgroup_size)?;
+        let is_empty = groups.is_some_and(|groups| groups.contains(&0));
+        let log = &mut self.ledger.log;
+        let draft = log.draft();
+        set_push(log.payload_mut(draft, variant.identity.push_bytes.into()), header.push)?;
+
+        let (id, resources, backend) = (self.id, &self.resources, &self.backend);
+        let mut binder = Binder { id, resources, backend, writes_host: false };
+        let uses = log.uses_mut(draft, layouts.len());
+        for (position, (layout, used)) in layouts.iter().zip(uses.iter_mut()).enumerate() {
+            let in_place = bindings.get(position).filter(|(slot, _)| *slot == layout.slot);
+            let (_, given) = in_place
+                .or_else(|| bindings.iter().find(|(slot, _)| *slot == layout.slot))
+                .ok_or_else(|| invalid(layout, "binding {code}{name} is missing"))?;
+            *used = binder.check(layout, &given.0)?;
+            if used.start == used.end && used.resource.is_some() && !is_empty {
+                return Err(invalid(layout, "binding {code}{name} is empty, but the grid is not"));
+            }
+        }
+        if variant.shape.has_samplers && backend.info().features.has(Feature::Images) {
+            binder.check_separate_sampler(layouts, uses)?;
+        }
+        let label = if header.label.is_empty() { kernel.label } else { header.label };
+        log[draft] = Entry {
+            uses: layouts.len() as u8,
+            cost_ns: header.cost_ns,
+            writes_host: binder.writes_host,
+            ..Entry::new(Op::Dispatch { variant: kernel.variant, groups }, label)
+        };
+        match header.size {
+            Size::Indirect(buffer, offset) if self.has(Feature::IndirectDispatch) => {
+                self.draft_indirect_grid(buffer, offset)?
+            }
+            _ if is_empty => _ = self.ledger.log.start_draft(Op::Marker, label, &[]),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The workgroups on each axis; `None` if a buffer holds them.
+    #[inline]
+    fn groups(&self, size: Size, workgroup_size: [u32; 3]) -> Result<Option<[u32; 3]>> {
+        let groups = match size {
+            Size::Groups(groups) => groups,
+            Size::Invocations(mut counts) => {
+                counts
+                    .iter_mut()
+                    .zip(workgroup_size)
+                    .for_each(|(n, size)| *n = n.div_ceil(size.max(1)));
+                counts
+            }
+            Size::Indirect(..) => return self.require(Feature::IndirectDispatch).map(|()| None),
+        };
+        for ((groups, limit), axis) in groups.iter().zip(&self.backend.info().max_groups).zip(&AXES)
+        {
+            Error::check_limit(axis, (*groups).into(), (*limit).into())?;
+        }
+        Ok(Some(groups))
+    }
+
+    #[inline(never)]
+    fn draft_indirect_grid(&mut self, buffer: crate::Buffer, offset: u64) -> Result<()> {
+        let grid = self.check_slice(buffer.slice(offset..).of_length(12)?, Access::Read)?;
+        super::check_transfer::check_offset("an indirect grid", offset, 4)?;
+        let log = &mut self.ledger.log;
+        let draft = log.draft();
+        let count = usize::from(log[draft].uses) + 1;
+        Error::check_limit("bindings", count as u64, log.max_uses() as u64)?;
+        log.push_use(draft, grid);
+        Ok(())
+    }
+}
+
+#[inline]
+fn set_push(payload: &mut [u8], push: &[u8]) -> Result<()> {
+    // An optimizer may have dropped the whole block.
+    if payload.is_empty() {
+        return Ok(());
+    }
+    let (asked, allowed) = (push.len() as u64, payload.len() as u64);
+    let Some((front, padding)) =
+        payload.split_at_mut_checked(push.len()).filter(|(_, rest)| rest.len() < 4)
+    else {
+        let template = "the kernel takes {allowed} bytes of push constants, not {asked}";
+        return Err(Error::invalid(template).with_amounts(asked, allowed));
+    };
+    front.copy_from_slice(push);
+    padding.iter_mut().for_each(|byte| *byte = 0);
+    Ok(())
+}

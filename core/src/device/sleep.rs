@@ -1,0 +1,53 @@
+//! Pins the fences that a waiting call sleeps on, so that it can sleep outside any lock.
+
+use super::Engine;
+use crate::arena::Id;
+use crate::backend::{Backend, Port};
+use crate::error::Result;
+use crate::limits::MAX_QUEUES;
+
+/// One sleep: until a queue finishes its oldest batch, something changes, or the time is up.
+pub struct Nap<B: Backend> {
+    port: B::Port,
+    fences: heapless::Vec<B::Fence, MAX_QUEUES>,
+    /// The flight of each queue that is pinned.
+    pinned: [Option<Id>; MAX_QUEUES],
+    changes_seen: u64,
+    timeout_ns: u64,
+}
+
+impl<B: Backend> Nap<B> {
+    pub(crate) fn sleep(&self) -> Result<()> {
+        // SAFETY: the fences were submitted, and stay pinned until `end_nap`.
+        unsafe { self.port.wait(&self.fences, self.changes_seen, self.timeout_ns) }
+    }
+}
+
+impl<B: Backend> Engine<B> {
+    pub(crate) fn is_device_idle(&self) -> bool {
+        self.queues.is_idle()
+    }
+
+    pub(crate) fn begin_nap(&mut self, timeout_ns: u64) -> Nap<B> {
+        let (port, fences, changes_seen) =
+            (self.backend.port(), heapless::Vec::new(), self.changes);
+        let mut nap = Nap { port, fences, pinned: [None; MAX_QUEUES], changes_seen, timeout_ns };
+        for (queue, pinned) in self.queues.list.ids().zip(&mut nap.pinned) {
+            if let Some((flight, fence)) = self.oldest_fence(queue) {
+                _ = nap.fences.push(fence.clone());
+                self.flights.list[*pinned.insert(flight)].pins += 1;
+            }
+        }
+        nap
+    }
+
+    pub(crate) fn end_nap(&mut self, nap: &Nap<B>) {
+        for (queue, flight) in self.queues.list.ids().zip(nap.pinned) {
+            let Some(flight) = flight else { continue };
+            self.flights.list[flight].pins -= 1;
+            let had_room = self.queues.list[queue].has_room;
+            self.update_room(queue);
+            self.changes += u64::from(had_room != self.queues.list[queue].has_room);
+        }
+    }
+}

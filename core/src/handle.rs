@@ -1,0 +1,105 @@
+//! The `Copy` values that name a context's objects. A stale or foreign one is always an error.
+
+use crate::arena::Id;
+use crate::error::{Error, ErrorKind, Result};
+use crate::slab::Slab;
+use core::fmt;
+use core::sync::atomic::{AtomicU32, Ordering};
+
+/// Tells the contexts of one process apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContextId(u32);
+
+impl ContextId {
+    /// Marks the values that every context accepts.
+    pub(crate) const ANY: Self = Self(0);
+
+    /// An arena's address would not do: it is used again after teardown.
+    pub(crate) fn unique() -> Self {
+        static LAST: AtomicU32 = AtomicU32::new(0);
+        #[cfg(target_has_atomic = "32")]
+        let last = LAST.fetch_add(1, Ordering::Relaxed);
+        // Without compare-and-swap a race can repeat an id, which only weakens an error check.
+        #[cfg(not(target_has_atomic = "32"))]
+        let last = {
+            let last = LAST.load(Ordering::Relaxed);
+            LAST.store(last.wrapping_add(1), Ordering::Relaxed);
+            last
+        };
+        Self(last.wrapping_add(1).max(1))
+    }
+
+    #[inline]
+    pub(crate) fn key<T>(self, slab: &Slab<T>, id: Id) -> Key {
+        Key { id, generation: slab.generation(id), context: self }
+    }
+
+    /// The value that `key` names; `what` is its kind, for the error.
+    #[inline]
+    pub(crate) fn resolve<'a, T>(
+        self,
+        slab: &'a Slab<T>,
+        key: Key,
+        what: &'static str,
+    ) -> Result<&'a T> {
+        match slab.find_current(key.id, key.generation) {
+            Some(value) if key.context == self => Ok(value),
+            _ => Err(self.refusal(key.context, what)),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn refusal(self, owner: Self, what: &'static str) -> Error {
+        let template = if owner == self {
+            "this {name} no longer exists"
+        } else {
+            "this {name} belongs to another context"
+        };
+        Error::new(ErrorKind::StaleHandle, template).with_name(what)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub id: Id,
+    pub generation: u32,
+    pub context: ContextId,
+}
+
+/// Leaves the context out, so that a seeded run prints the same every time.
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}v{}", self.id.index(), self.generation)
+    }
+}
+
+/// Bytes of device, upload or readback memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Buffer(pub(crate) Key);
+
+/// A 2-D or 3-D image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Image(pub(crate) Key);
+
+/// A compiled kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel(pub(crate) Key);
+
+/// A recorded list of commands that can be replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct List(pub(crate) Key);
+
+/// A sequence of work whose results equal running it in the order it was enqueued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stream(pub(crate) Key);
+
+impl Stream {
+    /// The stream that every context has. Work on it waits for earlier work on blocking streams,
+    /// and they wait for it.
+    pub const DEFAULT: Self = Self(Key { id: Id::FIRST, generation: 0, context: ContextId::ANY });
+
+    /// A small number that no other live stream of the context has; 0 for the default stream.
+    pub const fn number(self) -> u32 {
+        self.0.id.index() as u32
+    }
+}

@@ -1,0 +1,56 @@
+//! The budget of staging memory.
+//!
+//! Pieces that only the host can release (those of held work, and of read events) never take the
+//! last piece, so a transfer on a free stream can always move.
+
+use crate::limits::Limits;
+
+/// Large enough to hide the cost of a submit, small enough to stay in the host's cache.
+const MAX_PIECE_BYTES: u64 = 4 << 20;
+
+#[derive(Default)]
+pub(crate) struct Staging {
+    pub bytes: u64,
+    pub pieces: u32,
+    /// The pieces of read events, which only the program can release.
+    pub read_events: u32,
+    pub peak_bytes: u64,
+    pub peak_pieces: u32,
+}
+
+/// What the pieces in use may add up to.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowance {
+    pub bytes: u64,
+    pub pieces: u32,
+}
+
+impl Allowance {
+    /// The allowance when a piece is added; `pinned` if only the host can release that piece.
+    pub fn new(limits: &Limits, pinned: bool) -> Self {
+        let (bytes, pieces) = if pinned { (piece_bytes(limits), 1) } else { (0, 0) };
+        Self {
+            bytes: limits.staging_bytes.saturating_sub(bytes),
+            pieces: limits.staging_pieces.saturating_sub(pieces),
+        }
+    }
+}
+
+/// The size of the pieces that a large transfer goes in.
+pub(crate) fn piece_bytes(limits: &Limits) -> u64 {
+    (limits.staging_bytes / 4).clamp(8, MAX_PIECE_BYTES)
+}
+
+impl Staging {
+    pub fn take(&mut self, bytes: u64) {
+        self.bytes += bytes;
+        self.pieces += 1;
+        self.peak_bytes = self.peak_bytes.max(self.bytes);
+        self.peak_pieces = self.peak_pieces.max(self.pieces);
+    }
+
+    pub fn give_back(&mut self, bytes: u64) {
+        self.bytes -= bytes;
+        self.pieces -= 1;
+    }
+}

@@ -1,0 +1,137 @@
+//! Events: points in a stream, or gates. They take no slot and stay valid for ever.
+
+use super::Ledger;
+use super::failure::Cause;
+use crate::arena::Id;
+use crate::backend::Moment;
+use crate::error::Error;
+use crate::handle::{ContextId, Key, Stream};
+use crate::pool::queue::Ticket;
+use core::fmt;
+
+/// An entry of a stream, or a gate. It is pending while its slot still holds its sequence number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Point {
+    pub sequence: u64,
+    /// In the log, or among the gates.
+    pub slot: Id,
+    /// `None` for a gate.
+    pub stream: Option<Id>,
+}
+
+impl Point {
+    /// Before everything.
+    pub const ORIGIN: Self = Self { sequence: 0, slot: Id::FIRST, stream: None };
+
+    pub fn moment(self) -> Moment {
+        Moment { stream: self.stream.map(|id| id.index() as u32), sequence: self.sequence }
+    }
+}
+
+/// The moment at which something that was enqueued, and all before it on its stream, has finished.
+///
+/// It is a plain value: it needs no releasing, and can be kept for any time.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub(crate) point: Point,
+    pub(crate) stream_generation: u32,
+    pub(crate) context: ContextId,
+    pub(crate) timing: Option<Id>,
+}
+
+impl Event {
+    /// An event that is complete in every context, for the first rounds of double buffering.
+    pub const COMPLETE: Self =
+        Self { point: Point::ORIGIN, stream_generation: 0, context: ContextId::ANY, timing: None };
+
+    /// Its stream, which may no longer exist; `None` for a gate and for [`Self::COMPLETE`].
+    pub fn stream(&self) -> Option<Stream> {
+        let id = self.point.stream?;
+        let key = Key { id, generation: self.stream_generation, context: self.context };
+        Some(if id == Id::FIRST { Stream::DEFAULT } else { Stream(key) })
+    }
+
+    /// Its context; `None` for [`Self::COMPLETE`].
+    pub fn context(&self) -> Option<ContextId> {
+        Some(self.context).filter(|&context| context != ContextId::ANY)
+    }
+
+    /// Its number, which grows across the context. Errors, profiles and reports use it.
+    pub const fn sequence(&self) -> u64 {
+        self.point.sequence
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut event = f.debug_struct("Event");
+        event.field("stream", &self.stream()).field("sequence", &self.sequence()).finish()
+    }
+}
+
+/// How far an event has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It has not gone to the device, or is a closed gate.
+    Queued,
+    /// The device has it.
+    Submitted,
+    /// The device has begun its batch. Only some backends can tell.
+    Running,
+    /// It has finished.
+    Complete,
+    /// It will never run, or its outcome is no longer known.
+    Failed(Error),
+}
+
+/// How far a point has come, as the ledger knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Queued,
+    Submitted(Ticket),
+    /// It was dropped, but earlier work of its stream is still running.
+    Failing,
+    Complete,
+    Failed(Cause),
+}
+
+impl Ledger {
+    #[inline]
+    pub fn is_pending(&self, point: Point) -> bool {
+        match point.stream {
+            Some(_) => self.log.holds(point.slot, point.sequence),
+            None => self.gates.find(point.slot).is_some_and(|gate| gate.sequence == point.sequence),
+        }
+    }
+
+    pub fn progress(&self, point: Point) -> Progress {
+        let failure = self.failure_of(point);
+        if !self.is_pending(point) {
+            return failure.map_or(Progress::Complete, Progress::Failed);
+        }
+        let Some(stream) = point.stream else { return Progress::Queued };
+        match self.streams[stream].cursor {
+            _ if failure.is_some() => Progress::Failing,
+            Some(cursor) if self.log[cursor].sequence <= point.sequence => Progress::Queued,
+            _ => Progress::Submitted(self.log[point.slot].ticket),
+        }
+    }
+
+    /// Asks for everything up to `point` to be submitted, in a batch that ends there.
+    pub fn want(&mut self, point: Point) {
+        if let Some(stream) = point.stream.filter(|_| self.is_pending(point)) {
+            self.log[point.slot].awaited = true;
+            let wanted = &mut self.streams[stream].wanted;
+            *wanted = point.sequence.max(*wanted);
+        }
+    }
+
+    /// Asks for everything to be submitted.
+    pub fn want_all(&mut self) {
+        for &stream in self.busy.iter() {
+            let stream = &mut self.streams[stream];
+            stream.wanted = stream.last.sequence;
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Which events failed, and why.
+//!
+//! A failed stream drops everything from one entry on until it recovers. Past failures are kept in
+//! a ring; the events of an evicted one report `Expired`, never success.
+
+use super::Ledger;
+use super::event::Point;
+use crate::arena::{Carver, Id, Table, table_bytes};
+use crate::error::{Error, ErrorKind};
+use crate::limits::Limits;
+
+/// Why work was dropped: an [`Error`] without the fields that these errors leave unused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cause {
+    pub label: &'static str,
+    pub code: i32,
+    pub kind: ErrorKind,
+}
+
+impl Cause {
+    pub const fn of_kind(kind: ErrorKind, code: i32) -> Self {
+        Self { kind, label: "", code }
+    }
+
+    pub fn error(self) -> Error {
+        let template = match self.kind {
+            ErrorKind::DeviceLost => "the device was lost (code {code})",
+            ErrorKind::Expired => "the event's outcome was evicted; raise Limits::failures",
+            _ => "gate or host step \"{name}\" failed with code {code}",
+        };
+        Error::new(self.kind, template).with_name(self.label).with_code(self.code)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Failure {
+    /// The sequence number of the first entry that was dropped.
+    pub from: u64,
+    pub cause: Cause,
+}
+
+/// Sequence numbers from one to another, inclusive.
+#[derive(Clone, Copy)]
+struct Stretch(u64, u64);
+
+impl Stretch {
+    const EMPTY: Self = Self(u64::MAX, 0);
+
+    fn contains(self, sequence: u64) -> bool {
+        self.0 <= sequence && sequence <= self.1
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Past {
+    stretch: Stretch,
+    stream: Option<Id>,
+    cause: Cause,
+}
+
+pub(crate) struct Failures {
+    past: Table<Past>,
+    oldest: usize,
+    /// What was evicted, for gates and then for each stream slot.
+    expired: Table<Stretch>,
+    /// Whether anything has ever failed.
+    pub any: bool,
+}
+
+fn expired_slot(stream: Option<Id>) -> Id {
+    Id::at(stream.map_or(0, |stream| stream.index() + 1))
+}
+
+impl Failures {
+    pub const fn arena_bytes(limits: &Limits) -> u64 {
+        table_bytes::<Past>(limits.failures as u64)
+            + table_bytes::<Stretch>(limits.streams as u64 + 1)
+    }
+
+    pub fn new(carver: &mut Carver, limits: &Limits) -> Self {
+        let (past, mut expired) = (carver.table(limits.failures), carver.table(limits.streams + 1));
+        expired.push(Stretch::EMPTY);
+        Self { past, oldest: 0, expired, any: false }
+    }
+
+    pub fn remembered(&self) -> u32 {
+        self.past.len() as u32
+    }
+
+    /// Makes room for a stream slot that may be new.
+    pub fn cover(&mut self, stream: Id) {
+        if self.expired.find(expired_slot(Some(stream))).is_none() {
+            self.expired.push(Stretch::EMPTY);
+        }
+    }
+
+    /// Keeps a failure that reached as far as the sequence number `to`.
+    pub fn remember(&mut self, stream: Option<Id>, Failure { from, cause }: Failure, to: u64) {
+        self.any = true;
+        let mut evicted = Past { stretch: Stretch(from, to), stream, cause };
+        if !self.past.is_full() {
+            self.past.push(evicted);
+            return;
+        }
+        if let Some(oldest) = self.past.get_mut(self.oldest) {
+            core::mem::swap(oldest, &mut evicted);
+            self.oldest = if self.oldest + 1 == self.past.len() { 0 } else { self.oldest + 1 };
+        }
+        let expired = &mut self.expired[expired_slot(evicted.stream)];
+        *expired = Stretch(expired.0.min(evicted.stretch.0), expired.1.max(evicted.stretch.1));
+    }
+
+    fn find(&self, Point { stream, sequence, .. }: Point) -> Option<Cause> {
+        let past =
+            self.past.iter().find(|past| past.stream == stream && past.stretch.contains(sequence));
+        past.map(|past| past.cause).or_else(|| {
+            let expired = self.expired.find(expired_slot(stream))?.contains(sequence);
+            expired.then_some(Cause::of_kind(ErrorKind::Expired, 0))
+        })
+    }
+}
+
+impl Ledger {
+    /// Drops a stream's entries from the sequence number `from` on, and all later ones.
+    #[cold]
+    pub fn fail(&mut self, stream: Id, from: u64, cause: Cause) {
+        self.failures.any = true;
+        let stream = &mut self.streams[stream];
+        stream.failure = Some(Failure { from, cause });
+        if stream.held.take().is_some() {
+            self.release_holds();
+        }
+    }
+
+    /// Why `point` was or will be dropped, as far as is known.
+    #[inline]
+    pub fn failure_of(&self, point: Point) -> Option<Cause> {
+        if !self.failures.any {
+            return None;
+        }
+        let current = point.stream.and_then(|stream| self.streams.find(stream)?.failure);
+        match current {
+            Some(failure) if failure.from <= point.sequence => Some(failure.cause),
+            _ if self.is_pending(point) => None,
+            _ => self.failures.find(point),
+        }
+    }
+}

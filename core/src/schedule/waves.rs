@@ -1,0 +1,310 @@
+//! Sorts the commands of one batch into waves, with one barrier between two waves.
+//!
+//! A command goes into the first wave after every earlier command that it conflicts with, by byte
+//! range. That gives as few waves as the longest dependent path has commands.
+
+use crate::arena::{Carver, Id, Table, table_bytes};
+use crate::kernel::Access;
+use crate::limits::Limits;
+use crate::order::log::Use;
+
+/// Up to this many ranges of a resource are searched one by one; further ones are hashed by place.
+const FEW_SPANS: u8 = 4;
+
+/// What the planner knows of a resource, kept in the resource so that no lookup is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mark {
+    /// The ranges that every search visits: the first few, and those longer than a cell.
+    listed: Option<Id>,
+    spans: u8,
+    /// Hashed ranges are at most `1 << cell_bits` long, and filed under the cell of their start.
+    cell_bits: Option<u8>,
+    written: bool,
+}
+
+impl Mark {
+    pub const UNSEEN: Self = Self { listed: None, spans: 0, cell_bits: None, written: false };
+}
+
+/// Where the planner finds each resource's mark.
+pub(crate) trait Marks {
+    fn mark(&mut self, resource: Id) -> &mut Mark;
+}
+
+/// A range that the batch uses.
+#[derive(Clone, Copy)]
+struct Span {
+    start: u64,
+    end: u64,
+    resource: Id,
+    next: Option<Id>,
+    bucket: Option<Id>,
+    /// The first wave in which a `Read`, `Write` or `Shared` use of these bytes can go.
+    free_from: [u16; 3],
+}
+
+/// The result of searching for the ranges that overlap a use.
+struct Search {
+    start: u64,
+    end: u64,
+    resource: Id,
+    access: Access,
+    wave: u16,
+    same: Option<Id>,
+}
+
+impl Search {
+    #[inline]
+    fn visit(&mut self, id: Id, span: &Span) {
+        if span.start < self.end && self.start < span.end && span.resource == self.resource {
+            self.wave = self.wave.max(span.free_from[self.access as usize]);
+            if (span.start, span.end) == (self.start, self.end) {
+                self.same = Some(id);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Item {
+    entry: Id,
+    next: Option<Id>,
+}
+
+pub(crate) struct Planner {
+    spans: Table<Span>,
+    buckets: Table<Option<Id>>,
+    bucket_count: u32,
+    /// The spans of the command being placed.
+    touched: Table<(Id, Access)>,
+    items: Table<Item>,
+    /// The first and last item of each wave.
+    waves: Table<(Id, Id)>,
+    /// No further command goes into an earlier wave.
+    floor: u16,
+}
+
+impl Planner {
+    const fn bucket_count(limits: &Limits) -> u32 {
+        1 << (u32::BITS - 1 - (limits.batch_bindings | 1).leading_zeros())
+    }
+
+    pub const fn arena_bytes(limits: &Limits) -> u64 {
+        table_bytes::<Span>(limits.batch_bindings as u64)
+            + table_bytes::<Option<Id>>(Self::bucket_count(limits) as u64)
+            + table_bytes::<(Id, Access)>(limits.bindings as u64)
+            + table_bytes::<Item>(limits.batch_commands as u64)
+            + table_bytes::<(Id, Id)>(limits.batch_commands as u64)
+    }
+
+    pub fn new(carver: &mut Carver, limits: &Limits) -> Self {
+        let bucket_count = Self::bucket_count(limits);
+        Self {
+            spans: carver.table(limits.batch_bindings),
+            buckets: carver.table(bucket_count),
+            bucket_count,
+            touched: carver.table(limits.bindings),
+            items: carver.table(limits.batch_commands),
+            waves: carver.table(limits.batch_commands),
+            floor: 0,
+        }
+    }
+
+    /// Forgets the last plan.
+    pub fn start(&mut self) {
+        self.items.clear();
+        self.waves.clear();
+        self.floor = 0;
+    }
+
+    /// Places the next command. One that is `in_order` stays after all earlier commands and before
+    /// all later ones.
+    #[inline]
+    pub fn place(&mut self, entry: Id, uses: &[Use], in_order: bool, marks: &mut impl Marks) {
+        let last_wave = self.waves.len().saturating_sub(1) as u16;
+        let mut wave = if in_order { last_wave } else { self.floor };
+        self.touched.clear();
+        for &Use { start, end, resource, access, .. } in uses {
+            let Some(resource) = resource else { continue };
+            let mut search = Search { start, end, resource, access, wave, same: None };
+            let mark = marks.mark(resource);
+            self.search(mark, &mut search);
+            mark.written |= access != Access::Read;
+            let span = search.same.unwrap_or_else(|| self.add_span(mark, &search));
+            self.touched.push((span, access));
+            wave = search.wave;
+        }
+        for &(span, access) in self.touched.iter() {
+            let free_from = &mut self.spans[span].free_from;
+            for later in [Access::Read, Access::Write, Access::Shared] {
+                if access.conflicts_with(later) {
+                    free_from[later as usize] = free_from[later as usize].max(wave + 1);
+                }
+            }
+        }
+        if in_order {
+            self.floor = wave;
+        }
+        let item = self.items.push(Item { entry, next: None });
+        match self.waves.get_mut(usize::from(wave)) {
+            Some((_, last)) => self.items[core::mem::replace(last, item)].next = Some(item),
+            None => _ = self.waves.push((item, item)),
+        }
+    }
+
+    #[inline]
+    fn search(&self, mark: &Mark, search: &mut Search) {
+        // Weights are read in hundreds of ranges and never written: nothing can conflict.
+        if mark.spans >= FEW_SPANS && !mark.written && search.access == Access::Read {
+            return;
+        }
+        self.search_chain(mark.listed, search);
+        if let Some(bits) = mark.cell_bits {
+            self.search_cells(bits, search);
+        }
+    }
+
+    #[inline]
+    fn search_chain(&self, mut next: Option<Id>, search: &mut Search) {
+        while let Some(id) = next {
+            let span = &self.spans[id];
+            search.visit(id, span);
+            next = span.next;
+        }
+    }
+
+    fn search_cells(&self, bits: u8, search: &mut Search) {
+        let first = search.start.saturating_sub((1 << bits) - 1) >> bits;
+        let last = (search.end - 1) >> bits;
+        if last - first >= self.spans.len() as u64 {
+            return self.spans.ids().for_each(|id| search.visit(id, &self.spans[id]));
+        }
+        for cell in first..=last {
+            self.search_chain(self.buckets[self.bucket(search.resource, cell)], search);
+        }
+    }
+
+    #[inline]
+    fn bucket(&self, resource: Id, cell: u64) -> Id {
+        let key = (cell as u32).wrapping_add((resource.index() as u32).wrapping_mul(0x85eb_ca6b));
+        let hash = u64::from(key.wrapping_mul(0x9e37_79b1)) * u64::from(self.bucket_count);
+        Id::at((hash >> 32) as usize)
+    }
+
+    #[inline]
+    fn add_span(&mut self, mark: &mut Mark, search: &Search) -> Id {
+        let Search { start, end, resource, .. } = *search;
+        let mut bucket = None;
+        if mark.spans < FEW_SPANS {
+            mark.spans += 1;
+        } else {
+            let length_bits = (u64::BITS - (end - start - 1).leading_zeros()).min(63) as u8;
+            let bits = *mark.cell_bits.get_or_insert(length_bits);
+            if self.buckets.is_empty() {
+                self.buckets.extend_with(self.bucket_count, None);
+            }
+            bucket = (end - start <= 1 << bits).then(|| self.bucket(resource, start >> bits));
+        }
+        let first = bucket.map_or(&mut mark.listed, |bucket| &mut self.buckets[bucket]);
+        let id =
+            self.spans.push(Span { start, end, resource, next: *first, bucket, free_from: [0; 3] });
+        *first = Some(id);
+        id
+    }
+
+    /// Ends the placing, and leaves every mark as it was found.
+    pub fn finish(&mut self, marks: &mut impl Marks) {
+        while let Some(span) = self.spans.pop() {
+            *marks.mark(span.resource) = Mark::UNSEEN;
+            if let Some(bucket) = span.bucket {
+                self.buckets[bucket] = None;
+            }
+        }
+    }
+
+    /// How many commands were placed.
+    pub fn len(&self) -> u32 {
+        self.items.len() as u32
+    }
+
+    /// The entries of each wave, in the order they were placed.
+    #[inline]
+    pub fn waves(&self) -> impl Iterator<Item = impl Iterator<Item = Id>> {
+        self.waves.iter().map(|&(first, _)| {
+            core::iter::successors(Some(first), |&id| self.items[id].next)
+                .map(|id| self.items[id].entry)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arena::settle_for_test;
+    use crate::test_rng::Rng;
+    use std::vec::Vec;
+
+    impl Marks for [Mark; 3] {
+        fn mark(&mut self, resource: Id) -> &mut Mark {
+            &mut self[resource.index()]
+        }
+    }
+
+    fn random_use(rng: &mut Rng, spread: u64) -> Use {
+        let longest = [1, 4, 16, spread][rng.below(4) as usize];
+        let (start, length) = (rng.below(spread), 1 + rng.below(longest));
+        let access =
+            [Access::Read, Access::Read, Access::Write, Access::Shared][rng.below(4) as usize];
+        Use::new(Id::at(rng.below(3) as usize), start..start + length, access)
+    }
+
+    /// Each command's wave, by comparing every pair.
+    fn expected_waves(commands: &[(Vec<Use>, bool)]) -> Vec<usize> {
+        let (mut waves, mut floor) = (Vec::<usize>::new(), 0);
+        for (uses, in_order) in commands {
+            let conflicts =
+                |earlier: &[Use]| earlier.iter().any(|a| uses.iter().any(|b| a.conflicts_with(b)));
+            let after =
+                commands.iter().zip(&waves).map(|((earlier, _), wave)| match conflicts(earlier) {
+                    true => wave + 1,
+                    false => wave * usize::from(*in_order),
+                });
+            let wave = after.max().unwrap_or(0).max(floor);
+            floor = if *in_order { wave } else { floor };
+            waves.push(wave);
+        }
+        waves
+    }
+
+    #[test]
+    fn every_command_goes_into_the_first_wave_after_its_conflicts() {
+        let limits = Limits::EMBEDDED;
+        let mut planner =
+            settle_for_test(Planner::arena_bytes(&limits), |c| Planner::new(c, &limits));
+        let mut marks = [Mark::UNSEEN; 3];
+        for seed in 0..600 {
+            let mut rng = Rng(seed);
+            let spread = 4 << (seed % 12);
+            let commands: Vec<(Vec<Use>, bool)> = (0..rng.below(64))
+                .map(|_| {
+                    let uses = (0..rng.below(5)).map(|_| random_use(&mut rng, spread)).collect();
+                    (uses, rng.below(30) == 0)
+                })
+                .collect();
+            planner.start();
+            for (index, (uses, in_order)) in commands.iter().enumerate() {
+                planner.place(Id::at(index), uses, *in_order, &mut marks);
+            }
+            planner.finish(&mut marks);
+            let mut planned = std::vec![usize::MAX; commands.len()];
+            for (wave, entries) in planner.waves().enumerate() {
+                let entries: Vec<_> = entries.collect();
+                assert!(entries.is_sorted());
+                entries.iter().for_each(|entry| planned[entry.index()] = wave);
+            }
+            assert_eq!(planned, expected_waves(&commands), "seed {seed}");
+            assert_eq!(marks, [Mark::UNSEEN; 3]);
+            assert!(planner.buckets.iter().all(Option::is_none));
+        }
+    }
+}
