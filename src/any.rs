@@ -4,7 +4,9 @@
 
 use core::{ops::Range, ptr::NonNull};
 use tidegate_core::backend::*;
-use tidegate_core::{DeviceInfo, Format, FormatSupport, ImageDesc, MemoryType, QueueInfo, Result};
+use tidegate_core::{
+    Access, DeviceInfo, Format, FormatSupport, ImageDesc, MemoryType, QueueInfo, Result,
+};
 use tidegate_sim::Sim;
 use tidegate_vk::Vulkan;
 
@@ -151,6 +153,9 @@ unsafe impl Backend for AnyBackend {
     }
     unsafe fn invalidate(&mut self, memory: &Self::Memory, range: Range<u64>) -> Result<()> {
         each!(self, |it| it.invalidate(get(memory), range))
+    }
+    unsafe fn host_access(&mut self, buffer: &Self::Buffer, range: Range<u64>, access: Access) {
+        each!(self, |it| it.host_access(get(buffer), range, access))
     }
     fn memory_budget(&self, heap: u32) -> Option<MemoryBudget> {
         each!(self, |it| it.memory_budget(heap))

@@ -100,6 +100,10 @@ unsafe impl Backend for Sim {
         self.device.lock().synchronize(memory.0, &range, false)
     }
 
+    unsafe fn host_access(&mut self, buffer: &SimBuffer, range: Range<u64>, access: Access) {
+        self.device.lock().host_access(buffer.0, &range, access);
+    }
+
     fn memory_budget(&self, heap: u32) -> Option<MemoryBudget> {
         self.device.lock().memory_budget(heap)
     }
@@ -279,15 +283,5 @@ impl Port<Sim> for SimPort {
 
     unsafe fn compile(&self, module: &SimModule, spec: &KernelSpec<'_>) -> Result<SimKernel> {
         self.0.compile(module, spec).map(SimKernel)
-    }
-}
-
-impl Sim {
-    /// Hears that the host is about to use `range` of a mapped buffer.
-    ///
-    /// # Safety
-    /// None.
-    pub unsafe fn host_access(&mut self, buffer: &SimBuffer, range: Range<u64>, access: Access) {
-        self.device.lock().host_access(buffer.0, &range, access);
     }
 }
