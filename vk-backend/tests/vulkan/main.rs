@@ -5,6 +5,7 @@
 
 mod commands;
 mod driver;
+mod embedding;
 mod faults;
 mod heap;
 mod images;

@@ -5,33 +5,64 @@ use crate::rig::{Rig, bare, with_rig};
 use ash::vk::{self, Handle};
 use std::thread;
 use tidegate_core::Result;
-use tidegate_core::backend::{Backend, Port};
+use tidegate_core::backend::{Backend, ExternalSemaphore, Port};
 use tidegate_vk::{LentDevice, Vulkan};
+
+/// A timeline semaphore of the application's, on a rig's device.
+pub struct Timeline {
+    device: ash::Device,
+    semaphore: vk::Semaphore,
+}
+
+impl Timeline {
+    pub fn new(rig: &Rig) -> Self {
+        let raw = rig.gpu.raw_device();
+        let load = |name: &std::ffi::CStr| unsafe {
+            (raw.loader)(raw.instance as _, name.as_ptr()).map_or(std::ptr::null(), |it| it as _)
+        };
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        unsafe {
+            let device = ash::Device::load_with(load, Handle::from_raw(raw.device));
+            Self { semaphore: device.create_semaphore(&info, None).unwrap(), device }
+        }
+    }
+
+    pub fn at(&self, value: u64) -> ExternalSemaphore {
+        ExternalSemaphore { handle: self.semaphore.as_raw(), value }
+    }
+
+    pub fn value(&self) -> u64 {
+        unsafe { self.device.get_semaphore_counter_value(self.semaphore) }.unwrap()
+    }
+
+    pub fn raise(&self, value: u64) {
+        let info = vk::SemaphoreSignalInfo::default().semaphore(self.semaphore).value(value);
+        unsafe { self.device.signal_semaphore(&info) }.unwrap();
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        // A test that failed may have left the queue waiting.
+        self.raise(self.value() + 1);
+        unsafe {
+            self.device.device_wait_idle().unwrap();
+            self.device.destroy_semaphore(self.semaphore, None);
+        }
+    }
+}
 
 /// Runs `test` while a semaphore holds the queue, as a long kernel would.
 fn while_queue_is_held(rig: &mut Rig, test: impl FnOnce(&mut Rig) -> Result<()>) -> Result<()> {
-    let raw = rig.gpu.raw_device();
-    unsafe {
-        let entry = ash::Entry::load().unwrap();
-        let instance = ash::Instance::load(entry.static_fn(), Handle::from_raw(raw.instance));
-        let device = ash::Device::load(instance.fp_v1_0(), Handle::from_raw(raw.device));
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        let hold = [device.create_semaphore(&info, None).unwrap()];
-        let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
-        let wait = vk::SubmitInfo::default()
-            .wait_semaphores(&hold)
-            .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
-            .push_next(&mut values);
-        device.queue_submit(Handle::from_raw(raw.queue), &[wait], vk::Fence::null()).unwrap();
-        let outcome = test(rig);
-        let release = vk::SemaphoreSignalInfo::default().semaphore(hold[0]).value(1);
-        device.signal_semaphore(&release).unwrap();
-        device.device_wait_idle().unwrap();
-        device.destroy_semaphore(hold[0], None);
-        outcome
-    }
+    let (hold, queue) = (Timeline::new(rig), Handle::from_raw(rig.gpu.raw_device().queue));
+    let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+    let wait = vk::SubmitInfo::default()
+        .wait_semaphores(std::slice::from_ref(&hold.semaphore))
+        .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+        .push_next(&mut values);
+    unsafe { hold.device.queue_submit(queue, &[wait], vk::Fence::null()) }.unwrap();
+    test(rig)
 }
 
 #[test]
