@@ -30,13 +30,17 @@ mod slab;
 pub mod spirv;
 #[cfg(test)]
 mod test_rng;
+mod trace;
 
 pub use backend::Backend;
 pub use command::{
-    Binding, BufferDesc, BufferSlice, Dispatch, ImageSlice, MemoryKind, Strided, Transfer,
+    Arguments, Binding, BufferDesc, BufferSlice, Dispatch, ImageSlice, MemoryKind, Strided,
+    Transfer,
 };
 pub use config::{Budget, Config, Policy, Reserve, StreamDesc};
-pub use context::{Context, Exclusive, Inspector, On, Operation, Reach, Recorder};
+pub use context::{
+    Context, Exclusive, Inspector, KernelRef, Launch, On, Operation, Reach, Recorder,
+};
 pub use device::{Counters, KernelInfo, MemoryUse, ReadEvent};
 pub use error::{Error, ErrorKind, Result};
 pub use format::{Addressing, Filter, Format, FormatSupport, ImageDesc, Numeric, Sampler};
@@ -52,3 +56,4 @@ pub use order::event::{Event, Status};
 pub use order::gate::Gate;
 pub use pool::timing::{Activity, ProfileEntry, Timing};
 pub use spirv::Spirv;
+pub use trace::write_chrome_trace;

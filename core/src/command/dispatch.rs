@@ -148,6 +148,11 @@ impl<'a, const N: usize> Dispatch<'a, N> {
         self
     }
 
+    pub(crate) fn retarget(&mut self, kernel: Kernel) -> &mut Self {
+        self.header.kernel = kernel;
+        self
+    }
+
     #[inline]
     pub(crate) fn erased(&self) -> DispatchRef<'_> {
         DispatchRef { header: &self.header, bindings: &self.bindings }

@@ -1,9 +1,12 @@
 //! What callers ask for, as plain values that name no backend and are checked only when used.
 
+mod arguments;
 mod buffer;
 mod dispatch;
 mod transfer;
 
+pub use arguments::Arguments;
+pub(crate) use arguments::Packed;
 pub use buffer::{BufferDesc, BufferSlice, MemoryKind};
 pub(crate) use dispatch::{Bindable, DispatchRef, Size};
 pub use dispatch::{Binding, Dispatch};

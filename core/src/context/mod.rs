@@ -3,6 +3,7 @@
 mod buffers;
 mod events;
 mod kernels;
+mod launch;
 mod lists;
 mod on;
 mod profile;
@@ -10,6 +11,7 @@ mod reach;
 mod transfers;
 mod wait;
 
+pub use launch::{KernelRef, Launch};
 pub use lists::{Inspector, Operation, Recorder};
 pub use on::On;
 pub use reach::{Exclusive, Reach};

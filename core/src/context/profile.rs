@@ -32,6 +32,17 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| engine.profile().for_each(visit));
     }
 
+    /// The profile as a timeline that Perfetto opens. Without a heap, copy the entries of
+    /// [`Self::profile`] and use [`write_chrome_trace`](crate::write_chrome_trace).
+    #[cfg(feature = "alloc")]
+    pub fn chrome_trace(&self) -> alloc::string::String {
+        let (mut entries, mut text) = (alloc::vec::Vec::new(), alloc::string::String::new());
+        self.profile(|entry| entries.push(*entry));
+        // Writing to a string cannot fail.
+        _ = crate::write_chrome_trace(&mut entries, &mut text);
+        text
+    }
+
     /// Empties the profile, releasing its count of each finished record.
     pub fn clear_profile(&mut self) {
         self.reach.with(|engine| engine.clear_profile());

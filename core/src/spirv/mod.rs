@@ -19,5 +19,6 @@ mod usage;
 
 pub use detail::Detail;
 pub use instruction::Name;
+pub(crate) use layout::sign_push_scalar;
 pub use module::Spirv;
 pub use reflection::Reflection;
