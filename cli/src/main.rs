@@ -1,3 +1,62 @@
-//! The `tidegate` command.
+//! The `tidegate` command. Each subcommand is a file in `commands` that returns a [`Report`].
 
-fn main() {}
+mod commands;
+mod data;
+mod files;
+mod findings;
+mod kernel;
+mod npy;
+mod report;
+mod slot;
+mod target;
+mod value;
+mod wgsl;
+
+use clap::Parser;
+use commands::{devices, inspect, run};
+use report::{Report, Result};
+use std::process::ExitCode;
+
+/// Runs, inspects and checks GPU compute kernels, on Vulkan or on a deterministic simulator.
+#[derive(Parser)]
+#[command(name = "tidegate", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Writes one JSON object to standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 success; 1 a finding or a failed expectation; \
+    2 bad arguments or input; 3 no device, or it failed.";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Lists Vulkan adapters and simulator profiles with their limits and features
+    Devices(devices::Args),
+    /// Shows a kernel's entry points, bindings, constants and capabilities
+    Inspect(kernel::KernelArgs),
+    /// Runs one kernel on files
+    Run(run::Args),
+}
+
+impl Command {
+    fn execute(self) -> Result<Report> {
+        match self {
+            Self::Devices(args) => devices::execute(&args),
+            Self::Inspect(args) => inspect::execute(args),
+            Self::Run(args) => run::execute(&args),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => report::finish(cli.command.execute(), cli.json),
+        Err(error) if error.use_stderr() && std::env::args_os().any(|flag| flag == "--json") => {
+            report::finish(Err(report::bad_input(error)), true)
+        }
+        Err(error) => error.exit(),
+    }
+}

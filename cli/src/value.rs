@@ -1,0 +1,146 @@
+//! Scalars as text. A value that does not fit its type is refused, never wrapped.
+
+use crate::report::{Result, bad_input};
+use half::f16;
+use serde_json::Value;
+use tidegate::Scalar;
+use tidegate::ScalarType::{self, Bool, Float, Sint, Uint};
+
+const TYPES: [(&str, ScalarType); 12] = [
+    ("u8", Uint(8)),
+    ("u16", Uint(16)),
+    ("u32", Uint(32)),
+    ("u64", Uint(64)),
+    ("i8", Sint(8)),
+    ("i16", Sint(16)),
+    ("i32", Sint(32)),
+    ("i64", Sint(64)),
+    ("f16", Float(16)),
+    ("f32", Float(32)),
+    ("f64", Float(64)),
+    ("bool", Bool),
+];
+
+pub fn type_named(name: &str) -> Result<ScalarType> {
+    let found = TYPES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
+    found.map(|&(_, ty)| ty).ok_or_else(|| {
+        let names = TYPES.map(|(name, _)| name).join(", ");
+        bad_input(format_args!("`{name}` is not a type; the types are {names}"))
+    })
+}
+
+pub fn type_name(ty: ScalarType) -> &'static str {
+    TYPES.iter().find(|(_, known)| *known == ty).map_or("?", |(name, _)| name)
+}
+
+pub fn parse(ty: ScalarType, text: &str) -> Result<Scalar> {
+    let text = text.trim();
+    let value = match (ty, text.to_ascii_lowercase().as_str()) {
+        (Bool, "true" | "1") => Some(true.into()),
+        (Bool, "false" | "0") => Some(false.into()),
+        (Float(bits), text) => float(bits, text),
+        (Uint(_) | Sint(_), text) => integer(text).and_then(|wanted| {
+            Some(Scalar::from_bits(ty, wanted as u64)).filter(|&value| widen(value) == wanted)
+        }),
+        _ => None,
+    };
+    value.ok_or_else(|| {
+        let range = match ty {
+            Uint(bits) => format!("an integer from 0 to {}", (1i128 << bits) - 1),
+            Sint(bits) => {
+                format!("an integer from {} to {}", -1i128 << (bits - 1), !(-1i128 << (bits - 1)))
+            }
+            Bool => "true or false".into(),
+            _ => "a number within its range, such as 2.5 or 1e-3".into(),
+        };
+        bad_input(format_args!("`{text}` is not a value of {}, which is {range}", type_name(ty)))
+    })
+}
+
+fn integer(text: &str) -> Option<i128> {
+    match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok().map(i128::from),
+        None => text.parse().ok(),
+    }
+}
+
+fn float(bits: u8, text: &str) -> Option<Scalar> {
+    let wide: f64 = text.parse().ok()?;
+    let value = match bits {
+        16 => Scalar::from_bits(Float(16), f16::from_f64(wide).to_bits().into()),
+        32 => text.parse::<f32>().ok()?.into(),
+        _ => wide.into(),
+    };
+    (!to_f64(value).is_infinite() || text.contains("inf")).then_some(value)
+}
+
+fn widen(value: Scalar) -> i128 {
+    match value.ty() {
+        Sint(bits) => i128::from(value.bits()) << (128 - bits) >> (128 - bits),
+        _ => value.bits().into(),
+    }
+}
+
+pub fn to_f64(value: Scalar) -> f64 {
+    match value.ty() {
+        Float(16) => f16::from_bits(value.bits() as u16).to_f64(),
+        Float(32) => f32::from_bits(value.bits() as u32).into(),
+        Float(_) => f64::from_bits(value.bits()),
+        _ => widen(value) as f64,
+    }
+}
+
+/// Text that [`parse`] reads back as the same value.
+pub fn show(value: Scalar) -> String {
+    match value.ty() {
+        Bool => (value.bits() != 0).to_string(),
+        Float(64) => format!("{:?}", to_f64(value)),
+        Float(_) => format!("{:?}", to_f64(value) as f32),
+        _ => widen(value).to_string(),
+    }
+}
+
+/// JSON has no number for `NaN`, `inf` and `-inf`, so those become strings.
+pub fn to_json(value: Scalar) -> Value {
+    let text = show(value);
+    serde_json::from_str(&text).unwrap_or(Value::String(text))
+}
+
+/// The whole values in little-endian `bytes`.
+pub fn decode(ty: ScalarType, bytes: &[u8]) -> impl Iterator<Item = Scalar> {
+    bytes.chunks_exact(ty.bytes() as usize).map(move |value| {
+        let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        Scalar::from_bits(ty, bits)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ends_of_each_range_survive_and_the_next_value_is_refused() {
+        for (name, last, next) in [
+            ("u8", "255", "256"),
+            ("u32", "0", "-1"),
+            ("u64", "18446744073709551615", "18446744073709551616"),
+            ("i8", "-128", "-129"),
+            ("i64", "9223372036854775807", "9223372036854775808"),
+            ("i32", "1", "1.5"),
+            ("f16", "65504.0", "65536"),
+            ("f32", "3.4028235e38", "3.5e38"),
+            ("f64", "-inf", "1e999"),
+            ("bool", "true", "2"),
+        ] {
+            let ty = type_named(name).unwrap();
+            assert_eq!(show(parse(ty, last).unwrap()), last);
+            assert!(parse(ty, next).unwrap_err().message.contains(next));
+        }
+    }
+
+    #[test]
+    fn json_keeps_short_floats_and_spells_the_rest() {
+        let values = [0.1f32, f32::NAN].map(|value| to_json(value.into()).to_string());
+        assert_eq!(values, ["0.1", "\"NaN\""]);
+    }
+}

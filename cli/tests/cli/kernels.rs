@@ -1,0 +1,78 @@
+//! Real kernels give the answers that the host computes.
+
+use crate::harness::{Folder, npy, on_both_backends};
+use half::f16;
+
+on_both_backends!(reduction, tiled_matrix_product, histogram, narrow_storage);
+
+/// Integers in `-range..range` without a pattern that a kernel could exploit.
+fn scattered(count: u32, range: u32) -> Vec<i32> {
+    let mix = |at: u32| (at + 1).wrapping_pow(3).wrapping_mul(0x9e37_79b9) >> 8;
+    (0..count).map(|at| (mix(at) % (2 * range)) as i32 - range as i32).collect()
+}
+
+fn reduction(backend: &str) {
+    let (folder, values) = (Folder::new(), scattered(5000, 100_000));
+    folder.write("values", &values);
+    let flags = "--groups 40 --bind 0=values --bind 1=zeros:160 --out 1=sums";
+    folder.run(&format!("run reduce.spv {backend} {flags}")).exits(0);
+    let sums: Vec<i32> = values.chunks(128).map(|chunk| chunk.iter().sum()).collect();
+    assert_eq!(folder.read::<i32>("sums"), sums);
+}
+
+fn tiled_matrix_product(backend: &str) {
+    let (rows, inner, columns) = (19, 37, 23);
+    // Small integers keep every sum exact, in any order.
+    let values: Vec<f32> = scattered(37 * (19 + 23), 8).iter().map(|&value| value as f32).collect();
+    let (a, b) = values.split_at(rows * inner);
+    let cell = |at: usize| {
+        (0..inner).map(move |k| a[at / columns * inner + k] * b[k * columns + at % columns])
+    };
+    let expected: Vec<f32> = (0..rows * columns).map(|at| -0.5 * cell(at).sum::<f32>()).collect();
+    let folder = Folder::new();
+    folder.write("a.npy", &npy("<f4", "19, 37", a));
+    folder.write("b.bin", b);
+    for tile in [4, 16] {
+        let (across, down) = (columns.div_ceil(tile), rows.div_ceil(tile));
+        folder
+            .run(&format!(
+                "run matmul.spv {backend} --groups {across},{down} --spec 0={tile} --spec 1={tile} \
+             --spec TILE={tile} --spec 3=0.5 --spec 4=true --bind 0=a.npy --bind 1=b.bin \
+             --bind 2=zeros:1748 --bind 1.0=u32:19,37,23 --out 2=c{tile}"
+            ))
+            .exits(0);
+        assert_eq!(folder.read::<f32>(&format!("c{tile}")), expected);
+    }
+}
+
+fn histogram(backend: &str) {
+    let (folder, values) = (Folder::new(), scattered(20_000, 1000));
+    folder.write("values", &values);
+    let flags = "--groups 7 --bind 0=values --bind 1=zeros:256 --out 1=bins";
+    folder.run(&format!("run histogram.spv {backend} {flags}")).exits(0);
+    let mut bins = [0u32; 64];
+    values.iter().for_each(|&value| bins[value as u32 as usize % 64] += 1);
+    assert_eq!(folder.read::<u32>("bins"), bins);
+}
+
+fn narrow_storage(backend: &str) {
+    let folder = Folder::new();
+    let bytes: Vec<i8> = scattered(101, 128).iter().map(|&value| value as i8).collect();
+    let quarters = |factor: i8| f16::from_f32(0.25 * f32::from(factor)).to_bits();
+    folder.write("bytes", &bytes);
+    folder.write("halves", &[quarters(1); 101]);
+    folder
+        .run(&format!(
+            "run narrow.spv {backend} --groups 4 --push u32:101 --bind 0=bytes --bind 1=halves \
+         --bind 2=zeros:202 --out 0=bytes --out 1=halves --out 2=shorts"
+        ))
+        .exits(0);
+    assert!(folder.read::<i8>("bytes").into_iter().eq(bytes.iter().map(|&byte| !byte)));
+    assert!(folder.read::<u16>("halves").into_iter().eq(bytes.iter().map(|&byte| quarters(byte))));
+    assert!(
+        folder
+            .read::<i16>("shorts")
+            .into_iter()
+            .eq(bytes.iter().map(|&byte| i16::from(byte) * 200))
+    );
+}

@@ -1,0 +1,11 @@
+//! The `tidegate` binary, driven as users drive it.
+//!
+//! Every input is embedded, so the test binary runs on any machine. `TIDEGATE_BIN` names the
+//! program there, and `TIDEGATE_DEVICE` the Vulkan adapter if not the best one.
+
+mod bad_input;
+mod devices;
+mod harness;
+mod inspect;
+mod kernels;
+mod run;
