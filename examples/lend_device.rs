@@ -45,7 +45,8 @@ fn compute(app: &Application) -> Result<[u32; COUNT]> {
     // SAFETY: the device is as declared, and outlives the context.
     let mut gpu = Context::new(unsafe { Vulkan::options().adopt(lent) }?, Limits::DESKTOP)?;
     // SAFETY: our own shader, which checks its index.
-    let square = gpu.create_kernel(unsafe { Spirv::trusted(include_spirv!("shaders/square.spv")) }?)?;
+    let square =
+        gpu.create_kernel(unsafe { Spirv::trusted(include_spirv!("shaders/square.spv")) }?)?;
     // SAFETY: it is a storage buffer of this device, and the semaphore orders all its uses.
     let values = unsafe { gpu.import_buffer(VulkanBuffer::from_raw(app.buffer.as_raw()), BYTES) }?;
 
@@ -86,28 +87,48 @@ impl Application {
         let (instance, messenger) = create_instance(&entry)?;
         let physical = *instance.enumerate_physical_devices()?.first().ok_or("no device")?;
         let families = instance.get_physical_device_queue_family_properties(physical);
-        let computes = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let computes =
+            families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
         let family = computes.ok_or("no compute queue")? as u32;
 
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(family)
+            .queue_priorities(&[1.0])];
         let mut features = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
-        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
+        let info =
+            vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
         let device = instance.create_device(physical, &info, None)?;
         let queue = Arc::new(Mutex::new(device.get_device_queue(family, 0)));
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
         let pool = device.create_command_pool(&info, None)?;
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         let timeline = device.create_semaphore(&info, None)?;
-        let (buffer, memory) = create_buffer(&device, instance.get_physical_device_memory_properties(physical))?;
-        Ok(Self { entry, instance, messenger, physical, family, device, queue, pool, timeline, buffer, memory })
+        let (buffer, memory) =
+            create_buffer(&device, instance.get_physical_device_memory_properties(physical))?;
+        Ok(Self {
+            entry,
+            instance,
+            messenger,
+            physical,
+            family,
+            device,
+            queue,
+            pool,
+            timeline,
+            buffer,
+            memory,
+        })
     }
 
     fn raw_device(&self) -> RawDevice {
         let loader = self.entry.static_fn().get_instance_proc_addr;
         RawDevice {
             // SAFETY: both types are `vkGetInstanceProcAddr`.
-            loader: unsafe { std::mem::transmute::<vk::PFN_vkGetInstanceProcAddr, GetInstanceProcAddr>(loader) },
+            loader: unsafe {
+                std::mem::transmute::<vk::PFN_vkGetInstanceProcAddr, GetInstanceProcAddr>(loader)
+            },
             instance: self.instance.handle().as_raw(),
             physical_device: self.physical.as_raw(),
             device: self.device.handle().as_raw(),
@@ -146,7 +167,15 @@ impl Application {
                 .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
                 .dst_access_mask(vk::AccessFlags::HOST_READ);
             let (from, to) = (vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST);
-            device.cmd_pipeline_barrier(commands, from, to, Default::default(), &[visible], &[], &[]);
+            device.cmd_pipeline_barrier(
+                commands,
+                from,
+                to,
+                Default::default(),
+                &[visible],
+                &[],
+                &[],
+            );
         })?;
         let timeline = [self.timeline];
         let copied = vk::SemaphoreWaitInfo::default().semaphores(&timeline).values(&[3]);
@@ -174,7 +203,9 @@ impl Application {
 
 /// An instance with synchronization validation, or a null messenger if the layer is not installed.
 #[allow(unsafe_op_in_unsafe_fn)]
-unsafe fn create_instance(entry: &ash::Entry) -> Result<(ash::Instance, vk::DebugUtilsMessengerEXT)> {
+unsafe fn create_instance(
+    entry: &ash::Entry,
+) -> Result<(ash::Instance, vk::DebugUtilsMessengerEXT)> {
     use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
     let info = vk::InstanceCreateInfo::default().application_info(&application);
@@ -183,7 +214,8 @@ unsafe fn create_instance(entry: &ash::Entry) -> Result<(ash::Instance, vk::Debu
         return Ok((entry.create_instance(&info, None)?, vk::DebugUtilsMessengerEXT::null()));
     }
     let layers = [LAYER.as_ptr()];
-    let extensions = [ash::ext::debug_utils::NAME, ash::ext::validation_features::NAME].map(CStr::as_ptr);
+    let extensions =
+        [ash::ext::debug_utils::NAME, ash::ext::validation_features::NAME].map(CStr::as_ptr);
     let mut checks = vk::ValidationFeaturesEXT::default()
         .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
     let info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
@@ -203,14 +235,17 @@ unsafe fn create_buffer(
 ) -> Result<(vk::Buffer, vk::DeviceMemory)> {
     use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Flags};
     let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-    let buffer = device.create_buffer(&vk::BufferCreateInfo::default().size(2 * BYTES).usage(usage), None)?;
+    let buffer = device
+        .create_buffer(&vk::BufferCreateInfo::default().size(2 * BYTES).usage(usage), None)?;
     let needs = device.get_buffer_memory_requirements(buffer);
     let mappable = (0..memory.memory_type_count).find(|&index| {
         let flags = memory.memory_types[index as usize].property_flags;
-        needs.memory_type_bits >> index & 1 != 0 && flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
+        needs.memory_type_bits >> index & 1 != 0
+            && flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
     });
     let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size);
-    let memory = device.allocate_memory(&info.memory_type_index(mappable.ok_or("no memory")?), None)?;
+    let memory =
+        device.allocate_memory(&info.memory_type_index(mappable.ok_or("no memory")?), None)?;
     device.bind_buffer_memory(buffer, memory, 0)?;
     Ok((buffer, memory))
 }

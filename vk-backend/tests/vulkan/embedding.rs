@@ -34,7 +34,10 @@ fn lent_buffers_and_images_are_used_in_place_under_the_lock_and_never_destroyed(
         let (buffer, picture) = unsafe {
             let (buffer, image) = (app.objects.buffer(counter), app.objects.image(image));
             let image = VulkanImage::from_raw(image.raw(), image.raw_view(), desc);
-            (gpu.import_buffer(VulkanBuffer::from_raw(buffer.raw()), 4)?, gpu.import_image(image, desc)?)
+            (
+                gpu.import_buffer(VulkanBuffer::from_raw(buffer.raw()), 4)?,
+                gpu.import_image(image, desc)?,
+            )
         };
         let kernel = gpu.create_kernel(unsafe { Spirv::trusted(COUNT) }?)?;
         let mut stream = gpu.on(Stream::DEFAULT);
@@ -75,7 +78,8 @@ fn a_wait_on_the_applications_semaphore_blocks_no_other_stream() {
     with_rig(Vulkan::options(), |app| {
         let timeline = Timeline::new(app);
         let mut gpu = adopt(lend(app).timeline_semaphores(true))?;
-        let [held, free] = [(); 2].map(|()| gpu.create_stream(StreamDesc::non_blocking()).unwrap());
+        let [held, free] =
+            [(); 2].map(|()| gpu.create_stream(StreamDesc::new().blocking(false)).unwrap());
         let gate = unsafe { gpu.create_semaphore_gate("application", timeline.at(1)) }?;
         gpu.on(held).wait(gate)?;
         let signalled = unsafe { gpu.on(held).signal(timeline.at(2)) }?;

@@ -20,7 +20,8 @@ impl Timeline {
         let load = |name: &std::ffi::CStr| unsafe {
             (raw.loader)(raw.instance as _, name.as_ptr()).map_or(std::ptr::null(), |it| it as _)
         };
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         unsafe {
             let device = ash::Device::load_with(load, Handle::from_raw(raw.device));
