@@ -3,6 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use anyhow::Context;
+
 thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
 
 /// The system's allocator, counting. It does not see what a Vulkan driver allocates.
@@ -40,6 +42,14 @@ unsafe impl GlobalAlloc for Counting {
 /// How many times this thread has allocated.
 pub fn allocations() -> u64 {
     ALLOCATIONS.get()
+}
+
+/// The memory that this process occupies, a Vulkan driver's included.
+pub fn resident_bytes() -> anyhow::Result<u64> {
+    let status =
+        std::fs::read_to_string("/proc/self/status").context("this needs Linux's /proc")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+    Ok(1024 * line.context("the kernel gives no VmRSS")?.trim().parse::<u64>()?)
 }
 
 /// Pins this thread to the allowed CPU that has taken the fewest GPU interrupts, and names it.

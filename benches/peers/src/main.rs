@@ -28,7 +28,7 @@ struct Options {
     quick: bool,
     /// Run only these workloads
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
-    #[arg(value_parser = PossibleValuesParser::new(workload::ALL.iter().map(|(name, _)| name)))]
+    #[arg(value_parser = PossibleValuesParser::new(workload::SHARED.iter().chain(workload::OWN).map(|(name, _)| name)))]
     workload: Vec<String>,
     /// Run only these libraries
     #[arg(long, value_delimiter = ',', value_name = "NAME", value_parser = LIBRARIES)]
@@ -81,7 +81,9 @@ fn run(options: &Options) -> Result<ExitCode> {
     let rounds = options.rounds.unwrap_or(if options.quick { 3 } else { 11 }).into();
     let mut report = Report { device: adapter.name.clone(), results: Vec::new() };
     let mut status = ExitCode::SUCCESS;
-    for &(workload, measure) in workload::ALL.iter().filter(|(it, _)| chosen(&options.workload, it))
+    let own = if chosen(&options.implementation, "tidegate") { workload::OWN } else { &[] };
+    for &(workload, measure) in
+        workload::SHARED.iter().chain(own).filter(|(it, _)| chosen(&options.workload, it))
     {
         let quick = options.quick;
         let mut bench = Bench {

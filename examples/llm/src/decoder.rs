@@ -41,10 +41,6 @@ pub struct Decoder<'a> {
     pub logits: usize,
     /// The likeliest of those, as a `u32`.
     pub choice: usize,
-    /// How many positions the cache holds.
-    pub positions: u32,
-    /// How many tokens the model knows.
-    pub vocabulary: u32,
 }
 
 impl<'a> Decoder<'a> {
@@ -83,7 +79,7 @@ impl<'a> Decoder<'a> {
         let push = [hidden, config.rms_norm_eps.to_bits()];
         graph.step(&LINEAR, vocabulary / GROUP_ROWS, &[state, output, gain, logits], &push);
         graph.step(&CHOOSE, 1, &[logits, choice], &[vocabulary]);
-        Ok(Self { graph, request, logits, choice, positions, vocabulary })
+        Ok(Self { graph, request, logits, choice })
     }
 }
 

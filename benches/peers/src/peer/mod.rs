@@ -4,6 +4,7 @@
 mod ash_device;
 mod ash_job;
 mod staging;
+mod tidegate;
 #[cfg(feature = "vulkano")]
 mod vulkano;
 #[cfg(feature = "wgpu")]
@@ -14,6 +15,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use anyhow::Result;
 use tidegate_llm::graph::{Graph, Shader, Step};
 
+pub use self::tidegate::{Gpu, resident};
 pub use ash_device::{Adapter, Ash};
 
 /// One library, with the device open.
@@ -51,6 +53,11 @@ pub fn open(
 ) -> Result<Vec<(&'static str, Box<dyn Peer>)>> {
     type Open = fn(&Adapter) -> Result<Box<dyn Peer>>;
     let libraries: &[(&str, Open)] = &[
+        ("tidegate", |adapter| {
+            Ok(Box::new(self::tidegate::Tidegate(
+                adapter.context(::tidegate::Limits::DESKTOP)?.into(),
+            )))
+        }),
         ("ash", |adapter| Ok(Box::new(Ash::open(adapter)?))),
         #[cfg(feature = "wgpu")]
         ("wgpu", |adapter| Ok(Box::new(wgpu::Wgpu::open(&adapter.name)?))),

@@ -9,7 +9,7 @@ use crate::measure::{Bench, Variant, micros_each, seconds};
 use crate::peer::{Job, Style};
 use crate::report::LIBRARIES;
 
-pub static MIX: Shader = tidegate_llm::shader!("mix", writes = 1);
+static MIX: Shader = tidegate_llm::shader!("mix", writes = 1);
 /// Words in each binding of `MIX`.
 pub const WORDS: usize = 64;
 const INPUTS: usize = 16;
@@ -30,7 +30,7 @@ pub fn mixes(count: usize, chain: usize) -> Graph<'static> {
 }
 
 /// Checks that every tensor is what `runs` runs of a graph of `MIX` steps leave.
-pub fn check_mixes(job: &mut dyn Job, graph: &Graph, runs: usize) -> Result<()> {
+fn check_mixes(job: &mut dyn Job, graph: &Graph, runs: usize) -> Result<()> {
     let first =
         |contents: Option<&[u8]>| contents.map_or([0u32; WORDS], bytemuck::pod_read_unaligned);
     let mut tensors: Vec<_> =

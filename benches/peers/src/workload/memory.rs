@@ -25,7 +25,7 @@ pub fn pattern(bench: &Bench) -> Vec<u8> {
     (1..=bench.size(64u32 << 20, 1 << 18)).flat_map(u32::to_le_bytes).collect()
 }
 
-pub fn check_bytes(job: &mut dyn Job, tensor: usize, expected: &[u8]) -> Result<()> {
+fn check_bytes(job: &mut dyn Job, tensor: usize, expected: &[u8]) -> Result<()> {
     let mut found = vec![0; expected.len()];
     job.read(tensor, &mut found)?;
     ensure!(found == expected, "buffer {tensor} holds the wrong bytes");
@@ -103,9 +103,8 @@ pub fn saxpy_input(bench: &Bench) -> Vec<f32> {
     (0..bytes / 4).map(|index| (index % 7) as f32).collect()
 }
 
-pub fn check_saxpy(job: &mut dyn Job, x: &[f32], passes: usize) -> Result<()> {
-    let y: Vec<f32> = x.iter().map(|x| 2.0 * x * passes as f32).collect();
-    check_bytes(job, 1, bytemuck::cast_slice(&y))
+pub fn saxpy_result(x: &[f32], passes: usize) -> Vec<f32> {
+    x.iter().map(|x| 2.0 * x * passes as f32).collect()
 }
 
 pub fn saxpy(bench: &mut Bench) -> Result<()> {
@@ -116,6 +115,8 @@ pub fn saxpy(bench: &mut Bench) -> Result<()> {
         BANDWIDTH,
         jobs,
         |job| Ok(gigabytes / seconds(|| job.run())?),
-        |job, samples| check_saxpy(&mut **job, &x, samples * passes),
+        |job, samples| {
+            check_bytes(&mut **job, 1, bytemuck::cast_slice(&saxpy_result(&x, samples * passes)))
+        },
     )
 }

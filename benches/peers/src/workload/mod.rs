@@ -2,6 +2,8 @@
 
 mod dispatch;
 mod memory;
+mod scaling;
+mod streams;
 mod token;
 
 use anyhow::Result;
@@ -11,7 +13,8 @@ use crate::measure::Bench;
 /// Measures one workload on every open library.
 pub type Workload = fn(&mut Bench) -> Result<()>;
 
-pub const ALL: &[(&str, Workload)] = &[
+/// Those that every library runs.
+pub const SHARED: &[(&str, Workload)] = &[
     ("fresh", dispatch::fresh),
     ("cached", dispatch::cached),
     ("chain", dispatch::chain),
@@ -28,4 +31,15 @@ pub const ALL: &[(&str, Workload)] = &[
     ("saxpy", memory::saxpy),
     ("token", token::separate),
     ("token-fused", token::fused),
+];
+
+/// Those that only tidegate runs.
+pub const OWN: &[(&str, Workload)] = &[
+    ("overlap", streams::overlap),
+    ("urgent", streams::urgent),
+    ("idle-streams", scaling::idle_streams),
+    ("buffers", scaling::live_buffers),
+    ("ranges", scaling::ranges),
+    ("profiling", scaling::profiling),
+    ("endurance", scaling::endurance),
 ];
