@@ -20,7 +20,7 @@ pub struct Compiled {
 pub fn compile(source: &str, args: &KernelArgs, guarded: bool) -> Result<Compiled> {
     let file_name = &args.kernel.to_string_lossy();
     let module = naga::front::wgsl::parse_str(source)
-        .map_err(|error| bad_input(error.emit_to_string_with_path(source, &**file_name)))?;
+        .map_err(|error| bad_input(error.emit_to_string_with_path(source, file_name)))?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(&module)
         .map_err(|error| bad_input(error.emit_to_string_with_path(source, file_name)))?;
