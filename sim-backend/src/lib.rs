@@ -18,6 +18,7 @@ mod fault;
 mod finding;
 #[doc(hidden)]
 pub mod interpreter;
+mod load;
 mod native;
 mod probe;
 mod profile;
@@ -32,6 +33,7 @@ pub use device::{
 pub use fault::{Fault, When};
 pub use finding::{Finding, FindingKind, Site};
 pub use interpreter::{Invocation, KernelFinding, KernelFindingKind};
+pub use load::LoadSpirv;
 pub use native::NativeCall;
 pub use probe::{Counters, Live, Probe};
 pub use profile::Profile;

@@ -3,6 +3,9 @@
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::ops::Range;
 
+const MANY_RANGES: usize = 1024;
+const PAGE: u64 = 1 << 16;
+
 /// The bytes in both ranges; empty if there are none.
 pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
     a.start.max(b.start)..a.end.min(b.end)
@@ -52,6 +55,17 @@ impl Ranges {
                 self.0.insert(range.start, start);
             }
         }
+    }
+
+    /// Once the set has many ranges: the whole pages around `range`, to use in its place.
+    pub fn widened(&self, range: &Range<u64>) -> Option<Range<u64>> {
+        (self.0.len() > MANY_RANGES)
+            .then(|| range.start / PAGE * PAGE..range.end.next_multiple_of(PAGE))
+    }
+
+    /// Removes `range`, and perhaps more, so that the set stays small.
+    pub fn remove_roughly(&mut self, range: &Range<u64>) {
+        self.remove(self.widened(range).as_ref().unwrap_or(range));
     }
 
     /// The parts of `range` that are in the set, in order.

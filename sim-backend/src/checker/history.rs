@@ -59,6 +59,10 @@ impl<T> Default for History<T> {
 }
 
 impl<T: Copy> History<T> {
+    pub fn span_count(&self) -> usize {
+        self.spans.len()
+    }
+
     /// Each use of `range` with the part that it covers, by ascending byte.
     pub fn uses(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &Use<T>)> {
         let later = self.spans.range(range.start + 1..);

@@ -64,6 +64,7 @@ impl Clash {
     }
 }
 
+const MAX_UNPUBLISHED: usize = 4096;
 const NO_FENCE: &str = "and has not seen its fence signal";
 
 pub(crate) struct MemoryCheck {
@@ -73,6 +74,8 @@ pub(crate) struct MemoryCheck {
     shared: History<Origin>,
     /// Non-coherent bytes that the device writes and the host has not invalidated since.
     stale: Ranges,
+    /// Whether `stale` holds further bytes, to stay small, and so proves nothing.
+    stale_is_rough: bool,
     /// Non-coherent bytes that the host wrote and has not flushed.
     unflushed: Ranges,
 }
@@ -80,7 +83,7 @@ pub(crate) struct MemoryCheck {
 impl MemoryCheck {
     pub fn new(mapping: Mapping) -> Self {
         let (declared, shared, stale, unflushed) = Default::default();
-        Self { mapping, declared, shared, stale, unflushed }
+        Self { mapping, declared, shared, stale, stale_is_rough: false, unflushed }
     }
 
     /// A submitted command uses `range`, and may rely on the commands in `known`.
@@ -91,7 +94,9 @@ impl MemoryCheck {
         known: &Clock,
         host: &Knowledge,
     ) -> Option<Clash> {
-        let mappable = self.mapping != Mapping::None;
+        // Finished writes are kept for the host's reads, while there is room.
+        let mappable =
+            self.mapping != Mapping::None && self.declared.span_count() < MAX_UNPUBLISHED;
         self.declared.prune(|old| {
             old.position > host.finished[old.lane] || mappable && is_unpublished(old, host)
         });
@@ -101,7 +106,7 @@ impl MemoryCheck {
             return race;
         }
         if new.access != Access::Read {
-            self.stale.insert(range.clone());
+            self.mark_stale(range);
         }
         race.or_else(|| {
             let bytes = self.unflushed.within(range).next()?;
@@ -109,6 +114,14 @@ impl MemoryCheck {
                 Clash::with_host(bytes, new.access, "that the host wrote and never flushed");
             Some(Clash { later: Some(new.by), ..clash })
         })
+    }
+
+    fn mark_stale(&mut self, range: &Range<u64>) {
+        if let Some(pages) = self.stale.widened(range) {
+            self.stale_is_rough = true;
+            self.unflushed.gaps(&pages).into_iter().for_each(|part| self.stale.insert(part));
+        }
+        self.stale.insert(range.clone());
     }
 
     /// A running dispatch accessed `range` through a binding that was declared shared.
@@ -151,7 +164,7 @@ impl MemoryCheck {
         };
         let why = "without invalidating them after the device's write became available";
         let stale = || Some(Clash::with_host(self.stale.within(range).next()?, access, why));
-        race.or_else(no_barrier).or_else(stale)
+        race.or_else(no_barrier).or_else(|| stale().filter(|_| !self.stale_is_rough))
     }
 
     /// Drops what is known of `range`.
@@ -165,9 +178,7 @@ impl MemoryCheck {
         range: &Range<u64>,
         host: &Knowledge,
     ) -> (Vec<Range<u64>>, Option<Clash>) {
-        if self.unflushed.take(range).is_empty() {
-            self.stale.remove(range);
-        }
+        self.unflushed.remove(range);
         let writing =
             |old: &Use<_>| old.access != Access::Read && old.position > host.finished[old.lane];
         let race = self.declared.find(range, writing).map(|(bytes, old)| {

@@ -128,7 +128,7 @@ impl Device {
                 described.image = resource.image;
                 described.range = rebase(&binding.range, 0, offset);
                 if binding.access != Access::Read {
-                    self.blocks.get_mut(block)?.untouched.remove(&described.range);
+                    self.blocks.get_mut(block)?.untouched.remove_roughly(&described.range);
                 }
                 let first = start.at(binding.range.start);
                 lent.add(described.clone(), Span { block, bytes: described.range, first });

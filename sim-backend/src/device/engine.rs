@@ -169,10 +169,10 @@ impl Device {
     pub(super) fn run_due(&mut self, may_leave: impl Fn(&Engine) -> bool) {
         loop {
             let (mut ready, mut unseen, mut forced) = (0, 0, false);
-            let doom_ns = self.engine.doom.map_or(u64::MAX, |(at_ns, _)| at_ns);
+            let before_doom = |at| self.engine.doom.is_none_or(|(doom_ns, _)| at < doom_ns);
             for (index, queue) in self.engine.queues.iter().enumerate() {
                 let due_ns = self.engine.due_ns(queue);
-                let Some(due_ns) = due_ns.filter(|&at| at <= self.now_ns && at < doom_ns) else {
+                let Some(due_ns) = due_ns.filter(|&at| at <= self.now_ns && before_doom(at)) else {
                     continue;
                 };
                 ready |= 1 << index;

@@ -70,7 +70,7 @@ impl Block {
         // SAFETY: the views are separate allocations of the block's size, and the caller of a flush
         // or an invalidation does not use the range meanwhile.
         unsafe { to.start().slice(part).copy_from_slice(from.start().slice(part)) };
-        self.untouched.remove(part);
+        self.untouched.remove_roughly(part);
     }
 }
 

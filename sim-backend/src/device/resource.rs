@@ -162,9 +162,6 @@ impl Device {
         {
             resource.place = Some(place);
             block.bound += 1;
-            if block.check.mapping != Mapping::None {
-                resource.undefined = Ranges::default();
-            }
             let (end, edge) = (offset + resource.bytes, resource.bytes.min(GARBAGE_BYTES));
             block.scramble(&(offset..offset + edge), &self.chooser.noise());
             block.scramble(&(end - edge..end), &self.chooser.noise());
@@ -223,7 +220,7 @@ impl Device {
         }
         if access != Access::Read {
             resource.undefined.remove(range);
-            block.untouched.remove(&in_block);
+            block.untouched.remove_roughly(&in_block);
         }
     }
 }

@@ -10,7 +10,6 @@ use super::Device;
 use super::engine::Standing;
 use super::recording::{Action, Recording, Side};
 use super::resource::Place;
-use crate::checker::memory::Mapping;
 use crate::ranges::rebase;
 use crate::table::Id;
 
@@ -59,7 +58,7 @@ impl Device {
                     .for_each(|page| page.fill(0));
             }
         } else {
-            untouched.remove(&in_block);
+            untouched.remove_roughly(&in_block);
             // SAFETY: as above.
             let (words, rest) = unsafe { start.slice(range) }.as_chunks_mut();
             words.fill(value.to_le_bytes());
@@ -80,12 +79,9 @@ impl Device {
             for part in &undefined {
                 defined.insert(rebase(part, read.start, written.start));
                 let block = self.blocks.get_mut(source.block)?;
-                // The host may have written mapped memory unannounced.
-                if block.check.mapping == Mapping::None {
-                    block.scramble(&rebase(part, 0, source.offset), &self.chooser.noise());
-                }
+                block.scramble(&rebase(part, 0, source.offset), &self.chooser.noise());
             }
-            self.blocks.get_mut(target.block)?.untouched.remove(&rebase(
+            self.blocks.get_mut(target.block)?.untouched.remove_roughly(&rebase(
                 &written,
                 0,
                 target.offset,

@@ -308,7 +308,7 @@ fn an_endless_wait_for_a_hung_kernel_ends() {
     twins(Stall, |rig, repaired| {
         let kernel = rig.kernel("nothing", 0);
         rig.probe.inject(
-            if repaired { Fault::SlowKernel(u64::MAX / 4) } else { Fault::HungKernel },
+            if repaired { Fault::SlowKernel(u64::MAX - 1000) } else { Fault::HungKernel },
             When::Nth(0),
         );
         let job = rig.submit(0, vec![Step::Run("run", &kernel, vec![])]);

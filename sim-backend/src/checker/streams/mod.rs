@@ -7,15 +7,15 @@
 mod clocks;
 mod races;
 
-use alloc::{collections::VecDeque, vec::Vec};
+use alloc::collections::{BTreeSet, VecDeque};
+use alloc::vec::Vec;
 use core::panic::Location;
 use tidegate_core::backend::{Moment, Note, Touch};
 
 use crate::finding::{Finding, Findings, Site};
-use crate::ranges::Ranges;
 use races::Races;
 
-/// Calls whose place in the source is remembered for other checks' reports.
+/// How many resolved gates are remembered, and how many calls, for other checks' reports.
 const MAX_RECENT: usize = 4096;
 
 /// One of the program's calls.
@@ -49,6 +49,32 @@ struct Stream {
     held: VecDeque<(Call, Effects)>,
 }
 
+/// Which gates hold work back. No note tells of a gate's creation, only of its resolution.
+#[derive(Default)]
+struct Gates {
+    /// Unresolved gates that a call waits for.
+    closed: BTreeSet<u64>,
+    resolved: BTreeSet<u64>,
+    /// Gates up to this number count as resolved unless they are in `closed`.
+    forgotten: u64,
+}
+
+impl Gates {
+    fn await_gate(&mut self, gate: u64) {
+        if gate > self.forgotten && !self.resolved.contains(&gate) {
+            self.closed.insert(gate);
+        }
+    }
+
+    fn resolve(&mut self, gate: u64) {
+        self.closed.remove(&gate);
+        self.resolved.insert(gate);
+        if self.resolved.len() > MAX_RECENT {
+            self.forgotten = self.forgotten.max(self.resolved.pop_first().unwrap_or(0));
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Streams {
     lists_dependencies: bool,
@@ -56,9 +82,7 @@ pub(crate) struct Streams {
     streams: Vec<Stream>,
     /// Blocking streams with work that the default stream has not waited for.
     ahead_of_default: Vec<usize>,
-    last_sequence: u64,
-    /// Numbers up to `last_sequence` that no call took and no resolved gate: the closed gates.
-    closed_gates: Ranges,
+    gates: Gates,
     /// The call whose notes are still arriving, and its effects.
     open: Option<Call>,
     effects: Effects,
@@ -91,7 +115,6 @@ impl Streams {
     }
 
     pub fn hear(&mut self, note: &Note<'_>, findings: &mut Findings) {
-        let stream = |moment: Moment| moment.stream.map(|stream| stream as usize);
         if !matches!(note, Note::Touched(_) | Note::Waits(_)) {
             self.settle(findings);
         }
@@ -118,9 +141,14 @@ impl Streams {
             Note::Labelled { resource, label } => self.races.label(resource, label),
             Note::Freed { resource } => self.races.free(resource),
             Note::Touched(touch) => self.effects.touches.push(touch),
-            Note::Waits(moment) => self.effects.waits.push((stream(moment), moment.sequence)),
+            Note::Waits(Moment { stream, sequence, .. }) => {
+                if stream.is_none() {
+                    self.gates.await_gate(sequence);
+                }
+                self.effects.waits.push((stream.map(|stream| stream as usize), sequence));
+            }
             Note::GateResolved(Moment { sequence, .. }) => {
-                self.take_number(sequence);
+                self.gates.resolve(sequence);
                 self.release(findings);
             }
             Note::Seen(Moment { stream: Some(stream), sequence, .. }) => {
@@ -141,12 +169,6 @@ impl Streams {
         &mut self.streams[number]
     }
 
-    fn take_number(&mut self, sequence: u64) {
-        self.closed_gates.insert(self.last_sequence + 1..sequence);
-        self.closed_gates.remove(&(sequence..sequence + 1));
-        self.last_sequence = self.last_sequence.max(sequence);
-    }
-
     /// Opens a call, with the waits that the default stream and blocking streams imply.
     fn enqueue(&mut self, call: Call) {
         if self.recent.len() == MAX_RECENT {
@@ -156,7 +178,6 @@ impl Streams {
         if !self.is_judging() {
             return;
         }
-        self.take_number(call.sequence);
         self.stream(call.stream).last_enqueued = call.sequence;
         let last = |stream: usize| (Some(stream), self.streams[stream].last_enqueued);
         if call.stream == 0 {
@@ -192,10 +213,7 @@ impl Streams {
                 let first = self.streams.get(stream).and_then(|stream| stream.held.front());
                 first.is_some_and(|(call, _)| call.sequence <= sequence)
             }
-            None => {
-                sequence > self.last_sequence
-                    || self.closed_gates.within(&(sequence..sequence + 1)).next().is_some()
-            }
+            None => self.gates.closed.contains(&sequence),
         })
     }
 

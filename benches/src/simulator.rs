@@ -1,0 +1,99 @@
+//! The simulator's speed: commands through core, device and checkers, and whole small tests.
+//!
+//! Every benchmark checks its results. Those named `vulkan` need a driver.
+
+use criterion::{Criterion, Throughput};
+use tidegate::backend::Backend;
+use tidegate::sim::Profile;
+use tidegate::{
+    Access, BindingLayout, Config, Context, Dispatch, Limits, NativeKernel, Policy, Result, Sim,
+    Spirv, Stream, StreamDesc, Vulkan, include_spirv,
+};
+
+const COMMANDS: u64 = 10_000;
+const POLICIES: [(&str, Policy); 2] = [("order", Policy::Order), ("explicit", Policy::Explicit)];
+
+/// Empty kernels with two inputs and an output, over `buffers` buffers: 3 make one dependent chain.
+fn commands(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("commands");
+    group.throughput(Throughput::Elements(COMMANDS));
+    let layout = [(0, Access::Read), (1, Access::Read), (2, Access::Write)]
+        .map(|(at, access)| BindingLayout::storage(at, access));
+    for ((policy_name, policy), (shape, buffers)) in
+        POLICIES.into_iter().flat_map(|policy| [(policy, ("chain", 3)), (policy, ("wide", 300))])
+    {
+        let sim = Sim::builder().kernel("empty", |_| {}).build().unwrap();
+        let mut gpu = Context::new(sim, Config::new(Limits::DESKTOP).policy(policy)).unwrap();
+        let kernel = gpu.create_native_kernel(NativeKernel::new("empty", &layout)).unwrap();
+        let buffers: Vec<_> = (0..buffers).map(|_| gpu.create_buffer(256).unwrap()).collect();
+        let probe = gpu.backend().probe();
+        group.bench_function(format!("{shape}/{policy_name}"), |bencher| {
+            bencher.iter(|| {
+                let before = probe.counters().dispatches;
+                for trio in buffers.as_chunks().0.iter().cycle().take(COMMANDS as usize) {
+                    let &[a, b, out] = trio;
+                    let mut dispatch = Dispatch::new(kernel, [1; 3]);
+                    gpu.on(Stream::DEFAULT)
+                        .dispatch(dispatch.bind(0, a).bind(1, b).bind(2, out))
+                        .unwrap();
+                }
+                gpu.synchronize().unwrap();
+                assert_eq!(probe.counters().dispatches - before, COMMANDS);
+            });
+        });
+    }
+}
+
+/// Opens a context, enqueues 20 commands on two streams, checks the result and tears down.
+///
+/// With `spirv`, it also compiles a kernel, and six of the commands run it.
+fn twenty_commands<B: Backend>(backend: B, spirv: bool) -> Result<()> {
+    let mut gpu = Context::new(backend, Config::new(Limits::EMBEDDED).policy(Policy::Explicit))?;
+    // SAFETY: our own shader, run on one workgroup over a buffer of its size.
+    let module = unsafe { Spirv::trusted(include_spirv!("../shaders/increment.spv")) }?;
+    let kernel = spirv.then(|| gpu.create_kernel(module)).transpose()?;
+    let other = gpu.create_stream(StreamDesc::new())?;
+    let (mut from, mut to) = (gpu.on(other).upload(&[0u32; 64])?, gpu.create_buffer(256)?);
+    let mut last = gpu.on(other).record()?;
+    for (round, stream) in (1..=6).zip([Stream::DEFAULT, other].into_iter().cycle()) {
+        let mut stream = gpu.on(stream);
+        stream.wait(last)?;
+        match kernel {
+            Some(kernel) => stream.dispatch(Dispatch::new(kernel, [1; 3]).bind(0, from))?,
+            None => stream.fill(from, round)?,
+        };
+        last = stream.copy(from, to)?;
+        (from, to) = (to, from);
+    }
+    let mut out = [0u32; 64];
+    gpu.on(other).read(from, &mut out)?;
+    assert_eq!(out, [6; 64]);
+    Ok(())
+}
+
+fn small_tests(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("twenty commands");
+    group.throughput(Throughput::Elements(1));
+    for (work, spirv) in [("transfers", false), ("spirv", true)] {
+        for profile in Profile::all() {
+            let (name, mut seed) = (format!("{work}/{}", profile.name), 0);
+            let settings = Sim::builder().profile(profile);
+            group.bench_function(name, |bencher| {
+                bencher.iter(|| {
+                    seed += 1;
+                    twenty_commands(settings.clone().seed(seed).build().unwrap(), spirv).unwrap();
+                });
+            });
+        }
+        group.bench_function(format!("{work}/vulkan"), |bencher| {
+            bencher.iter(|| twenty_commands(Vulkan::open().unwrap(), spirv).unwrap());
+        });
+    }
+}
+
+fn main() {
+    let mut criterion = Criterion::default().sample_size(20).configure_from_args();
+    commands(&mut criterion);
+    small_tests(&mut criterion);
+    criterion.final_summary();
+}

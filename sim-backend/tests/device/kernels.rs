@@ -1,0 +1,95 @@
+//! SPIR-V on the device: safe loading, findings from inside a kernel, and declared durations.
+
+use std::time::Duration;
+use tidegate_core::{
+    Access, BufferDesc, Context, Dispatch, ErrorKind, KernelDesc, Limits, Result, Slot, Spirv,
+    Stream,
+};
+use tidegate_sim::{FindingKind, KernelFindingKind, LoadSpirv, Profile, Sim, SimBuilder};
+
+pub const SHIFT: &[u8] = include_bytes!("shaders/shift.spv");
+
+fn open(settings: &SimBuilder) -> Context<Sim> {
+    Context::new(settings.build().unwrap(), Limits::EMBEDDED).unwrap()
+}
+
+/// Runs the kernel from a buffer with `written` defined values into one of five.
+fn shift(gpu: &mut Context<Sim>, written: usize, by: u32) -> Result<Vec<u32>> {
+    let kernel = gpu.load_spirv(SHIFT, "shift")?;
+    let (from, to) =
+        (gpu.create_buffer(BufferDesc::device(16).uninitialized())?, gpu.create_buffer(20)?);
+    let mut stream = gpu.on(Stream::DEFAULT);
+    stream.write(from.slice(..4 * written as u64), &[1u32, 2, 3, 4][..written])?;
+    stream.dispatch(Dispatch::new(kernel, [1; 3]).bind(0, from).bind(1, to).push(&by))?;
+    stream.read_vec(to)
+}
+
+#[test]
+fn a_kernel_runs_on_every_profile_and_leaves_nothing_behind() {
+    for (profile, seed) in Profile::all()
+        .into_iter()
+        .flat_map(|profile| (0..8).map(move |seed| (profile.clone(), seed)))
+    {
+        let mut gpu = open(&Sim::builder().profile(profile).seed(seed));
+        let probe = gpu.backend().probe();
+        assert_eq!(shift(&mut gpu, 4, 1), Ok(vec![0, 2, 3, 4, 5]));
+        drop(gpu);
+        assert_eq!((probe.findings(), probe.live()), Default::default());
+    }
+}
+
+#[test]
+fn a_fault_in_a_kernel_fails_the_read_with_both_source_lines_unless_it_is_allowed() {
+    let cases =
+        [(KernelFindingKind::OutOfBounds, 4, 2), (KernelFindingKind::UninitializedRead, 3, 1)];
+    for profile in Profile::all() {
+        for (kind, written, by) in cases {
+            let settings = Sim::builder().profile(profile.clone());
+            let mut gpu = open(&settings);
+            let report = shift(&mut gpu, written, by).unwrap_err().to_string();
+            let finding = gpu.backend().probe().findings().remove(0);
+            assert_eq!((finding.kind, finding.kernel.unwrap().line), (kind.into(), Some(11)));
+            assert!(report.starts_with(kind.name()) && report.contains(file!()), "{report}");
+            assert!(shift(&mut open(&settings.clone().allow(kind)), written, by).is_ok());
+            assert!(shift(&mut open(&settings.kernel_checks(false)), written, by).is_ok());
+        }
+    }
+}
+
+#[test]
+fn the_claim_that_a_binding_is_shared_is_checked_between_dispatches() {
+    for (by, expected) in [(4u32, None), (3, Some(FindingKind::SharedConflict))] {
+        let mut gpu = open(&Sim::builder());
+        let claims = [(Slot::from(1), Access::Shared)];
+        // SAFETY: the simulator checks the module and the claim.
+        let desc = unsafe { KernelDesc::new(Spirv::trusted(SHIFT).unwrap()).access(&claims) };
+        let kernel = gpu.create_kernel(desc).unwrap();
+        let [from, to] = [16, 32].map(|bytes| gpu.create_buffer(bytes).unwrap());
+        for by in [0, by] {
+            let mut dispatch = Dispatch::new(kernel, [1; 3]);
+            gpu.on(Stream::DEFAULT).dispatch(dispatch.bind(0, from).bind(1, to).push(&by)).unwrap();
+        }
+        assert_eq!(gpu.synchronize().is_ok(), expected.is_none());
+        assert_eq!(gpu.backend().probe().findings().first().map(|found| found.kind), expected);
+    }
+}
+
+#[test]
+fn a_declared_duration_stands_in_for_a_spirv_kernels() {
+    let mut gpu = open(&Sim::builder().duration_ns("shift", 3_000_000_000));
+    assert!(shift(&mut gpu, 4, 0).is_ok());
+    assert_eq!(Duration::from_nanos(gpu.now_ns()).as_millis(), 3000);
+    let mut phone =
+        open(&Sim::builder().profile(Profile::phone()).duration_ns("shift", 3_000_000_000));
+    assert_eq!(shift(&mut phone, 4, 0).unwrap_err().kind(), ErrorKind::DeviceLost);
+}
+
+#[test]
+fn safe_loading_refuses_what_is_not_a_kernel() {
+    let mut gpu = open(&Sim::builder());
+    for length in (0..SHIFT.len()).step_by(4) {
+        assert!(gpu.load_spirv(&SHIFT[..length], "cut").is_err(), "{length}");
+    }
+    assert!(gpu.load_spirv_entry(SHIFT, "other").is_err());
+    assert!(gpu.load_spirv_entry(SHIFT, "main").is_ok());
+}
