@@ -369,8 +369,7 @@ unsafe impl Backend for Vulkan {
 
     #[inline]
     fn wake(&mut self, wakes: u64) {
-        // SAFETY: only this method wakes, and it has the backend to itself.
-        unsafe { self.port.waiter().wake(wakes) };
+        self.port.waiter().wake(wakes);
     }
 
     unsafe fn timestamp(&mut self, batch: &mut Batch, index: u32) -> Result<u64> {

@@ -1,15 +1,15 @@
 //! The calls that block, made from any thread: waiting and compiling.
 //!
 //! They use only what Vulkan lets threads share, and keep the device alive. No wake is lost: a
-//! sleeper registers before it last looks at `wakes`, and a waker stores before it counts sleepers.
+//! sleeper registers before it last looks for one, and a waker rings if any is registered.
 
 use crate::adapter::AdapterKind;
 use crate::pipeline::{Compiler, Kernel, Module};
+use crate::platform::Lock;
 use crate::queue::MAX_QUEUES;
 use crate::sync::{Fence, Timelines};
 use alloc::sync::Arc;
 use ash::vk;
-use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use tidegate_core::Result;
 use tidegate_core::backend::KernelSpec;
 
@@ -18,12 +18,19 @@ const DEFAULT_SPIN_NS: u64 = 500_000;
 /// How long a wait that cannot be woken sleeps at a time.
 const SLICE_NS: u64 = 1_000_000;
 
+/// Under a lock, since 32-bit targets may lack 64-bit atomics.
+#[derive(Default)]
+struct Counts {
+    wakes: u64,
+    sleepers: usize,
+    /// The bell's value.
+    rings: u64,
+}
+
 pub(crate) struct Waiter {
-    wakes: AtomicU64,
-    sleepers: AtomicUsize,
-    /// A timeline semaphore that the host signals to end blocking waits, and its value.
+    counts: Lock<Counts>,
+    /// A timeline semaphore that the host signals to end blocking waits.
     bell: vk::Semaphore,
-    rings: AtomicU64,
     /// Without timelines, a fence that is never signalled, to sleep on.
     pillow: vk::Fence,
     spin_ns: u64,
@@ -40,20 +47,17 @@ impl Waiter {
         // A software device needs the core that a spin would take.
         let is_software = device.adapter.kind() == AdapterKind::Cpu;
         let spin_ns = spin_ns.unwrap_or(if is_software { 0 } else { DEFAULT_SPIN_NS });
-        let (wakes, sleepers, rings) = Default::default();
-        Ok(Self { wakes, sleepers, bell, rings, pillow, spin_ns, timelines: timelines.clone() })
+        Ok(Self { counts: Lock::default(), bell, pillow, spin_ns, timelines: timelines.clone() })
     }
 
-    /// # Safety
-    /// No other thread is in this call: a semaphore's values must be signalled in order.
     #[inline]
-    pub(crate) unsafe fn wake(&self, wakes: u64) {
-        self.wakes.store(wakes, SeqCst);
-        let device = &self.timelines.device;
-        if let (Some(timeline), 1..) = (&device.timeline, self.sleepers.load(SeqCst)) {
-            let value = self.rings.fetch_add(1, SeqCst) + 1;
-            let info = vk::SemaphoreSignalInfo::default().semaphore(self.bell).value(value);
-            // SAFETY: the value is above every earlier one. A failure costs one long slice.
+    pub(crate) fn wake(&self, wakes: u64) {
+        let (device, mut counts) = (&self.timelines.device, self.counts.lock());
+        counts.wakes = wakes;
+        if let (Some(timeline), 1..) = (&device.timeline, counts.sleepers) {
+            counts.rings += 1;
+            let info = vk::SemaphoreSignalInfo::default().semaphore(self.bell).value(counts.rings);
+            // SAFETY: the lock keeps the values rising. A failure costs one long slice.
             let _ = unsafe { (timeline.signal_semaphore_khr)(device.raw.handle(), &info) };
         }
     }
@@ -78,16 +82,16 @@ impl Waiter {
                     return Ok(());
                 }
             }
-            if self.wakes.load(SeqCst) > wakes_seen {
+            if self.counts.lock().wakes > wakes_seen {
                 return Ok(());
             }
             core::hint::spin_loop();
         }
-        self.sleepers.fetch_add(1, SeqCst);
+        self.counts.lock().sleepers += 1;
         // SAFETY: the caller's promise.
         let slept =
             unsafe { self.sleep(&earliest, wakes_seen, start_ns.saturating_add(timeout_ns)) };
-        self.sleepers.fetch_sub(1, SeqCst);
+        self.counts.lock().sleepers -= 1;
         slept
     }
 
@@ -101,11 +105,11 @@ impl Waiter {
         let has_bell =
             device.timeline.is_some() && (is_empty || device.adapter.kind() != AdapterKind::Cpu);
         if has_bell || is_empty {
-            list.push(self.bell, self.rings.load(SeqCst) + 1, self.pillow);
+            list.push(self.bell, self.counts.lock().rings + 1, self.pillow);
         }
         // Even with the bell a sleep is finite, since ringing it can fail.
         let slice_ns = if has_bell { 1000 * SLICE_NS } else { SLICE_NS };
-        while self.wakes.load(SeqCst) <= wakes_seen {
+        while self.counts.lock().wakes <= wakes_seen {
             let left_ns = end_ns.saturating_sub(device.platform.now_ns());
             // SAFETY: the list is not empty, and the caller keeps its fences as they are.
             if left_ns == 0 || unsafe { list.wait_any(device, left_ns.min(slice_ns)) }? {
