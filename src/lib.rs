@@ -9,6 +9,8 @@
 //! | `sim` (default) | The module `sim` and `Sim`; with `vulkan`, `AnyBackend` |
 //! | `std` (default) | Loading the system's Vulkan library, threads and the test kit |
 //! | `log` | A record of each call, through the `log` crate |
+//! | `lock_api` | Any `lock_api` mutex as the [`Lock`] of a [`Shared`] context |
+//! | `critical-section` | The lock `CriticalSection`, for contexts that interrupt handlers use |
 //! | `toml` | Simulator profiles as TOML |
 #![no_std]
 

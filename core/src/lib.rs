@@ -26,6 +26,7 @@ mod memory;
 mod order;
 mod pool;
 mod schedule;
+mod shared;
 mod slab;
 pub mod spirv;
 #[cfg(test)]
@@ -55,5 +56,15 @@ pub use order::callback::Callback;
 pub use order::event::{Event, Status};
 pub use order::gate::Gate;
 pub use pool::timing::{Activity, ProfileEntry, Timing};
+#[cfg(feature = "critical-section")]
+pub use shared::CriticalSection;
+#[cfg(target_has_atomic = "8")]
+pub use shared::SpinLock;
+pub use shared::{
+    Finished, Handle, Handler, Immediate, Lock, Locked, Owned, Owner, Shared, SharedContext,
+    StaticShared,
+};
+#[cfg(feature = "std")]
+pub use shared::{OsLock, ProgressThread};
 pub use spirv::Spirv;
 pub use trace::write_chrome_trace;

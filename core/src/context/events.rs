@@ -1,7 +1,7 @@
 //! The host's side of order: flushing, waiting, gates, callbacks and read events.
 
 use super::transfers::bytes_of_mut;
-use super::wait::Patience;
+use super::wait::{Goal, Patience};
 use super::{Context, Reach};
 use crate::backend::{Backend, ExternalSemaphore};
 use crate::config::{FOREVER, nanoseconds};
@@ -31,7 +31,9 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// As for [`Self::flush`]; `Finding` on the simulator.
     pub fn status(&mut self, event: impl Into<Event>) -> Result<Status> {
         let event = event.into();
-        self.reach.with(|engine| engine.status(event))
+        let status = self.reach.with(|engine| engine.status(event));
+        self.reach.run_callbacks();
+        status
     }
 
     /// Waits for an event, for as long as it takes.
@@ -51,8 +53,10 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.await_event(event.into(), nanoseconds(timeout))
     }
 
-    fn await_event(&mut self, event: Event, ns: u64) -> Result<()> {
-        self.block(Patience::For { ns }, |engine| engine.await_event(event))
+    pub(super) fn await_event(&mut self, event: Event, ns: u64) -> Result<()> {
+        self.block_for(Goal::Events(&[event]), Patience::For { ns }, |engine| {
+            engine.await_event(event)
+        })
     }
 
     /// Waits until all the events have finished. `Duration::MAX` sets no limit.
@@ -60,7 +64,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// The failure of the first that failed; otherwise as for [`Self::wait_timeout`].
     pub fn wait_all(&mut self, events: &[Event], timeout: Duration) -> Result<()> {
-        self.block(Patience::For { ns: nanoseconds(timeout) }, |engine| engine.await_all(events))
+        let patience = Patience::For { ns: nanoseconds(timeout) };
+        self.block_for(Goal::Events(events), patience, |engine| engine.await_all(events))
     }
 
     /// Waits until any of the events has finished, and gives its position and how it ended.
@@ -69,7 +74,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `Invalid` for an empty list; otherwise as for [`Self::wait_timeout`].
     pub fn wait_any(&mut self, events: &[Event], timeout: Duration) -> Result<(usize, Result<()>)> {
-        self.block(Patience::For { ns: nanoseconds(timeout) }, |engine| engine.await_any(events))
+        let patience = Patience::For { ns: nanoseconds(timeout) };
+        self.block_for(Goal::Any, patience, |engine| engine.await_any(events))
     }
 
     /// Waits for everything enqueued so far, on all streams.
@@ -84,13 +90,11 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     #[track_caller]
     pub(super) fn await_streams(&mut self, stream: Option<Stream>, ns: u64) -> Result<()> {
         let call = Call { stream: stream.unwrap_or(Stream::DEFAULT), location: Location::caller() };
-        let mut start = None;
-        self.block(Patience::For { ns }, |engine| {
-            // Another thread may destroy the stream, or enqueue more, while this one waits.
-            let (id, horizon) = match start {
-                Some(start) => start,
-                None => *start.insert((engine.stream_id(call.stream)?, engine.horizon())),
-            };
+        // Another thread may destroy the stream, or enqueue more, while this one waits.
+        let (id, horizon) =
+            self.reach.with(|engine| (engine.stream_id(call.stream), engine.horizon()));
+        let id = id?;
+        self.block_for(Goal::Streams { only: stream, horizon }, Patience::For { ns }, |engine| {
             engine.await_streams(stream.and(Some(id)), horizon, &call)
         })
     }
@@ -142,13 +146,16 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
 
     /// Moves all work along, and gives the next callback that is due. Each comes exactly once, also
     /// after a failure or device loss.
+    ///
+    /// A shared context runs those that have a closure or a handler, and gives only the others.
     pub fn poll(&mut self) -> Option<Callback> {
-        self.reach.with(|engine| {
-            engine.take_callback().or_else(|| {
+        self.reach.take_callback().or_else(|| {
+            self.reach.with(|engine| {
                 engine.ledger.want_all();
                 engine.submit_quietly();
-                engine.take_callback()
-            })
+            });
+            self.reach.run_callbacks();
+            self.reach.take_callback()
         })
     }
 
@@ -159,7 +166,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// for [`Self::wait`]. After an error the read can still be discarded.
     pub fn take<T: bytemuck::Pod>(&mut self, read: ReadEvent, out: &mut [T]) -> Result<()> {
         let out = bytes_of_mut(out);
-        self.block(Patience::UNLIMITED, |engine| {
+        self.block_for(Goal::Events(&[read.event()]), Patience::UNLIMITED, |engine| {
             engine.copy_read(&read, out).and_then(|()| engine.discard_read(&read, true))
         })
     }

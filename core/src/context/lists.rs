@@ -1,6 +1,5 @@
 //! Command lists, and the user's own operations in them.
 
-use super::wait::Patience;
 use super::{Context, Reach};
 use crate::backend::Backend;
 use crate::command::{BufferSlice, Dispatch, Request, Transfer};
@@ -216,7 +215,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// As for [`Self::wait_timeout`].
     pub fn wait_list(&mut self, list: List, timeout: Duration) -> Result<()> {
         let event = self.reach.peek(|engine| engine.last_run(list))?;
-        self.block(Patience::For { ns: nanoseconds(timeout) }, |engine| engine.await_event(event))
+        self.await_event(event, nanoseconds(timeout))
     }
 
     /// Destroys a list at once. Its pending runs still complete.

@@ -14,7 +14,9 @@ mod wait;
 pub use launch::{KernelRef, Launch};
 pub use lists::{Inspector, Operation, Recorder};
 pub use on::On;
+pub(crate) use reach::sealed;
 pub use reach::{Exclusive, Reach};
+pub(crate) use wait::{Goal, Patience, Step, device_nap, press, wait_alone};
 
 use crate::arena::Arena;
 use crate::backend::Backend;

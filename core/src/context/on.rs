@@ -165,7 +165,9 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// `Stalled` if `Limits::callbacks` of them await a poll.
     #[track_caller]
     pub fn notify(&mut self, user_data: u64) -> Result<Event> {
-        self.enqueue(|engine, call| engine.enqueue_callback(call, user_data, None))
+        self.enqueue(|engine, call| {
+            engine.enqueue_callback(call, user_data, None).map(|(_, end)| end)
+        })
     }
 
     /// Like [`Self::notify`], and holds later work until the callback's gate is opened.
@@ -174,7 +176,9 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// As for [`Self::notify`]; `Full` past `Limits::gates`.
     #[track_caller]
     pub fn host_step(&mut self, label: &'static str, user_data: u64) -> Result<Event> {
-        self.enqueue(|engine, call| engine.enqueue_callback(call, user_data, Some(label)))
+        self.enqueue(|engine, call| {
+            engine.enqueue_callback(call, user_data, Some(label)).map(|(_, end)| end)
+        })
     }
 
     /// Signals the application's timeline semaphore once earlier work has finished. If the stream

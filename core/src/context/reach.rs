@@ -1,8 +1,11 @@
 //! How a [`Context`](super::Context) reaches its state, so that each call is written once.
 
+use super::wait::{Goal, Patience, Step, wait_alone};
 use crate::arena::Settled;
 use crate::backend::Backend;
 use crate::device::Engine;
+use crate::error::Result;
+use crate::order::callback::Callback;
 
 /// A way to reach the state of a context. Write `Context<B, impl Reach<B>>` to accept any.
 pub trait Reach<B: Backend>: sealed::Reach<B> {}
@@ -10,13 +13,28 @@ pub trait Reach<B: Backend>: sealed::Reach<B> {}
 impl<B: Backend, R: sealed::Reach<B>> Reach<B> for R {}
 
 pub(crate) mod sealed {
-    use super::{Backend, Engine};
+    use super::{Backend, Callback, Engine, Goal, Patience, Result, Step};
 
     pub trait Reach<B: Backend> {
+        /// Whether a wait has more to do than its step.
+        const RUNS_CALLBACKS: bool = false;
+
         /// Takes one step, which never blocks.
         fn with<T>(&mut self, step: impl FnOnce(&mut Engine<B>) -> T) -> T;
 
         fn peek<T>(&self, look: impl FnOnce(&Engine<B>) -> T) -> T;
+
+        /// Takes a step until it gives no transient error, or until waiting is over or cannot help.
+        fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>)
+        -> Result<()>;
+
+        /// Runs the due callbacks that have a closure or a handler.
+        fn run_callbacks(&mut self) {}
+
+        /// The next due callback that has neither.
+        fn take_callback(&mut self) -> Option<Callback> {
+            self.with(|engine| engine.take_callback(|_| true))
+        }
     }
 }
 
@@ -32,5 +50,10 @@ impl<B: Backend> sealed::Reach<B> for Exclusive<B> {
     #[inline(always)]
     fn peek<T>(&self, look: impl FnOnce(&Engine<B>) -> T) -> T {
         look(&self.0)
+    }
+
+    #[inline(always)]
+    fn wait_for(&mut self, patience: Patience, _: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+        wait_alone(&mut self.0, patience, step)
     }
 }

@@ -1,6 +1,6 @@
 //! Writes and reads of the host's data, of any size, with no staging in the caller's code.
 
-use super::wait::Patience;
+use super::wait::{Goal, Patience};
 use super::{On, Reach};
 use crate::backend::Backend;
 use crate::command::{BufferDesc, BufferSlice, ImageSlice, Transfer};
@@ -96,9 +96,10 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
 
     fn read_bytes(&mut self, call: &Call, from: BufferSlice, out: &mut [u8]) -> Result<()> {
         let from = from.of_length(out.len() as u64)?;
-        let context = &mut *self.context;
-        let Some(event) =
-            context.block(Patience::UNLIMITED, |engine| engine.read_in_place(call, from))?
+        let (context, goal) =
+            (&mut *self.context, Goal::Streams { only: Some(call.stream), horizon: 0 });
+        let Some(event) = context
+            .block_for(goal, Patience::UNLIMITED, |engine| engine.read_in_place(call, from))?
         else {
             let mut pieces = heapless::Deque::new();
             let read = self.read_pieces(call, from, out, &mut pieces);
@@ -141,9 +142,15 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
             let Some(&piece) = pieces.front() else { return Ok(()) };
             let (front, rest) =
                 out.split_at_mut_checked(piece.bytes() as usize).unwrap_or_default();
-            self.context.block(Patience::UNLIMITED, |engine| {
-                engine.copy_read(&piece, front).and_then(|()| engine.discard_read(&piece, false))
-            })?;
+            self.context.block_for(
+                Goal::Events(&[piece.event()]),
+                Patience::UNLIMITED,
+                |engine| {
+                    engine
+                        .copy_read(&piece, front)
+                        .and_then(|()| engine.discard_read(&piece, false))
+                },
+            )?;
             pieces.pop_front();
             out = rest;
         }

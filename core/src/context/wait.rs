@@ -1,20 +1,37 @@
-//! The one loop in which calls block: take a step, and while it cannot finish, move work along and
-//! sleep.
+//! How calls block: take a step, and while it cannot finish, move work along and sleep.
 
 use super::{Context, Reach};
 use crate::backend::Backend;
 use crate::config::FOREVER;
 use crate::device::{Engine, Nap};
 use crate::error::{Error, ErrorKind, Result};
+use crate::handle::Stream;
+use crate::order::event::Event;
 
 /// How often an application's semaphore is polled during a wait.
 const SEMAPHORE_POLL_NS: u64 = 100_000;
 
-type Step<'a, B> = &'a mut dyn FnMut(&mut Engine<B>) -> Result<()>;
+pub type Step<'a, B> = &'a mut dyn FnMut(&mut Engine<B>) -> Result<()>;
+
+/// What a call waits for, which tells a shared context the callbacks that must have run by then.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Room,
+    /// The first of several events.
+    Any,
+    Events(&'a [Event]),
+    /// The work below sequence number `horizon`, of one stream or of all.
+    Streams {
+        only: Option<Stream>,
+        horizon: u64,
+    },
+    /// Nothing: the wait is there to move work along.
+    Never,
+}
 
 /// How long a call may block.
 #[derive(Clone, Copy)]
-pub(crate) enum Patience {
+pub enum Patience {
     /// As long as the configuration allows a wait for room.
     Configured,
     For {
@@ -26,10 +43,10 @@ pub(crate) enum Patience {
 }
 
 impl Patience {
-    pub const UNLIMITED: Self = Self::For { ns: FOREVER };
+    pub(crate) const UNLIMITED: Self = Self::For { ns: FOREVER };
 
     /// The time that is left. The clock is read only if there is a limit.
-    fn left_ns<B: Backend>(&mut self, engine: &Engine<B>) -> u64 {
+    pub(crate) fn left_ns<B: Backend>(&mut self, engine: &Engine<B>) -> u64 {
         let ns = match *self {
             Self::Configured => engine.config.busy_timeout_ns,
             Self::For { ns } => ns,
@@ -54,39 +71,56 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     pub(crate) fn block<T>(
         &mut self,
         patience: Patience,
+        step: impl FnMut(&mut Engine<B>) -> Result<T>,
+    ) -> Result<T> {
+        self.block_for(Goal::Room, patience, step)
+    }
+
+    /// Like [`Self::block`], for a step that waits for work.
+    #[inline]
+    pub(crate) fn block_for<T>(
+        &mut self,
+        goal: Goal<'_>,
+        patience: Patience,
         mut step: impl FnMut(&mut Engine<B>) -> Result<T>,
     ) -> Result<T> {
-        let mut result = self.reach.with(&mut step);
+        let mut result = match R::RUNS_CALLBACKS && !matches!(goal, Goal::Room) {
+            true => Err(Error::new(ErrorKind::Timeout, "the wait has not begun")),
+            false => self.reach.with(&mut step),
+        };
         if result.as_ref().is_err_and(Error::is_transient) {
-            self.wait_for(patience, &mut |engine| step(engine).map(|value| result = Ok(value)))?;
+            let step = &mut |engine: &mut _| step(engine).map(|value| result = Ok(value));
+            self.reach.wait_for(patience, goal, step)?;
         }
         result
     }
-
-    #[inline(never)]
-    fn wait_for(&mut self, mut patience: Patience, step: Step<'_, B>) -> Result<()> {
-        while let Some(nap) = self.reach.with(|engine| try_step(engine, step, &mut patience))? {
-            let slept = nap.sleep();
-            self.reach.with(|engine| {
-                engine.end_nap(&nap);
-                // After device loss the step itself says how its work ended.
-                engine
-                    .latch(slept)
-                    .or_else(|error| engine.check_alive().map_or(Ok(()), |()| Err(error)))
-            })?;
-        }
-        Ok(())
-    }
 }
 
-/// Takes the step for as long as work moves; then gives the sleep that may help.
-fn try_step<B: Backend>(
+/// The wait of a context that nobody else uses meanwhile, so that only the device can help.
+#[inline(never)]
+pub(crate) fn wait_alone<B: Backend>(
+    engine: &mut Engine<B>,
+    mut patience: Patience,
+    step: Step<'_, B>,
+) -> Result<()> {
+    while let Some(obstacle) = press(engine, step)? {
+        let left_ns = patience.left_ns(engine);
+        let Some(nap) = device_nap(engine, &obstacle, left_ns) else {
+            return engine.backend.verdict().and(Err(obstacle));
+        };
+        engine.end_nap(&nap, nap.sleep())?;
+    }
+    Ok(())
+}
+
+/// Takes the step for as long as work moves; then gives what is still in its way.
+#[inline]
+pub(crate) fn press<B: Backend>(
     engine: &mut Engine<B>,
     step: Step<'_, B>,
-    patience: &mut Patience,
-) -> Result<Option<Nap<B>>> {
+) -> Result<Option<Error>> {
     let mut advanced = engine.advance();
-    let obstacle = loop {
+    loop {
         let obstacle = match step(engine) {
             Err(error) if error.is_transient() => error,
             done => return done.map(|()| None),
@@ -99,14 +133,19 @@ fn try_step<B: Backend>(
         let changes = engine.changes;
         advanced = engine.advance();
         if engine.changes == changes {
-            advanced?;
-            break obstacle;
+            return advanced.map(|()| Some(obstacle));
         }
-    };
-    let polls = engine.ledger.external_gates > 0 && obstacle.kind() != ErrorKind::Stalled;
-    let left_ns = patience.left_ns(engine);
-    if left_ns == 0 || (engine.is_device_idle() && !polls) {
-        return engine.backend.verdict().and(Err(obstacle));
     }
-    Ok(Some(engine.begin_nap(if polls { left_ns.min(SEMAPHORE_POLL_NS) } else { left_ns })))
+}
+
+/// The sleep for the device, if there is time for one and it may help.
+#[inline]
+pub(crate) fn device_nap<B: Backend>(
+    engine: &mut Engine<B>,
+    obstacle: &Error,
+    left_ns: u64,
+) -> Option<Nap<B>> {
+    let polls = engine.ledger.external_gates > 0 && obstacle.kind() != ErrorKind::Stalled;
+    (left_ns > 0 && (polls || !engine.is_device_idle()))
+        .then(|| engine.begin_nap(if polls { left_ns.min(SEMAPHORE_POLL_NS) } else { left_ns }))
 }

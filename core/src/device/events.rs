@@ -123,6 +123,8 @@ impl<B: Backend> Engine<B> {
     pub(crate) fn create_gate(&mut self, label: &'static str, opener: Opener) -> Result<Gate> {
         self.check_gate_room()?;
         let point = self.ledger.add_gate(label, opener);
+        // A thread that sleeps may have to start polling it.
+        self.changes += u64::from(opener != Opener::Program);
         Ok(self.gate_at(point.slot, point.sequence))
     }
 
@@ -150,13 +152,8 @@ impl<B: Backend> Engine<B> {
         self.changes += 1;
     }
 
-    /// Enqueues a notification, or a host step with its label.
-    pub(crate) fn enqueue_callback(
-        &mut self,
-        call: &Call,
-        user_data: u64,
-        step: Option<&'static str>,
-    ) -> Result<Event> {
+    /// Drafts a callback's entry, and checks that there is room for it. Gives its stream.
+    pub(crate) fn admit_callback(&mut self, call: &Call, step: Option<&'static str>) -> Result<Id> {
         let stream = self.target(call)?;
         if self.ledger.callbacks.slots.is_full() {
             let full = Limits::full("callbacks", self.config.limits.callbacks);
@@ -171,13 +168,26 @@ impl<B: Backend> Engine<B> {
                 }
             });
         }
-        let label = step.unwrap_or("notify");
-        self.ledger.log.start_draft(Op::Marker, label, &[]);
+        self.ledger.log.start_draft(Op::Marker, "", &[]);
         self.admit(stream, 0)?;
         if step.is_some() {
             self.check_gate_room()?;
             self.check_log_room(2 + self.ledger.dependencies.len() as u32, true)?;
         }
+        Ok(stream)
+    }
+
+    /// Enqueues a notification, or a host step with its label. Gives the event at which it falls
+    /// due, and the event of its end.
+    pub(crate) fn enqueue_callback(
+        &mut self,
+        call: &Call,
+        user_data: u64,
+        step: Option<&'static str>,
+    ) -> Result<(Event, Event)> {
+        let (stream, label) = (self.admit_callback(call, step)?, step.unwrap_or("notify"));
+        // A thread that sleeps may be the one to run it.
+        self.changes += 1;
         let callback = self.ledger.callbacks.add(user_data);
         let gate = step.map(|label| self.ledger.add_gate(label, Opener::Step { delivered: false }));
         self.ledger.log.start_draft(Op::Callback(callback), label, &[]).awaited = true;
@@ -185,14 +195,14 @@ impl<B: Backend> Engine<B> {
         let state = &mut self.ledger.callbacks.slots[callback];
         (state.event, state.step) = (event, gate.map(|gate| (gate.slot, gate.sequence)));
         self.ledger.want(event.point);
-        let Some(gate) = gate else { return Ok(event) };
+        let Some(gate) = gate else { return Ok((event, event)) };
         self.ledger.log.start_draft(Op::Wait(gate), label, &[]);
-        Ok(self.commit(stream, Some(call)))
+        Ok((event, self.commit(stream, Some(call))))
     }
 
-    /// Hands out the callback that has been due for longest.
-    pub(crate) fn take_callback(&mut self) -> Option<Callback> {
-        let (state, failure) = self.ledger.callbacks.take_due()?;
+    /// Hands out the callback that has been due for longest, of those whose event is `wanted`.
+    pub(crate) fn take_callback(&mut self, wanted: impl Fn(Event) -> bool) -> Option<Callback> {
+        let (state, failure) = self.ledger.callbacks.take_due(wanted)?;
         self.note(|| Note::Seen(state.event.point.moment()));
         self.changes += 1;
         let step = state.step.map(|(slot, sequence)| self.gate_at(slot, sequence));

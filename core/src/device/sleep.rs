@@ -12,8 +12,8 @@ pub struct Nap<B: Backend> {
     fences: heapless::Vec<B::Fence, MAX_QUEUES>,
     /// The flight of each queue that is pinned.
     pinned: [Option<Id>; MAX_QUEUES],
-    changes_seen: u64,
-    timeout_ns: u64,
+    pub(crate) changes_seen: u64,
+    pub(crate) timeout_ns: u64,
 }
 
 impl<B: Backend> Nap<B> {
@@ -21,11 +21,22 @@ impl<B: Backend> Nap<B> {
         // SAFETY: the fences were submitted, and stay pinned until `end_nap`.
         unsafe { self.port.wait(&self.fences, self.changes_seen, self.timeout_ns) }
     }
+
+    /// Sleeps, and says for how many nanoseconds.
+    pub(crate) fn timed_sleep(&self) -> Result<u64> {
+        let start_ns = self.port.now_ns();
+        self.sleep().map(|()| self.port.now_ns().saturating_sub(start_ns))
+    }
 }
 
 impl<B: Backend> Engine<B> {
     pub(crate) fn is_device_idle(&self) -> bool {
         self.queues.is_idle()
+    }
+
+    /// Whether a sleeping thread keeps a flight from being used again.
+    pub(crate) fn has_pins(&self) -> bool {
+        self.flights.list.iter().any(|flight| flight.pins > 0)
     }
 
     pub(crate) fn begin_nap(&mut self, timeout_ns: u64) -> Nap<B> {
@@ -41,7 +52,8 @@ impl<B: Backend> Engine<B> {
         nap
     }
 
-    pub(crate) fn end_nap(&mut self, nap: &Nap<B>) {
+    /// Unpins the fences, and passes on how the sleep ended.
+    pub(crate) fn end_nap(&mut self, nap: &Nap<B>, slept: Result<()>) -> Result<()> {
         for (queue, flight) in self.queues.list.ids().zip(nap.pinned) {
             let Some(flight) = flight else { continue };
             self.flights.list[flight].pins -= 1;
@@ -49,5 +61,7 @@ impl<B: Backend> Engine<B> {
             self.update_room(queue);
             self.changes += u64::from(had_room != self.queues.list[queue].has_room);
         }
+        // After device loss the step itself says how its work ended.
+        self.latch(slept).or_else(|error| self.check_alive().map_or(Ok(()), |()| Err(error)))
     }
 }

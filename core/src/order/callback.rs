@@ -63,22 +63,47 @@ impl Callbacks {
 
     pub fn make_due(&mut self, id: Id, failure: Option<Cause>) {
         self.slots[id].phase = Phase::Due { failure, next: None };
-        match self.last_due.replace(id).map(|last| &mut self.slots[last].phase) {
-            Some(Phase::Due { next, .. }) => *next = Some(id),
-            _ => self.first_due = Some(id),
-        }
+        let before = self.last_due.replace(id);
+        self.link(before, Some(id));
     }
 
     pub fn any_due(&self) -> bool {
         self.first_due.is_some()
     }
 
-    /// The callback that has been due for longest, and why its stream failed.
-    pub fn take_due(&mut self) -> Option<(CallbackState, Option<Cause>)> {
-        let callback = self.slots.remove(self.first_due?);
+    fn due_slots(&self) -> impl Iterator<Item = Id> {
+        core::iter::successors(self.first_due, |&id| match self.slots[id].phase {
+            Phase::Due { next, .. } => next,
+            Phase::Enqueued => None,
+        })
+    }
+
+    /// The events of the callbacks that are due, oldest first.
+    pub fn due(&self) -> impl Iterator<Item = Event> {
+        self.due_slots().map(|id| self.slots[id].event)
+    }
+
+    /// The `wanted` callback that has been due for longest, and why its stream failed.
+    pub fn take_due(
+        &mut self,
+        wanted: impl Fn(Event) -> bool,
+    ) -> Option<(CallbackState, Option<Cause>)> {
+        let before = self.due_slots().take_while(|&id| !wanted(self.slots[id].event)).last();
+        let link = match before.map(|before| &mut self.slots[before].phase) {
+            Some(Phase::Due { next, .. }) => *next,
+            _ => self.first_due,
+        };
+        let callback = self.slots.remove(link?);
         let Phase::Due { failure, next } = callback.phase else { return None };
-        self.first_due = next;
-        self.last_due = next.and(self.last_due);
+        self.link(before, next);
+        self.last_due = next.and(self.last_due).or(before);
         Some((callback, failure))
+    }
+
+    fn link(&mut self, before: Option<Id>, id: Option<Id>) {
+        match before.map(|before| &mut self.slots[before].phase) {
+            Some(Phase::Due { next, .. }) => *next = id,
+            _ => self.first_due = id,
+        }
     }
 }

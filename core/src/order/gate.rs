@@ -16,6 +16,9 @@ use crate::error::{Error, ErrorKind};
 pub struct Gate(pub(crate) Event);
 
 impl Gate {
+    /// The code with which a gate fails when its host step panics, or its owner is dropped.
+    pub const ABANDONED: i32 = i32::MIN;
+
     /// The event to wait for.
     pub const fn event(self) -> Event {
         self.0

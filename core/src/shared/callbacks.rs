@@ -1,0 +1,248 @@
+//! Runs callbacks: each exactly once, one at a time, in the order they fell due, outside the lock.
+//!
+//! A callback is claimed by its closure or else by the handler. One that neither claims is left for
+//! `Context::poll`.
+
+use super::lock::DefaultLock;
+use super::{Lock, Locked, Shared, SharedContext, State};
+use crate::backend::Backend;
+use crate::context::Context;
+use crate::device::Engine;
+use crate::error::Result;
+use crate::order::callback::Callback;
+use crate::order::event::Event;
+use crate::order::gate::Gate;
+#[cfg(feature = "alloc")]
+use alloc::{boxed::Box, collections::BTreeMap};
+
+/// Runs the callbacks of [`On::notify`](crate::On::notify) and
+/// [`On::host_step`](crate::On::host_step), with no heap.
+///
+/// For a host step, `Ok` opens its gate and `Err` fails it with that code.
+pub type Handler<B, L = DefaultLock> =
+    fn(&mut SharedContext<'_, B, L>, Callback) -> Result<(), i32>;
+
+#[cfg(feature = "alloc")]
+type Closure<B, L> =
+    Box<dyn FnOnce(&mut SharedContext<'_, B, L>, Result<()>) -> Result<(), i32> + Send>;
+
+pub(super) struct Runner<B: Backend, L> {
+    handler: Option<Handler<B, L>>,
+    /// By the sequence number of their callback.
+    #[cfg(feature = "alloc")]
+    closures: BTreeMap<u64, Closure<B, L>>,
+    pub running: Option<Running>,
+    panics: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Running {
+    pub event: Event,
+    pub thread: Option<usize>,
+}
+
+impl Running {
+    pub fn is_on(&self, thread: Option<usize>) -> bool {
+        thread.is_some() && thread == self.thread
+    }
+}
+
+/// A callback that one thread has taken, and must run.
+pub(super) struct Job<B: Backend, L> {
+    callback: Callback,
+    code: Code<B, L>,
+}
+
+enum Code<B: Backend, L> {
+    Handler(Handler<B, L>),
+    #[cfg(feature = "alloc")]
+    Closure(Closure<B, L>),
+}
+
+impl<B: Backend, L: Lock> Runner<B, L> {
+    pub fn new() -> Self {
+        Self {
+            handler: None,
+            #[cfg(feature = "alloc")]
+            closures: BTreeMap::new(),
+            running: None,
+            panics: 0,
+        }
+    }
+
+    #[cfg_attr(not(feature = "alloc"), allow(unused_variables))]
+    fn claims(&self, event: Event) -> bool {
+        #[cfg(feature = "alloc")]
+        if self.closures.contains_key(&event.sequence()) {
+            return true;
+        }
+        self.handler.is_some()
+    }
+
+    /// Whether a callback that `matters` is running, or is due and will be run.
+    pub fn any_unfinished(&self, engine: &Engine<B>, matters: impl Fn(Event) -> bool) -> bool {
+        let due = engine.ledger.callbacks.due().filter(|&event| self.claims(event));
+        self.running.map(|running| running.event).into_iter().chain(due).any(matters)
+    }
+
+    /// Takes the next callback below sequence number `horizon`, unless one is running.
+    pub fn begin(&mut self, engine: &mut Engine<B>, horizon: u64) -> Option<Job<B, L>> {
+        if self.running.is_some() {
+            return None;
+        }
+        let is_next = |event: &Event| event.sequence() < horizon && self.claims(*event);
+        let event = engine.ledger.callbacks.due().find(is_next)?;
+        let code = self.handler.map(Code::Handler);
+        #[cfg(feature = "alloc")]
+        let code = self.closures.remove(&event.sequence()).map(Code::Closure).or(code);
+        let job = Job { code: code?, callback: engine.take_callback(|due| due == event)? };
+        self.running = Some(Running { event, thread: L::thread() });
+        Some(job)
+    }
+}
+
+impl<B: Backend, L: Lock> State<B, L> {
+    pub(super) fn take_unclaimed(&mut self) -> Option<Callback> {
+        self.engine.take_callback(|event| !self.runner.claims(event))
+    }
+}
+
+impl<B: Backend, L: Lock> Shared<B, L> {
+    /// Sets the function that runs every callback without a closure. Until one is set, those come
+    /// from [`Context::poll`].
+    pub fn set_handler(&self, handler: Handler<B, L>) {
+        self.locked(|state| {
+            state.runner.handler = Some(handler);
+            state.engine.changes += 1;
+        });
+    }
+
+    /// How many callbacks have panicked. With `std` such a panic is caught, since the thread that
+    /// runs a callback may have nothing to do with it.
+    pub fn callback_panics(&self) -> u64 {
+        self.locked(|state| state.runner.panics)
+    }
+
+    /// Runs the callbacks that are due, but none that those enqueue.
+    pub(super) fn run_due(&self) {
+        let mut horizon = None;
+        while let Some(job) = self.locked(|State { engine, runner, .. }| {
+            engine.ledger.callbacks.due().next()?;
+            let horizon = *horizon.get_or_insert_with(|| engine.horizon());
+            runner.begin(engine, horizon)
+        }) {
+            self.run(job);
+        }
+    }
+
+    pub(super) fn run(&self, Job { callback, code }: Job<B, L>) {
+        let run = || {
+            let mut end = End { shared: self, step: callback.step, result: None };
+            let context = &mut Context::through(Locked { shared: self, in_callback: true });
+            end.finish(match code {
+                Code::Handler(handler) => handler(context, callback),
+                #[cfg(feature = "alloc")]
+                Code::Closure(closure) => closure(context, callback.status),
+            });
+        };
+        #[cfg(feature = "std")]
+        let run = || drop(std::panic::catch_unwind(core::panic::AssertUnwindSafe(run)));
+        run();
+    }
+}
+
+/// Ends a callback when it is dropped, with no result if the callback panicked.
+struct End<'a, B: Backend, L: Lock> {
+    shared: &'a Shared<B, L>,
+    step: Option<Gate>,
+    result: Option<Result<(), i32>>,
+}
+
+impl<B: Backend, L: Lock> End<'_, B, L> {
+    fn finish(&mut self, result: Result<(), i32>) {
+        self.result = Some(result);
+    }
+}
+
+impl<B: Backend, L: Lock> Drop for End<'_, B, L> {
+    fn drop(&mut self) {
+        self.shared.locked(|State { engine, runner, .. }| {
+            runner.running = None;
+            runner.panics += u64::from(self.result.is_none());
+            engine.changes += 1;
+            if let Some(gate) = self.step {
+                // The callback may have resolved the gate itself, or the device may be lost.
+                _ = engine.resolve_gate(gate, self.result.unwrap_or(Err(Gate::ABANDONED)).err());
+            }
+        });
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<B: Backend, L: Lock> crate::On<'_, B, Locked<'_, B, L>> {
+    /// Runs `notification` once earlier work has finished or failed, with how it ended.
+    ///
+    /// It runs on whichever thread next waits or polls, so it is `Send` and borrows nothing:
+    ///
+    /// ```compile_fail,E0277
+    /// # use tidegate_core::*;
+    /// fn count<B: Backend>(shared: &Shared<B>, count: std::rc::Rc<u32>) {
+    ///     shared.context().on(Stream::DEFAULT).notify_with(move |_, _| drop(count));
+    /// }
+    /// ```
+    /// ```compile_fail,E0521
+    /// # use tidegate_core::*;
+    /// fn count<B: Backend>(shared: &Shared<B>, count: &mut u32) {
+    ///     shared.context().on(Stream::DEFAULT).notify_with(move |_, _| *count += 1);
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Self::notify`]. The closure is then dropped.
+    #[track_caller]
+    pub fn notify_with(
+        &mut self,
+        notification: impl FnOnce(&mut SharedContext<'_, B, L>, Result<()>) + Send + 'static,
+    ) -> Result<Event> {
+        let closure: Closure<B, L> = Box::new(|context, status| {
+            notification(context, status);
+            Ok(())
+        });
+        self.enqueue_closure(None, closure)
+    }
+
+    /// Like [`Self::notify_with`], and holds later work until `step` returns. `Err` fails the stream
+    /// with that code, and a panic with [`Gate::ABANDONED`].
+    ///
+    /// # Errors
+    /// As for [`Self::host_step`]. The closure is then dropped.
+    #[track_caller]
+    pub fn host_step_with(
+        &mut self,
+        label: &'static str,
+        step: impl FnOnce(&mut SharedContext<'_, B, L>, Result<()>) -> Result<(), i32> + Send + 'static,
+    ) -> Result<Event> {
+        self.enqueue_closure(Some(label), Box::new(step))
+    }
+
+    #[track_caller]
+    fn enqueue_closure(
+        &mut self,
+        step: Option<&'static str>,
+        closure: Closure<B, L>,
+    ) -> Result<Event> {
+        let (call, shared, mut closure) = (self.call(), self.context.reach.shared, Some(closure));
+        loop {
+            // The callback and its closure appear in one step, or another thread could part them.
+            let enqueued = shared.locked(|State { engine, runner, .. }| -> Result<Event> {
+                let (callback, end) = engine.enqueue_callback(&call, 0, step)?;
+                runner.closures.extend(closure.take().map(|run| (callback.sequence(), run)));
+                Ok(end)
+            });
+            if !enqueued.as_ref().is_err_and(crate::Error::is_transient) {
+                return enqueued;
+            }
+            self.context.retry(|engine| engine.admit_callback(&call, step).map(drop))?;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Events, reads and list runs as futures, for any executor.
+//!
+//! A poll is a wait of no time. A task rests only if somebody is sure to wake it.
+
+use super::lock::DefaultLock;
+use super::wait::OWN_STREAM;
+use super::{Lock, Shared, State};
+use crate::backend::Backend;
+use crate::device::ReadEvent;
+use crate::error::Result;
+use crate::handle::{List, Stream};
+use crate::order::event::Event;
+use core::pin::Pin;
+use core::task::{self, Poll};
+use core::time::Duration;
+
+/// The future of [`Shared::finished`]. Dropping it cancels no work.
+#[must_use = "futures do nothing unless they are awaited"]
+pub struct Finished<'a, B: Backend, L: Lock = DefaultLock> {
+    shared: &'a Shared<B, L>,
+    event: Event,
+    /// Names its waker, while that is kept.
+    ticket: Option<u64>,
+}
+
+impl<B: Backend, L: Lock> Shared<B, L> {
+    /// Awaits an event. Polling moves work along and runs due callbacks, as a wait does.
+    ///
+    /// While the device works the task rests if there is a `ProgressThread`, or after
+    /// [`Self::set_interrupt_driven`]. Otherwise it asks to be polled again at once. It awaits a
+    /// closed gate for as long as it takes.
+    ///
+    /// # Errors
+    /// The future gives those of [`Context::wait`](crate::Context::wait).
+    pub fn finished(&self, event: impl Into<Event>) -> Finished<'_, B, L> {
+        Finished { shared: self, event: event.into(), ticket: None }
+    }
+
+    /// Awaits a read, and then does [`Context::take`](crate::Context::take). If the future is
+    /// dropped before, the read can still be taken or discarded.
+    ///
+    /// # Errors
+    /// As for [`Context::take`](crate::Context::take).
+    pub async fn take<T: bytemuck::Pod>(&self, read: ReadEvent, out: &mut [T]) -> Result<()> {
+        self.locked(|state| state.engine.check_read(&read, size_of_val(out) as u64))?;
+        self.finished(read).await?;
+        self.context().take(read, out)
+    }
+
+    /// Enqueues a replay of a list now, and gives the future of that run.
+    ///
+    /// # Errors
+    /// As for [`On::replay`](crate::On::replay).
+    #[track_caller]
+    pub fn replay(&self, stream: Stream, list: List) -> Result<Finished<'_, B, L>> {
+        self.context().on(stream).replay(list).map(|run| self.finished(run))
+    }
+
+    /// Promises that the program calls [`Context::flush`](crate::Context::flush) after each batch
+    /// that the device finishes, as an interrupt handler can through [`Self::try_with`]. Tasks then
+    /// rest until that call.
+    pub fn set_interrupt_driven(&self, driven: bool) {
+        self.locked(|state| {
+            state.wakers.interrupt_driven = driven;
+            state.engine.changes += 1;
+        });
+    }
+}
+
+impl<B: Backend, L: Lock> Finished<'_, B, L> {
+    /// Takes back the waker, and gives the count of changes.
+    fn stir(&mut self) -> u64 {
+        let ticket = self.ticket.take();
+        let (_waker, changes) = self.shared.locked(|state| {
+            (ticket.and_then(|ticket| state.wakers.cancel(ticket)), state.engine.changes)
+        });
+        changes
+    }
+}
+
+impl<B: Backend, L: Lock> Future for Finished<'_, B, L> {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<()>> {
+        let (changes_seen, event) = (self.stir(), self.event);
+        match self.shared.context().wait_timeout(event, Duration::ZERO) {
+            Err(error) if error.is_transient() && error != OWN_STREAM => {}
+            outcome => return Poll::Ready(outcome),
+        }
+        let mut waker = Some(task.waker().clone());
+        self.ticket = self.shared.locked(|State { engine, wakers, .. }| {
+            let polls_semaphores = engine.ledger.external_gates > 0 && wakers.progress_threads == 0;
+            let will_be_woken =
+                (wakers.is_driven() || engine.is_device_idle()) && !polls_semaphores;
+            let can_rest = will_be_woken && engine.changes == changes_seen;
+            if can_rest { wakers.rest(event, &mut waker) } else { None }
+        });
+        if let Some(unkept) = waker {
+            unkept.wake();
+        }
+        Poll::Pending
+    }
+}
+
+impl<B: Backend, L: Lock> Drop for Finished<'_, B, L> {
+    fn drop(&mut self) {
+        if self.ticket.is_some() {
+            self.stir();
+        }
+    }
+}
+
+impl<B: Backend, L: Lock> core::fmt::Debug for Finished<'_, B, L> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_tuple("Finished").field(&self.event).finish()
+    }
+}

@@ -1,0 +1,86 @@
+//! The optional thread that moves work along while nobody calls. It is one more waiter, whose wait
+//! ends when it is told to stop.
+
+use super::{Lock, Shared};
+use crate::backend::Backend;
+use crate::context::{Goal, Patience};
+use crate::error::{Error, ErrorKind, Result};
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use core::ops::Deref;
+use core::sync::atomic::{AtomicBool, Ordering};
+use core::time::Duration;
+use std::thread::{self, JoinHandle};
+
+/// The pause after the driver has refused a call. The program's own next wait reports that.
+const RETRY: Duration = Duration::from_millis(10);
+
+/// A thread that submits backlogs, runs callbacks and wakes futures, until this is dropped.
+///
+/// It submits only work that was flushed, fills a batch, or has a callback or a waiter behind it, so
+/// batches stay as large as without it.
+#[must_use = "the thread stops when this is dropped"]
+pub struct ProgressThread {
+    running: Option<(Box<dyn FnOnce() + Send + Sync>, JoinHandle<()>)>,
+}
+
+impl ProgressThread {
+    /// Starts the thread for an `Arc<Shared>` or a `&'static Shared`.
+    ///
+    /// # Errors
+    /// `OutOfMemory`, with the system's code, if no thread can be started.
+    pub fn spawn<B: Backend, L: Lock + 'static>(
+        shared: impl Deref<Target = Shared<B, L>> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let common = Arc::new((shared, AtomicBool::new(false)));
+        let for_thread = Arc::clone(&common);
+        let builder = thread::Builder::new().name("tidegate progress".into());
+        let thread = builder.spawn(move || for_thread.0.drive(&for_thread.1)).map_err(|error| {
+            Error::new(ErrorKind::OutOfMemory, "the progress thread cannot start (code {code})")
+                .with_code(error.raw_os_error().unwrap_or(0))
+        })?;
+        common.0.locked(|state| state.wakers.progress_threads += 1);
+        let stop = move || {
+            common.0.locked(|state| {
+                common.1.store(true, Ordering::Relaxed);
+                state.wakers.progress_threads -= 1;
+                state.engine.changes += 1;
+            });
+        };
+        Ok(Self { running: Some((Box::new(stop), thread)) })
+    }
+}
+
+impl<B: Backend, L: Lock> Shared<B, L> {
+    /// `stop` is read and written under the lock.
+    fn drive(&self, stop: &AtomicBool) {
+        let step = &mut |_: &mut _| match stop.load(Ordering::Relaxed) {
+            true => Ok(()),
+            false => Err(Error::new(ErrorKind::Timeout, "the progress thread goes on")),
+        };
+        while self.context().reach.wait(Patience::UNLIMITED, Goal::Never, step).is_err() {
+            // Tasks that rest must get to see the error too.
+            drop(self.locked(|state| state.wakers.take_all()));
+            thread::park_timeout(RETRY);
+        }
+    }
+}
+
+/// Waits for the callback that the thread is running, if any, but not for the device.
+impl Drop for ProgressThread {
+    fn drop(&mut self) {
+        let Some((stop, thread)) = self.running.take() else { return };
+        stop();
+        thread.thread().unpark();
+        // A callback on the thread itself may be the one that drops this.
+        if thread.thread().id() != thread::current().id() {
+            _ = thread.join();
+        }
+    }
+}
+
+impl core::fmt::Debug for ProgressThread {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("ProgressThread").finish_non_exhaustive()
+    }
+}

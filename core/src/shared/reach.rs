@@ -1,0 +1,81 @@
+//! The two ways in which a `Context` reaches shared state: taking the lock, or already holding it.
+
+use super::lock::DefaultLock;
+use super::{Lock, Shared, State};
+use crate::backend::Backend;
+use crate::context::{Goal, Patience, Step, sealed, wait_alone};
+use crate::device::Engine;
+use crate::error::Result;
+use crate::order::callback::Callback;
+
+/// Reaches a [`Shared`] by taking its lock for each step. See [`Shared::context`].
+pub struct Locked<'a, B: Backend, L = DefaultLock> {
+    pub(super) shared: &'a Shared<B, L>,
+    /// Whether this is the context that a running callback was given.
+    pub(super) in_callback: bool,
+}
+
+impl<B: Backend, L: Lock> sealed::Reach<B> for Locked<'_, B, L> {
+    const RUNS_CALLBACKS: bool = true;
+
+    #[inline]
+    fn with<T>(&mut self, step: impl FnOnce(&mut Engine<B>) -> T) -> T {
+        self.shared.locked(|state| step(&mut state.engine))
+    }
+
+    #[inline]
+    fn peek<T>(&self, look: impl FnOnce(&Engine<B>) -> T) -> T {
+        self.shared.locked(|state| look(&state.engine))
+    }
+
+    fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+        self.wait(patience, goal, step)
+    }
+
+    fn run_callbacks(&mut self) {
+        self.shared.run_due();
+    }
+
+    fn take_callback(&mut self) -> Option<Callback> {
+        self.shared.locked(State::take_unclaimed)
+    }
+}
+
+/// Reaches a [`Shared`] whose lock is held, and never waits. See [`Shared::try_with`].
+pub struct Immediate<'a, B: Backend, L = DefaultLock> {
+    state: &'a mut State<B, L>,
+    busy_timeout_ns: u64,
+}
+
+impl<'a, B: Backend, L> Immediate<'a, B, L> {
+    pub(super) fn new(state: &'a mut State<B, L>) -> Self {
+        // Without a timeout a write goes whole or not at all.
+        Self { busy_timeout_ns: core::mem::take(&mut state.engine.config.busy_timeout_ns), state }
+    }
+}
+
+impl<B: Backend, L> Drop for Immediate<'_, B, L> {
+    fn drop(&mut self) {
+        self.state.engine.config.busy_timeout_ns = self.busy_timeout_ns;
+    }
+}
+
+impl<B: Backend, L: Lock> sealed::Reach<B> for Immediate<'_, B, L> {
+    #[inline]
+    fn with<T>(&mut self, step: impl FnOnce(&mut Engine<B>) -> T) -> T {
+        step(&mut self.state.engine)
+    }
+
+    #[inline]
+    fn peek<T>(&self, look: impl FnOnce(&Engine<B>) -> T) -> T {
+        look(&self.state.engine)
+    }
+
+    fn wait_for(&mut self, _: Patience, _: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+        wait_alone(&mut self.state.engine, Patience::For { ns: 0 }, step)
+    }
+
+    fn take_callback(&mut self) -> Option<Callback> {
+        self.state.take_unclaimed()
+    }
+}

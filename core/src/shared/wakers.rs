@@ -1,0 +1,83 @@
+//! The tasks that await events. Wakers are woken and dropped only outside the lock, since an
+//! executor may poll or drop a future right there.
+
+use crate::backend::Backend;
+use crate::device::Engine;
+use crate::order::event::Event;
+use core::task::Waker;
+
+#[cfg(feature = "alloc")]
+type List<T> = alloc::vec::Vec<T>;
+/// Further tasks poll instead of resting.
+#[cfg(not(feature = "alloc"))]
+type List<T> = heapless::Vec<T, 4>;
+
+struct Resting {
+    ticket: u64,
+    event: Event,
+    waker: Waker,
+}
+
+#[derive(Default)]
+pub(super) struct Wakers {
+    resting: List<Resting>,
+    last_ticket: u64,
+    pub progress_threads: u32,
+    /// Whether the program calls in whenever the device finishes a batch.
+    pub interrupt_driven: bool,
+}
+
+impl Wakers {
+    /// Whether somebody will notice that the device has finished.
+    pub fn is_driven(&self) -> bool {
+        self.progress_threads > 0 || self.interrupt_driven
+    }
+
+    /// Keeps the waker, if there is room, and gives the ticket to cancel it with.
+    pub fn rest(&mut self, event: Event, waker: &mut Option<Waker>) -> Option<u64> {
+        #[cfg(not(feature = "alloc"))]
+        if self.resting.is_full() {
+            return None;
+        }
+        self.last_ticket += 1;
+        self.resting.extend([Resting { ticket: self.last_ticket, event, waker: waker.take()? }]);
+        Some(self.last_ticket)
+    }
+
+    pub fn cancel(&mut self, ticket: u64) -> Option<Waker> {
+        let position = self.resting.iter().position(|resting| resting.ticket == ticket)?;
+        Some(self.resting.swap_remove(position).waker)
+    }
+
+    #[cfg(feature = "std")]
+    pub fn take_all(&mut self) -> Woken {
+        Woken(self.resting.drain(..).map(|resting| resting.waker).collect())
+    }
+
+    /// Takes the tasks whose event has finished; or all, if they must move the work themselves.
+    pub fn collect<B: Backend>(&mut self, engine: &Engine<B>, woken: &mut Woken) {
+        let must_run_callbacks = self.progress_threads == 0 && engine.ledger.callbacks.any_due();
+        let all = !self.is_driven() || must_run_callbacks || engine.check_alive().is_err();
+        let mut position = 0;
+        while let Some(resting) = self.resting.get(position) {
+            if all || !engine.ledger.is_pending(resting.event.point) {
+                woken.0.extend([self.resting.swap_remove(position).waker]);
+            } else {
+                position += 1;
+            }
+        }
+    }
+}
+
+/// Wakes its tasks when it is dropped.
+#[derive(Default)]
+pub(super) struct Woken(List<Waker>);
+
+impl Drop for Woken {
+    #[inline]
+    fn drop(&mut self) {
+        while let Some(waker) = self.0.pop() {
+            waker.wake();
+        }
+    }
+}
