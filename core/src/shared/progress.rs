@@ -15,13 +15,15 @@ use std::thread::{self, JoinHandle};
 /// The pause after the driver has refused a call. The program's own next wait reports that.
 const RETRY: Duration = Duration::from_millis(10);
 
+type Stop = Box<dyn FnOnce() + Send + Sync>;
+
 /// A thread that submits backlogs, runs callbacks and wakes futures, until this is dropped.
 ///
 /// It submits only work that was flushed, fills a batch, or has a callback or a waiter behind it, so
 /// batches stay as large as without it.
 #[must_use = "the thread stops when this is dropped"]
 pub struct ProgressThread {
-    running: Option<(Box<dyn FnOnce() + Send + Sync>, JoinHandle<()>)>,
+    running: Option<(Stop, JoinHandle<()>)>,
 }
 
 impl ProgressThread {
