@@ -7,6 +7,7 @@ use crate::command::BufferSlice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Access;
 use crate::memory::allocator::align_up;
+use crate::memory::bulk;
 use crate::memory::resource::Resource;
 use crate::order::event::Point;
 use crate::order::gate::Opener;
@@ -84,7 +85,7 @@ impl<B: Backend> Engine<B> {
         let bytes = Self::mapped(resource, range.clone())?.cast::<u8>();
         Self::announce(&mut self.backend, resource, range.clone(), Access::Write);
         // SAFETY: no command uses the piece yet, it holds `data.len()` bytes, and nobody borrows it.
-        unsafe { bytes.copy_from_nonoverlapping(NonNull::from(data).cast(), data.len()) };
+        unsafe { bulk::copy(data.as_ptr(), bytes.as_ptr(), data.len()) };
         self.flush(self.atoms(resource, &range))
     }
 
@@ -95,7 +96,7 @@ impl<B: Backend> Engine<B> {
         self.invalidate(self.atoms(resource, &range))?;
         Self::announce(&mut self.backend, &self.resources[id], range, Access::Read);
         // SAFETY: the device is done with the piece, which holds `out.len()` bytes.
-        unsafe { bytes.as_ptr().copy_to_nonoverlapping(out.as_mut_ptr(), out.len()) };
+        unsafe { bulk::copy(bytes.as_ptr(), out.as_mut_ptr(), out.len()) };
         Ok(())
     }
 

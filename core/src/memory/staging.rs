@@ -5,7 +5,7 @@
 
 use crate::limits::Limits;
 
-/// Large enough to hide the cost of a submit, small enough to stay in the host's cache.
+/// Large enough to hide the cost of a submit, small enough that the device starts early.
 const MAX_PIECE_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
