@@ -301,7 +301,8 @@ impl<'a> AshJob<'a> {
 
 impl Staged for AshJob<'_> {
     fn send(&mut self, slot: usize, piece: &[u8], tensor: usize, offset: u64) -> Result<()> {
-        self.host_bytes(slot, piece.len())?.copy_from_slice(piece);
+        let style = self.style;
+        style.host_copy(piece, self.host_bytes(slot, piece.len())?);
         self.start_copy(
             slot,
             tensor,
@@ -314,7 +315,8 @@ impl Staged for AshJob<'_> {
     }
 
     fn receive(&mut self, slot: usize, piece: &mut [u8]) -> Result<()> {
-        piece.copy_from_slice(self.host_bytes(slot, piece.len())?);
+        let style = self.style;
+        style.host_copy(self.host_bytes(slot, piece.len())?, piece);
         Ok(())
     }
 }

@@ -93,6 +93,8 @@ pub struct Style {
     pub batch: usize,
     /// Bytes in one piece of a staged transfer.
     pub piece_bytes: usize,
+    /// Whether the host copies pieces with `memcpy`, and not with stores that bypass the caches.
+    pub plain_memcpy: bool,
 }
 
 impl Style {
@@ -103,6 +105,7 @@ impl Style {
         barrier_each: false,
         batch: 256,
         piece_bytes: 8 << 20,
+        plain_memcpy: false,
     };
     pub const CACHED: Self = Self { reuse: Reuse::Bindings, ..Self::FRESH };
     /// A library that must record again starts the device sooner with short batches.

@@ -6,6 +6,22 @@ use tidegate_llm::graph::{Graph, Place, Tensor};
 
 use super::Style;
 
+// tidegate's own routine, so that no contender wins by how the host copies.
+#[path = "../../../../core/src/memory/bulk.rs"]
+mod bulk;
+
+impl Style {
+    /// The host's copy to or from a staging slot.
+    pub(super) fn host_copy(&self, from: &[u8], to: &mut [u8]) {
+        if self.plain_memcpy {
+            return to.copy_from_slice(from);
+        }
+        assert_eq!(from.len(), to.len());
+        // SAFETY: the slices are of one length, and cannot overlap.
+        unsafe { bulk::copy(from.as_ptr(), to.as_mut_ptr(), from.len()) }
+    }
+}
+
 /// A library's side of a staged transfer. A slot is the index of a staging tensor.
 pub trait Staged {
     /// Waits until `slot` is free, fills it, and starts copying it into `tensor` at `offset`.

@@ -240,7 +240,7 @@ fn finish(pending: Option<Pending>, blocking: bool) -> Result<()> {
 impl Staged for VulkanoJob<'_> {
     fn send(&mut self, slot: usize, piece: &[u8], tensor: usize, offset: u64) -> Result<()> {
         let staging = self.idle(slot, piece.len())?;
-        staging.write()?.copy_from_slice(piece);
+        self.style.host_copy(piece, &mut staging.write()?);
         self.start_copy(staging, self.part(tensor, offset, piece.len() as u64))?;
         self.copies[slot] = self.pending.clone();
         Ok(())
@@ -253,7 +253,8 @@ impl Staged for VulkanoJob<'_> {
     }
 
     fn receive(&mut self, slot: usize, piece: &mut [u8]) -> Result<()> {
-        piece.copy_from_slice(&self.idle(slot, piece.len())?.read()?);
+        let staging = self.idle(slot, piece.len())?;
+        self.style.host_copy(&staging.read()?, piece);
         Ok(())
     }
 }

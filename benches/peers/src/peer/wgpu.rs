@@ -220,8 +220,8 @@ impl Staged for WgpuJob<'_> {
     }
 
     fn receive(&mut self, slot: usize, piece: &mut [u8]) -> Result<()> {
-        let buffer = self.finish_map(slot)?;
-        piece.copy_from_slice(&buffer.get_mapped_range(..piece.len() as u64)?);
+        let (style, buffer) = (self.style, self.finish_map(slot)?);
+        style.host_copy(&buffer.get_mapped_range(..piece.len() as u64)?, piece);
         buffer.unmap();
         Ok(())
     }

@@ -42,11 +42,16 @@ fn bandwidth(
     let style =
         Style { piece_bytes: bench.size(Style::FRESH.piece_bytes, 300_000), ..Style::FRESH };
     let mut variants = everyone(style);
-    if graph.tensors.len() == 1 {
-        variants.push(("ash-whole", Style { piece_bytes: bytes.len(), ..style }));
-        variants.push(("ash-2m", Style { piece_bytes: 2 << 20, ..style }));
-        variants.push(("ash-32m", Style { piece_bytes: 32 << 20, ..style }));
-        variants.push(("wgpu-whole", Style { piece_bytes: bytes.len(), ..style }));
+    match graph.tensors[0].place {
+        Place::Device if graph.tensors.len() == 1 => {
+            variants.push((
+                "ash-memcpy",
+                Style { piece_bytes: bytes.len(), plain_memcpy: true, ..style },
+            ));
+        }
+        // wgpu may put its mappable source in device memory, and the copy then crosses no bus.
+        Place::Upload => variants.retain(|(name, _)| *name != "wgpu"),
+        _ => {}
     }
     let jobs = bench.load(graph, &variants)?;
     let sample = |job: &mut Box<dyn Job + '_>| {
