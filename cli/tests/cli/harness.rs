@@ -89,6 +89,12 @@ impl Outcome {
         self
     }
 
+    /// A validation layer writes to standard output, so this also fails on its messages.
+    #[track_caller]
+    pub fn succeeds_silently(self) {
+        assert_eq!(self.exits(0).stdout, "");
+    }
+
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "no {text:?} in {self:#?}");

@@ -15,7 +15,7 @@ fn reduction(backend: &str) {
     let (folder, values) = (Folder::new(), scattered(5000, 100_000));
     folder.write("values", &values);
     let flags = "--groups 40 --bind 0=values --bind 1=zeros:160 --out 1=sums";
-    folder.run(&format!("run reduce.spv {backend} {flags}")).exits(0);
+    folder.run(&format!("run reduce.spv {backend} {flags}")).succeeds_silently();
     let sums: Vec<i32> = values.chunks(128).map(|chunk| chunk.iter().sum()).collect();
     assert_eq!(folder.read::<i32>("sums"), sums);
 }
@@ -40,7 +40,7 @@ fn tiled_matrix_product(backend: &str) {
              --spec TILE={tile} --spec 3=0.5 --spec 4=true --bind 0=a.npy --bind 1=b.bin \
              --bind 2=zeros:1748 --bind 1.0=u32:19,37,23 --out 2=c{tile}"
             ))
-            .exits(0);
+            .succeeds_silently();
         assert_eq!(folder.read::<f32>(&format!("c{tile}")), expected);
     }
 }
@@ -49,7 +49,7 @@ fn histogram(backend: &str) {
     let (folder, values) = (Folder::new(), scattered(20_000, 1000));
     folder.write("values", &values);
     let flags = "--groups 7 --bind 0=values --bind 1=zeros:256 --out 1=bins";
-    folder.run(&format!("run histogram.spv {backend} {flags}")).exits(0);
+    folder.run(&format!("run histogram.spv {backend} {flags}")).succeeds_silently();
     let mut bins = [0u32; 64];
     values.iter().for_each(|&value| bins[value as u32 as usize % 64] += 1);
     assert_eq!(folder.read::<u32>("bins"), bins);
@@ -66,7 +66,7 @@ fn narrow_storage(backend: &str) {
             "run narrow.spv {backend} --groups 4 --push u32:101 --bind 0=bytes --bind 1=halves \
          --bind 2=zeros:202 --out 0=bytes --out 1=halves --out 2=shorts"
         ))
-        .exits(0);
+        .succeeds_silently();
     assert!(folder.read::<i8>("bytes").into_iter().eq(bytes.iter().map(|&byte| !byte)));
     assert!(folder.read::<u16>("halves").into_iter().eq(bytes.iter().map(|&byte| quarters(byte))));
     assert!(

@@ -31,7 +31,9 @@ pub fn execute(args: &Args) -> Result<Report> {
     let device = backend.name().to_string();
     let outcome = launch(backend, args, &kernel, &push, &mut buffers);
 
-    let found = probe.as_ref().map(|probe| probe.findings()).unwrap_or_default();
+    let mut found = probe.as_ref().map(|probe| probe.findings()).unwrap_or_default();
+    // The calls involved are this program's own, which tell its user nothing.
+    found.iter_mut().for_each(|finding| finding.sites.clear());
     let mut report = findings::report(&found);
     report.json["backend"] = if probe.is_some() { "sim" } else { "vulkan" }.into();
     report.json["device"] = device.into();
