@@ -35,12 +35,12 @@ mod trace;
 
 pub use backend::Backend;
 pub use command::{
-    Arguments, Binding, BufferDesc, BufferSlice, Dispatch, ImageSlice, MemoryKind, Strided,
-    Transfer,
+    Arguments, Binding, BufferDesc, BufferSlice, CommandList, CommandSlot, Dispatch, ImageSlice,
+    MemoryKind, Strided, Transfer,
 };
 pub use config::{Budget, Config, Policy, Reserve, StreamDesc};
 pub use context::{
-    Context, Exclusive, Inspector, KernelRef, Launch, On, Operation, Reach, Recorder,
+    Context, Exclusive, Inspector, KernelRef, Launch, On, Operation, PeerCopy, Reach, Recorder,
 };
 pub use device::{Counters, KernelInfo, MemoryUse, ReadEvent};
 pub use error::{Error, ErrorKind, Result};

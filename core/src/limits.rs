@@ -6,6 +6,8 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) const MAX_QUEUES: usize = 8;
 /// The most bindings that a kernel can have.
 pub(crate) const MAX_BINDINGS: usize = 32;
+/// The most bytes of push constants that a dispatch can have.
+pub(crate) const MAX_PUSH_BYTES: usize = 256;
 /// The most specialization constants that a kernel can be given.
 pub(crate) const MAX_CONSTANTS: usize = 64;
 /// Log entries that held work leaves free, so that other streams can always move.
@@ -66,7 +68,7 @@ limits! {
     /// Bindings of one dispatch, counting an indirect grid.
     bindings: u32 = 2, MAX_BINDINGS as u64 => [3, 12, 16, 16];
     /// Bytes of push constants of one dispatch. Strided and image copies need 56.
-    push_bytes: u32 = 0, 256 => [8, 128, 128, 256];
+    push_bytes: u32 = 0, MAX_PUSH_BYTES as u64 => [8, 128, 128, 256];
     /// Specialization constants of one variant.
     constants: u32 = 0, MAX_CONSTANTS as u64 => [0, 24, 32, 32];
     /// Gates that are closed, and host steps that are not finished.

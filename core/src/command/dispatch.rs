@@ -57,6 +57,13 @@ pub(crate) struct Header<'a> {
     pub overflowed: bool,
 }
 
+impl Header<'_> {
+    pub fn with_push<'a>(&self, push: &'a [u8]) -> Header<'a> {
+        let Self { kernel, size, label, cost_ns, overflowed, .. } = *self;
+        Header { kernel, size, push, label, cost_ns, overflowed }
+    }
+}
+
 /// A dispatch without its capacity in the type.
 #[derive(Clone, Copy)]
 pub(crate) struct DispatchRef<'a> {

@@ -3,6 +3,7 @@
 mod arguments;
 mod buffer;
 mod dispatch;
+mod list;
 mod transfer;
 
 pub use arguments::Arguments;
@@ -10,6 +11,7 @@ pub(crate) use arguments::Packed;
 pub use buffer::{BufferDesc, BufferSlice, MemoryKind};
 pub(crate) use dispatch::{Bindable, DispatchRef, Size};
 pub use dispatch::{Binding, Dispatch};
+pub use list::{CommandList, CommandSlot};
 pub(crate) use transfer::Movement;
 pub use transfer::{ImageSlice, Strided, Transfer};
 

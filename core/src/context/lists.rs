@@ -92,7 +92,7 @@ impl Recorder<'_> {
     /// As for [`On::dispatch`](crate::On::dispatch); `Invalid` if the list has been ended; `Full`
     /// past `Limits::list_commands`.
     pub fn dispatch<const N: usize>(&mut self, dispatch: &Dispatch<'_, N>) -> Result<u32> {
-        self.context.push(self.list, sealed::Command(Request::Dispatch(dispatch.erased())))
+        self.request(Request::Dispatch(dispatch.erased()))
     }
 
     /// Records a fill or a copy of any kind.
@@ -100,7 +100,11 @@ impl Recorder<'_> {
     /// # Errors
     /// As for [`On::transfer`](crate::On::transfer) and [`Self::dispatch`].
     pub fn transfer(&mut self, transfer: Transfer) -> Result<u32> {
-        self.context.push(self.list, sealed::Command(Request::Transfer(&transfer)))
+        self.request(Request::Transfer(&transfer))
+    }
+
+    pub(crate) fn request(&mut self, request: Request<'_>) -> Result<u32> {
+        self.context.push(self.list, sealed::Command(request))
     }
 
     /// Records [`Transfer::fill`].

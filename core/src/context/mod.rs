@@ -6,6 +6,7 @@ mod kernels;
 mod launch;
 mod lists;
 mod on;
+mod peer;
 mod profile;
 mod reach;
 mod transfers;
@@ -14,6 +15,9 @@ mod wait;
 pub use launch::{KernelRef, Launch};
 pub use lists::{Inspector, Operation, Recorder};
 pub use on::On;
+#[cfg(feature = "std")]
+pub(crate) use peer::Passage;
+pub use peer::PeerCopy;
 pub(crate) use reach::sealed;
 pub use reach::{Exclusive, Reach};
 pub(crate) use wait::{Goal, Patience, Step, device_nap, press, wait_alone};

@@ -5,6 +5,7 @@ use crate::arena::Id;
 use crate::backend::{Backend, Note, Touch};
 use crate::command::BufferSlice;
 use crate::error::{Error, ErrorKind, Result};
+use crate::handle::Buffer;
 use crate::kernel::Access;
 use crate::memory::allocator::align_up;
 use crate::memory::bulk;
@@ -79,9 +80,16 @@ impl<B: Backend> Engine<B> {
         self.flush(self.atoms(resource, &(0..resource.bytes)))
     }
 
-    /// Fills a new piece of staging.
-    pub(super) fn write_staging(&mut self, id: Id, data: &[u8]) -> Result<()> {
-        let (resource, range) = (&self.resources[id], 0..data.len() as u64);
+    /// Writes part of an upload buffer of the core's own, whose only use a closed gate holds.
+    pub(crate) fn write_held(&mut self, buffer: Buffer, start: u64, data: &[u8]) -> Result<()> {
+        self.check_alive()?;
+        self.resource(buffer.0, "buffer")?;
+        self.write_staging(buffer.0.id, start, data)
+    }
+
+    /// Fills mapped memory that no submitted command has used, from a `start` that is whole atoms.
+    pub(super) fn write_staging(&mut self, id: Id, start: u64, data: &[u8]) -> Result<()> {
+        let (resource, range) = (&self.resources[id], start..start + data.len() as u64);
         let bytes = Self::mapped(resource, range.clone())?.cast::<u8>();
         Self::announce(&mut self.backend, resource, range.clone(), Access::Write);
         // SAFETY: no command uses the piece yet, it holds `data.len()` bytes, and nobody borrows it.

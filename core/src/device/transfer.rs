@@ -71,7 +71,7 @@ impl<B: Backend> Engine<B> {
 
     fn stage_bytes(&mut self, data: &[u8], pinned: bool) -> Result<Id> {
         let id = self.stage(MemoryKind::Upload, data.len() as u64, pinned)?;
-        let written = self.write_staging(id, data);
+        let written = self.write_staging(id, 0, data);
         if written.is_err() {
             self.give_up(id);
         }

@@ -9,6 +9,8 @@ mod future;
 mod lock;
 mod owned;
 #[cfg(feature = "std")]
+mod peer;
+#[cfg(feature = "std")]
 mod progress;
 mod reach;
 mod wait;
