@@ -8,12 +8,24 @@ use ash::vk::{self, DescriptorType as Type, Handle};
 use tidegate_core::backend::BatchDesc;
 use tidegate_core::{Error, Result};
 
+/// How the indirect stage stands to a recording's last barrier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grids {
+    /// The barrier named it, or none was needed.
+    Visible,
+    /// The barrier left it out.
+    Hidden,
+    /// A grid has been read since.
+    Read,
+}
+
 /// A command buffer with its pools.
 pub struct Batch {
     pub(crate) commands: vk::CommandBuffer,
     /// The pipeline last bound in this recording.
     pub(crate) bound: vk::Pipeline,
     pub(crate) is_compute: bool,
+    pub(crate) grids: Grids,
     command_pool: vk::CommandPool,
     descriptor_pool: vk::DescriptorPool,
     has_sets: bool,
@@ -33,6 +45,7 @@ impl Batch {
             commands: vk::CommandBuffer::null(),
             bound: vk::Pipeline::null(),
             is_compute: queue.compute,
+            grids: Grids::Visible,
             command_pool: pool.during("vkCreateCommandPool")?,
             descriptor_pool: vk::DescriptorPool::null(),
             has_sets: false,
@@ -70,7 +83,7 @@ impl Batch {
     #[inline]
     pub(crate) unsafe fn begin(&mut self, device: &Device, reusable: bool) -> Result<()> {
         use vk::CommandBufferUsageFlags as Usage;
-        (self.bound, self.failure) = (vk::Pipeline::null(), None);
+        (self.bound, self.grids, self.failure) = (vk::Pipeline::null(), Grids::Visible, None);
         let usage = if reusable { Usage::SIMULTANEOUS_USE } else { Usage::ONE_TIME_SUBMIT };
         let info = vk::CommandBufferBeginInfo::default().flags(usage);
         // SAFETY: the caller's promise; the pools serve this batch alone.

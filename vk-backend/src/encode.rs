@@ -1,7 +1,8 @@
 //! Records the core's commands. A barrier names only the stages in use: `ALL_COMMANDS` costs
-//! three times as much.
+//! three times as much, and on NVIDIA the indirect stage twice, so only the barriers on either side
+//! of an indirect dispatch name it.
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Grids};
 use crate::buffer::VulkanBuffer;
 use crate::device::Device;
 use crate::error::unsupported;
@@ -89,7 +90,14 @@ pub(crate) unsafe fn launch(
         }
         match grid {
             Grid::Groups([x, y, z]) => raw.cmd_dispatch(commands, x, y, z),
-            Grid::Indirect(buffer, at) => raw.cmd_dispatch_indirect(commands, buffer.handle, at),
+            Grid::Indirect(buffer, at) => {
+                if batch.grids == Grids::Hidden {
+                    let grids = (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ);
+                    memory_barrier(device, batch, Stage::empty(), grids);
+                }
+                batch.grids = Grids::Read;
+                raw.cmd_dispatch_indirect(commands, buffer.handle, at);
+            }
         }
     }
 }
@@ -109,24 +117,45 @@ pub(crate) unsafe fn bind_pipeline(device: &Device, batch: &mut Batch, kernel: &
 /// # Safety
 /// The batch is recording.
 #[inline]
-unsafe fn barrier(device: &Device, batch: &Batch, kind: Barrier) -> Result<()> {
-    let (mut stages, mut writes, mut reads) =
-        (Stage::TRANSFER, Access::TRANSFER_WRITE, Access::TRANSFER_READ);
+unsafe fn barrier(device: &Device, batch: &mut Batch, kind: Barrier) -> Result<()> {
+    let (mut later, mut accesses) =
+        (Stage::TRANSFER, Access::TRANSFER_READ | Access::TRANSFER_WRITE);
     if batch.is_compute {
-        stages |= Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT;
-        writes |= Access::SHADER_WRITE;
-        reads |= Access::SHADER_READ | Access::UNIFORM_READ | Access::INDIRECT_COMMAND_READ;
+        later |= Stage::COMPUTE_SHADER;
+        accesses |= Access::SHADER_READ | Access::SHADER_WRITE | Access::UNIFORM_READ;
     }
-    let (later, accesses) = match kind {
-        Barrier::Device => (stages, reads | writes),
-        Barrier::Host => (Stage::HOST, Access::HOST_READ | Access::HOST_WRITE),
+    let mut indirect = Stage::empty();
+    match kind {
+        Barrier::Device if batch.grids == Grids::Read => {
+            (indirect, batch.grids) = (Stage::DRAW_INDIRECT, Grids::Visible);
+            (later, accesses) = (later | indirect, accesses | Access::INDIRECT_COMMAND_READ);
+        }
+        // An earlier batch's reads of grids are covered too: the stage precedes the compute one.
+        Barrier::Device => batch.grids = Grids::Hidden,
+        Barrier::Host => (later, accesses) = (Stage::HOST, Access::HOST_READ | Access::HOST_WRITE),
         _ => return Err(unsupported("this barrier")),
-    };
-    let memory = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(accesses)];
-    let (commands, flags) = (batch.commands, vk::DependencyFlags::empty());
+    }
     // SAFETY: the caller's promise; the queue has these stages.
-    unsafe { device.raw.cmd_pipeline_barrier(commands, stages, later, flags, &memory, &[], &[]) };
+    unsafe { memory_barrier(device, batch, indirect, (later, accesses)) };
     Ok(())
+}
+
+/// Orders `later` after every earlier write, and after the stages in `also`.
+///
+/// # Safety
+/// The batch is recording on a queue that has these stages.
+#[inline]
+unsafe fn memory_barrier(device: &Device, batch: &Batch, also: Stage, later: (Stage, Access)) {
+    let (mut earlier, mut writes) = (Stage::TRANSFER | also, Access::TRANSFER_WRITE);
+    if batch.is_compute {
+        (earlier, writes) = (earlier | Stage::COMPUTE_SHADER, writes | Access::SHADER_WRITE);
+    }
+    let memory = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(later.1)];
+    let (commands, flags) = (batch.commands, vk::DependencyFlags::empty());
+    // SAFETY: the caller's promise.
+    unsafe {
+        device.raw.cmd_pipeline_barrier(commands, earlier, later.0, flags, &memory, &[], &[])
+    };
 }
 
 /// The layout change sits between two transfer stages, so it is ordered as any transfer is.
