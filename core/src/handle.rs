@@ -42,10 +42,12 @@ impl ContextId {
         key: Key,
         what: &'static str,
     ) -> Result<&'a T> {
-        match slab.find_current(key.id, key.generation) {
-            Some(value) if key.context == self => Ok(value),
-            _ => Err(self.refusal(key.context, what)),
-        }
+        self.find(slab, key).ok_or_else(|| self.refusal(key.context, what))
+    }
+
+    #[inline]
+    pub(crate) fn find<T>(self, slab: &Slab<T>, key: Key) -> Option<&T> {
+        slab.find_current(key.id, key.generation).filter(|_| key.context == self)
     }
 
     #[cold]

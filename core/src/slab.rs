@@ -6,6 +6,7 @@ use core::ops::{Index, IndexMut};
 /// A slot that reaches this generation is never used again, so no old handle can match it.
 const LAST_GENERATION: u32 = u32::MAX;
 
+#[repr(u8)] // A plain tag is cheaper to test than one that hides in a field.
 enum State<T> {
     Live(T),
     Vacant { next: Option<Id> },

@@ -87,16 +87,23 @@ impl BufferSlice {
     /// The bytes that this covers in a buffer of `size`.
     #[inline]
     pub(crate) fn within(&self, size: u64) -> Result<Range<u64>> {
-        let end = if self.end == Self::OPEN_END { size } else { self.end };
-        if self.start <= end && end <= size {
-            Ok(self.start..end)
-        } else {
-            Err(self.refusal(end, size))
-        }
+        self.try_within(size).ok_or_else(|| self.refusal(size))
+    }
+
+    #[inline]
+    pub(crate) fn try_within(&self, size: u64) -> Option<Range<u64>> {
+        let end = self.end_in(size);
+        (self.start <= end && end <= size).then_some(self.start..end)
+    }
+
+    #[inline]
+    fn end_in(&self, size: u64) -> u64 {
+        if self.end == Self::OPEN_END { size } else { self.end }
     }
 
     #[cold]
-    fn refusal(&self, end: u64, size: u64) -> Error {
+    pub(crate) fn refusal(&self, size: u64) -> Error {
+        let end = self.end_in(size);
         let furthest = end.max(self.start);
         if furthest > size {
             Error::invalid("the range reaches byte {asked} of a buffer of {allowed} bytes")

@@ -13,6 +13,7 @@ use core::time::Duration;
 pub struct Binding(pub(crate) Bindable);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum Bindable {
     Buffer(BufferSlice),
     Image(Image, Option<Sampler>),
@@ -120,12 +121,27 @@ impl<'a, const N: usize> Dispatch<'a, N> {
     /// since optimizers drop unused bindings.
     #[inline]
     pub fn bind(&mut self, slot: impl Into<Slot>, resource: impl Into<Binding>) -> &mut Self {
-        let binding = (slot.into(), resource.into());
-        match self.bindings.iter_mut().find(|(slot, _)| *slot == binding.0) {
-            Some(bound) => *bound = binding,
-            None => self.header.overflowed |= self.bindings.push(binding).is_err(),
+        let (slot, resource) = (slot.into(), resource.into());
+        if self.bindings.last().is_some_and(|(last, _)| *last >= slot) {
+            self.bind_out_of_order(slot, resource);
+        } else if self.bindings.push((slot, resource)).is_err() {
+            self.header.overflowed = true;
         }
         self
+    }
+
+    /// Keeps the bindings sorted, as a kernel's are.
+    #[inline(never)]
+    fn bind_out_of_order(&mut self, slot: Slot, resource: Binding) {
+        let mut carried = (slot, resource);
+        for bound in &mut self.bindings {
+            if bound.0 == slot {
+                return *bound = carried;
+            } else if bound.0 > slot {
+                core::mem::swap(bound, &mut carried);
+            }
+        }
+        self.header.overflowed |= self.bindings.push(carried).is_err();
     }
 
     /// Sets the push constants, which must have the size that the kernel declares.

@@ -2,15 +2,16 @@
 
 use super::Engine;
 use crate::backend::Backend;
-use crate::command::{Bindable, DispatchRef, Size};
+use crate::command::{Bindable, Binding, BufferSlice, DispatchRef, Size};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Filter, Sampler};
 use crate::handle::{ContextId, Image};
 use crate::info::Feature;
-use crate::kernel::{Access, BindingKind, BindingLayout, ImageLayout};
+use crate::kernel::{Access, BindingKind, BindingLayout, ImageLayout, Slot};
 use crate::memory::resource::Resource;
 use crate::order::log::{Entry, Op, Use};
 use crate::slab::Slab;
+use core::ops::Range;
 
 const AXES: [&str; 3] = ["max_groups on axis x", "max_groups on axis y", "max_groups on axis z"];
 
@@ -32,46 +33,109 @@ struct Binder<'a, B: Backend> {
     id: ContextId,
     resources: &'a Slab<Resource<B>>,
     backend: &'a B,
+    /// 0 if the grid is empty, else 1: no empty range reaches a backend.
+    shortest: u64,
     writes_host: bool,
 }
 
+/// Why a buffer cannot be bound. The error is built out of line, which keeps the loop short.
+enum Misfit {
+    Stale,
+    OutOfBounds { size: u64 },
+    Misaligned { alignment: u64 },
+    Length { bytes: u64, longest: u64 },
+    ReadOnly,
+}
+
 impl<B: Backend> Binder<'_, B> {
+    /// Fills in `uses` from the bindings that were given, which are sorted as `layouts` are.
+    #[inline(never)]
+    fn check_all(
+        &mut self,
+        layouts: &[BindingLayout],
+        given: &[(Slot, Binding)],
+        uses: &mut [Use],
+    ) -> Result<()> {
+        let mut given = given.iter();
+        for (layout, used) in layouts.iter().zip(uses) {
+            let Some((_, Binding(given))) = given.find(|(slot, _)| *slot == layout.slot) else {
+                return Err(invalid(layout, "binding {code}{name} is missing"));
+            };
+            let info = self.backend.info();
+            let (slice, alignment, longest) = match (layout.kind, given) {
+                (BindingKind::StorageBuffer, Bindable::Buffer(slice)) => {
+                    (slice, info.storage_alignment, info.max_storage_range)
+                }
+                (BindingKind::UniformBuffer, Bindable::Buffer(slice)) => {
+                    (slice, info.uniform_alignment, info.max_uniform_range)
+                }
+                _ if info.features.has(Feature::Images) => {
+                    *used = self.check_other(layout, given)?;
+                    continue;
+                }
+                _ => return Err(wrong_kind(layout)),
+            };
+            match self.check_buffer(slice, layout.access, alignment, longest) {
+                Ok(range) => *used = Use::new(slice.buffer.0.id, range, layout.access),
+                Err(misfit) => return Err(self.explain(misfit, layout, slice)),
+            }
+        }
+        Ok(())
+    }
+
     #[inline(always)]
-    fn check(&mut self, layout: &BindingLayout, given: &Bindable) -> Result<Use> {
-        let info = self.backend.info();
-        let (slice, alignment, longest) = match (layout.kind, given) {
-            (BindingKind::StorageBuffer, Bindable::Buffer(slice)) => {
-                (slice, info.storage_alignment, info.max_storage_range)
-            }
-            (BindingKind::UniformBuffer, Bindable::Buffer(slice)) => {
-                (slice, info.uniform_alignment, info.max_uniform_range)
-            }
-            _ if info.features.has(Feature::Images) => return self.check_other(layout, given),
-            _ => return Err(wrong_kind(layout)),
-        };
-        let resource = self.id.resolve(self.resources, slice.buffer.0, "buffer")?;
-        let range = slice.within(resource.bytes)?;
-        let (bytes, alignment) = (range.end - range.start, alignment.max(4));
-        if range.start & (alignment - 1) != 0 {
-            let template = "binding {code}{name} is at offset {asked}, not a multiple of {allowed}";
-            return Err(invalid(layout, template).with_amounts(range.start, alignment));
+    fn check_buffer(
+        &mut self,
+        slice: &BufferSlice,
+        access: Access,
+        alignment: u64,
+        longest: u64,
+    ) -> Result<Range<u64>, Misfit> {
+        let resource = self.id.find(self.resources, slice.buffer.0).ok_or(Misfit::Stale)?;
+        let range =
+            slice.try_within(resource.bytes).ok_or(Misfit::OutOfBounds { size: resource.bytes })?;
+        let (bytes, mask) = (range.end - range.start, alignment.wrapping_sub(1) | 3);
+        if range.start & mask != 0 {
+            return Err(Misfit::Misaligned { alignment: mask + 1 });
         }
-        if bytes > longest {
-            let template = "binding {code}{name} has {asked} bytes; the device allows {allowed}";
-            return Err(
-                at_binding(ErrorKind::TooLarge, layout, template).with_amounts(bytes, longest)
-            );
+        if bytes > longest || bytes < self.shortest {
+            return Err(Misfit::Length { bytes, longest });
         }
-        if layout.access != Access::Read && resource.is_host_visible() {
+        if access != Access::Read && resource.is_host_visible() {
             if !resource.is_writable() {
-                return Err(invalid(
-                    layout,
-                    "binding {code}{name} is written, but its buffer is read-only",
-                ));
+                return Err(Misfit::ReadOnly);
             }
             self.writes_host = true;
         }
-        Ok(Use::new(slice.buffer.0.id, range, layout.access))
+        Ok(range)
+    }
+
+    #[cold]
+    fn explain(&self, misfit: Misfit, layout: &BindingLayout, slice: &BufferSlice) -> Error {
+        let (kind, template, asked, allowed) = match misfit {
+            Misfit::Stale => return self.id.refusal(slice.buffer.0.context, "buffer"),
+            Misfit::OutOfBounds { size } => return slice.refusal(size),
+            Misfit::Misaligned { alignment } => {
+                let template =
+                    "binding {code}{name} is at offset {asked}, not a multiple of {allowed}";
+                (ErrorKind::Invalid, template, slice.start, alignment)
+            }
+            Misfit::Length { bytes: 0, .. } => {
+                (ErrorKind::Invalid, "binding {code}{name} is empty, but the grid is not", 0, 0)
+            }
+            Misfit::Length { bytes, longest } => {
+                let template =
+                    "binding {code}{name} has {asked} bytes; the device allows {allowed}";
+                (ErrorKind::TooLarge, template, bytes, longest)
+            }
+            Misfit::ReadOnly => (
+                ErrorKind::Invalid,
+                "binding {code}{name} is written, but its buffer is read-only",
+                0,
+                0,
+            ),
+        };
+        at_binding(kind, layout, template).with_amounts(asked, allowed)
     }
 
     #[inline(never)]
@@ -194,24 +258,19 @@ impl<B: Backend> Engine<B> {
             return Err(Error::invalid(template).with_amounts(0, bindings.len() as u64));
         }
         let groups = self.groups(header.size, variant.shape.workgroup_size)?;
-        let is_empty = groups.is_some_and(|groups| groups.contains(&0));
+        let is_empty = matches!(groups, Some([0, _, _] | [_, 0, _] | [_, _, 0]));
         let log = &mut self.ledger.log;
         let draft = log.draft();
-        set_push(log.payload_mut(draft, variant.identity.push_bytes.into()), header.push)?;
+        // Push constants for a kernel that takes none are ignored: an optimizer may have dropped them.
+        if variant.identity.push_bytes > 0 {
+            set_push(log.payload_mut(draft, variant.identity.push_bytes.into()), header.push)?;
+        }
 
         let (id, resources, backend) = (self.id, &self.resources, &self.backend);
-        let mut binder = Binder { id, resources, backend, writes_host: false };
+        let mut binder =
+            Binder { id, resources, backend, shortest: (!is_empty).into(), writes_host: false };
         let uses = log.uses_mut(draft, layouts.len());
-        for (position, (layout, used)) in layouts.iter().zip(uses.iter_mut()).enumerate() {
-            let in_place = bindings.get(position).filter(|(slot, _)| *slot == layout.slot);
-            let (_, given) = in_place
-                .or_else(|| bindings.iter().find(|(slot, _)| *slot == layout.slot))
-                .ok_or_else(|| invalid(layout, "binding {code}{name} is missing"))?;
-            *used = binder.check(layout, &given.0)?;
-            if used.start == used.end && used.resource.is_some() && !is_empty {
-                return Err(invalid(layout, "binding {code}{name} is empty, but the grid is not"));
-            }
-        }
+        binder.check_all(layouts, bindings, uses)?;
         if variant.shape.has_samplers && backend.info().features.has(Feature::Images) {
             binder.check_separate_sampler(layouts, uses)?;
         }
@@ -268,10 +327,6 @@ impl<B: Backend> Engine<B> {
 
 #[inline]
 fn set_push(payload: &mut [u8], push: &[u8]) -> Result<()> {
-    // An optimizer may have dropped the whole block.
-    if payload.is_empty() {
-        return Ok(());
-    }
     let (asked, allowed) = (push.len() as u64, payload.len() as u64);
     let Some((front, padding)) =
         payload.split_at_mut_checked(push.len()).filter(|(_, rest)| rest.len() < 4)

@@ -45,9 +45,9 @@ impl<B: Backend> Encoder<'_, B> {
         // SAFETY: the caller's promise.
         unsafe { self.backend.begin_batch(self.batch, job.reusable) }?;
         planner.start();
-        for id in job.run.entries(self.log).filter(|&id| Run::records(&self.log[id])) {
-            let in_order = !job.reorder || !self.log[id].op.is_command();
-            planner.place(id, self.log.uses(id), in_order, self.resources);
+        for (id, entry) in job.run.entries(self.log).filter(|(_, entry)| Run::records(entry)) {
+            let in_order = !job.reorder || !entry.op.is_command();
+            planner.place(id, self.log.uses_of(id, entry), in_order, self.resources);
         }
         planner.finish(self.resources);
         let timed =
@@ -94,8 +94,8 @@ impl<B: Backend> Encoder<'_, B> {
     #[inline(never)]
     fn initialize(&mut self, run: &Run, ticket: Ticket) -> bool {
         let (log, mut cleared) = (self.log, false);
-        for id in run.entries(log).filter(|&id| log[id].touches_new) {
-            let overwrites = matches!(log[id].op, Op::Fill { .. } | Op::Copy);
+        for (id, entry) in run.entries(log).filter(|(_, entry)| entry.touches_new) {
+            let overwrites = matches!(entry.op, Op::Fill { .. } | Op::Copy);
             self.lists.for_each_claim(log, id, |resource, used| {
                 let resource = &mut self.resources[resource];
                 if resource.contents != Contents::Fresh {
@@ -140,7 +140,7 @@ impl<B: Backend> Encoder<'_, B> {
         let entry = &self.log[id];
         let Op::Dispatch { variant, groups } = entry.op else { return self.transfer(id, entry) };
         let (resources, variant, uses) =
-            (&*self.resources, &self.cache.variants[variant], self.log.uses(id));
+            (&*self.resources, &self.cache.variants[variant], self.log.uses_of(id, entry));
         let (grid, uses) = match (groups, uses) {
             (Some(groups), _) => (Grid::Groups(groups), uses),
             (None, [uses @ .., Use { resource: Some(buffer), start, .. }]) => {

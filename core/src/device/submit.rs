@@ -91,7 +91,7 @@ impl<B: Backend> Engine<B> {
     }
 
     fn for_each_resource(&mut self, run: &Run, visit: &mut dyn FnMut(&mut Contents)) {
-        for id in run.entries(&self.ledger.log) {
+        for (id, _) in run.entries(&self.ledger.log) {
             self.lists.for_each_claim(&self.ledger.log, id, |resource, _| {
                 visit(&mut self.resources[resource].contents)
             });

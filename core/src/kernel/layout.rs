@@ -3,26 +3,30 @@
 use crate::format::{Format, Numeric};
 
 /// Where a resource is bound. Made from a binding number in set 0, or from `(set, binding)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Slot {
-    set: u16,
-    binding: u16,
-}
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(u32);
 
 impl Slot {
     /// Binding `binding` of descriptor set `set`.
+    #[inline]
     pub const fn new(set: u16, binding: u16) -> Self {
-        Self { set, binding }
+        Self((set as u32) << 16 | binding as u32)
     }
 
     /// The descriptor set.
     pub const fn set(self) -> u16 {
-        self.set
+        (self.0 >> 16) as u16
     }
 
     /// The binding within the set.
     pub const fn binding(self) -> u16 {
-        self.binding
+        self.0 as u16
+    }
+}
+
+impl core::fmt::Debug for Slot {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "Slot({}.{})", self.set(), self.binding())
     }
 }
 

@@ -9,6 +9,7 @@ use crate::arena::{Id, broken_invariant};
 use crate::backend::Backend;
 use crate::command::MemoryKind;
 use crate::format::ImageDesc;
+use crate::kernel::Access;
 use crate::pool::queue::Ticket;
 use crate::schedule::waves::{Mark, Marks};
 use crate::slab::Slab;
@@ -116,5 +117,11 @@ impl<B: Backend> Marks for Slab<Resource<B>> {
     #[inline]
     fn mark(&mut self, resource: Id) -> &mut Mark {
         &mut self[resource].mark
+    }
+
+    /// Whatever is being planned is pending, and so is counted.
+    #[inline]
+    fn may_be_written(&self, resource: Id) -> bool {
+        self[resource].usage.excludes(Access::Read)
     }
 }

@@ -50,6 +50,7 @@ impl Use {
 
 /// What an entry does. A copy's uses are its source, then its destination.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)] // A plain tag is cheaper to test than one that hides in a field.
 pub(crate) enum Op {
     /// Nothing, in order.
     Marker,
@@ -289,7 +290,13 @@ impl Log {
 
     #[inline]
     pub fn uses(&self, id: Id) -> &[Use] {
-        self.uses.row(id, self.entries[id].uses.into())
+        self.uses_of(id, &self.entries[id])
+    }
+
+    /// The same, for a caller that has the entry at hand.
+    #[inline]
+    pub fn uses_of(&self, id: Id, entry: &Entry) -> &[Use] {
+        self.uses.row(id, entry.uses.into())
     }
 
     /// Adds a use to an entry that has room for it.

@@ -74,9 +74,13 @@ impl Run {
     }
 
     #[inline]
-    pub fn entries<'a>(&self, log: &'a Log) -> impl Iterator<Item = Id> + use<'a> {
-        let last = self.last;
-        core::iter::successors(self.first, move |&id| log[id].next.filter(|_| Some(id) != last))
+    pub fn entries<'a>(&self, log: &'a Log) -> impl Iterator<Item = (Id, &'a Entry)> + use<'a> {
+        let (mut next, last) = (self.first, self.last);
+        core::iter::from_fn(move || {
+            let (id, entry) = (next?, &log[next?]);
+            next = if next == last { None } else { entry.next };
+            Some((id, entry))
+        })
     }
 }
 
@@ -146,7 +150,7 @@ impl<B: Backend> Cutter<'_, B> {
     }
 
     /// Makes the batch wait for what an entry needs; false if it cannot go yet.
-    #[inline]
+    #[inline(never)]
     fn follow_prerequisites(&mut self, queue: Id, id: Id) -> bool {
         let entry = &self.ledger.log[id];
         let mut ready = match entry.op {
@@ -173,8 +177,10 @@ impl<B: Backend> Cutter<'_, B> {
         self.queues.follow(queue, state.ticket);
         let compute = self.queues.list[queue].info.compute;
         let mut cut = Cut { stream, queue, run: Run::default(), replay: None, signal: None };
-        for id in ledger.log.chain(state.cursor) {
+        let mut next = state.cursor;
+        while let Some(id) = next {
             let (entry, started) = (&ledger.log[id], cut.run.commands > 0);
+            next = entry.next;
             let fits = match entry.op {
                 // A wait in mid-batch would delay the commands before it.
                 Op::Wait(target) => !started || ledger.progress(target) == Progress::Complete,
@@ -185,7 +191,8 @@ impl<B: Backend> Cutter<'_, B> {
                 }
                 _ => true,
             };
-            if !fits || !self.follow_prerequisites(queue, id) {
+            let has_prerequisites = entry.touches_new || matches!(entry.op, Op::Wait(_));
+            if !fits || (has_prerequisites && !self.follow_prerequisites(queue, id)) {
                 break;
             }
             if let Op::Replay(_) = entry.op {

@@ -80,14 +80,21 @@ impl Lists {
     /// Calls `visit` with each use that keeps a resource alive while the entry is pending.
     #[inline]
     pub fn for_each_claim(&self, log: &Log, id: Id, mut visit: impl FnMut(Id, &Use)) {
-        let (mut next, chained) = self.claim_rows(log, id);
-        while let Some(row) = next {
-            for used in log.uses(row) {
-                if let Some(resource) = used.resource {
-                    visit(resource, used);
-                }
+        let entry = &log[id];
+        if let Op::Replay(version) = entry.op {
+            return self.for_each_claim_of(log, version, &mut visit);
+        }
+        for used in log.uses_of(id, entry) {
+            if let Some(resource) = used.resource {
+                visit(resource, used);
             }
-            next = if chained { log[row].next } else { None };
+        }
+    }
+
+    #[cold]
+    fn for_each_claim_of(&self, log: &Log, version: Id, visit: &mut dyn FnMut(Id, &Use)) {
+        for row in log.chain(self.versions[version].summary.and_then(|summary| summary.first)) {
+            log.uses(row).iter().for_each(|used| used.resource.map_or((), |id| visit(id, used)));
         }
     }
 

@@ -19,16 +19,18 @@ pub(crate) struct Mark {
     spans: u8,
     /// Hashed ranges are at most `1 << cell_bits` long, and filed under the cell of their start.
     cell_bits: Option<u8>,
-    written: bool,
 }
 
 impl Mark {
-    pub const UNSEEN: Self = Self { listed: None, spans: 0, cell_bits: None, written: false };
+    pub const UNSEEN: Self = Self { listed: None, spans: 0, cell_bits: None };
 }
 
 /// Where the planner finds each resource's mark.
 pub(crate) trait Marks {
     fn mark(&mut self, resource: Id) -> &mut Mark;
+
+    /// Whether any command of the batch may write the resource.
+    fn may_be_written(&self, resource: Id) -> bool;
 }
 
 /// A range that the batch uses.
@@ -124,22 +126,22 @@ impl Planner {
         let last_wave = self.waves.len().saturating_sub(1) as u16;
         let mut wave = if in_order { last_wave } else { self.floor };
         self.touched.clear();
-        for &Use { start, end, resource, access, .. } in uses {
-            let Some(resource) = resource else { continue };
-            let mut search = Search { start, end, resource, access, wave, same: None };
-            let mark = marks.mark(resource);
-            self.search(mark, &mut search);
-            mark.written |= access != Access::Read;
-            let span = search.same.unwrap_or_else(|| self.add_span(mark, &search));
-            self.touched.push((span, access));
-            wave = search.wave;
+        for used in uses {
+            // Weights are read in hundreds of ranges and never written: nothing can conflict.
+            if let Some(resource) = used.resource.filter(|&id| marks.may_be_written(id)) {
+                let (span, first_free) = self.find_span(marks.mark(resource), resource, used);
+                self.touched.push((span, used.access));
+                wave = wave.max(first_free);
+            }
         }
         for &(span, access) in self.touched.iter() {
-            let free_from = &mut self.spans[span].free_from;
-            for later in [Access::Read, Access::Write, Access::Shared] {
-                if access.conflicts_with(later) {
-                    free_from[later as usize] = free_from[later as usize].max(wave + 1);
-                }
+            let [read, write, shared] = &mut self.spans[span].free_from;
+            *write = (*write).max(wave + 1);
+            if access != Access::Read {
+                *read = (*read).max(wave + 1);
+            }
+            if access != Access::Shared {
+                *shared = (*shared).max(wave + 1);
             }
         }
         if in_order {
@@ -152,16 +154,16 @@ impl Planner {
         }
     }
 
+    /// The span of exactly this use, and the first wave that the spans it overlaps leave free.
     #[inline]
-    fn search(&self, mark: &Mark, search: &mut Search) {
-        // Weights are read in hundreds of ranges and never written: nothing can conflict.
-        if mark.spans >= FEW_SPANS && !mark.written && search.access == Access::Read {
-            return;
-        }
-        self.search_chain(mark.listed, search);
+    fn find_span(&mut self, mark: &mut Mark, resource: Id, used: &Use) -> (Id, u16) {
+        let Use { start, end, access, .. } = *used;
+        let mut search = Search { start, end, resource, access, wave: 0, same: None };
+        self.search_chain(mark.listed, &mut search);
         if let Some(bits) = mark.cell_bits {
-            self.search_cells(bits, search);
+            self.search_cells(bits, &mut search);
         }
+        (search.same.unwrap_or_else(|| self.add_span(mark, &search)), search.wave)
     }
 
     #[inline]
@@ -247,6 +249,10 @@ mod tests {
     impl Marks for [Mark; 3] {
         fn mark(&mut self, resource: Id) -> &mut Mark {
             &mut self[resource.index()]
+        }
+
+        fn may_be_written(&self, _: Id) -> bool {
+            true
         }
     }
 
