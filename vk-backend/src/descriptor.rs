@@ -25,7 +25,7 @@ union Resource {
 
 pub(crate) struct Binder {
     resources: Vec<Resource>,
-    /// One for each resource.
+    /// Those of one set.
     writes: Vec<vk::WriteDescriptorSet<'static>>,
     pub(crate) samplers: Samplers,
 }
@@ -43,7 +43,7 @@ impl Binder {
     #[cold]
     fn grow(&mut self, count: usize) {
         self.resources.resize(count, Resource { buffer: Default::default() });
-        self.writes.resize(count, vk::WriteDescriptorSet::default().descriptor_count(1));
+        self.writes.resize(count, vk::WriteDescriptorSet::default());
     }
 
     /// # Safety
@@ -59,9 +59,7 @@ impl Binder {
         if self.writes.len() < kernel.bindings.len() {
             self.grow(kernel.bindings.len());
         }
-        let scratch = self.writes.iter_mut().zip(&mut self.resources);
-        for (((write, resource), &(number, ty)), bound) in scratch.zip(&kernel.bindings).zip(bound)
-        {
+        for (resource, bound) in self.resources.iter_mut().zip(bound) {
             *resource = match bound {
                 Bound::Buffer { buffer: &VulkanBuffer { handle, .. }, offset, bytes, .. } => {
                     let buffer = vk::DescriptorBufferInfo { buffer: handle, offset, range: bytes };
@@ -69,14 +67,17 @@ impl Binder {
                 }
                 other => Resource { image: image_info(device, &mut self.samplers, kernel, other)? },
             };
-            (write.dst_binding, write.descriptor_type) = (number, ty);
-            // Vulkan reads only the pointer that suits the type.
-            write.p_buffer_info = core::ptr::from_ref(resource).cast();
-            write.p_image_info = write.p_buffer_info.cast();
         }
         let (commands, layout) = (batch.commands, kernel.layout);
         for (number, set) in (0..).zip(&kernel.sets) {
-            let writes = &mut self.writes[set.bindings.clone()];
+            let writes = &mut self.writes[..set.runs.len()];
+            for (write, run) in writes.iter_mut().zip(&set.runs) {
+                (write.dst_binding, write.descriptor_type) = (run.binding, run.ty);
+                write.descriptor_count = run.count;
+                // Vulkan reads only the pointer that suits the type.
+                write.p_buffer_info = self.resources.as_ptr().wrapping_add(run.position).cast();
+                write.p_image_info = write.p_buffer_info.cast();
+            }
             // SAFETY: the caller's promise; the writes were filled in above.
             unsafe {
                 if set.pushed {

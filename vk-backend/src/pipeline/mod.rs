@@ -12,7 +12,6 @@ use crate::error::{During, check_limit, compile_failure, unsupported};
 use crate::platform::Lock;
 use alloc::{ffi::CString, sync::Arc, vec::Vec};
 use ash::vk;
-use core::ops::Range;
 use layout::{Binding, Layouts};
 use tidegate_core::backend::KernelSpec;
 use tidegate_core::{BindingKind, Constant, Error, ErrorKind, Numeric, Result, Spirv};
@@ -42,11 +41,37 @@ impl Drop for Module {
     }
 }
 
+/// Consecutive bindings of one type, which one descriptor write covers: that costs less than a
+/// write for each.
+pub(crate) struct Run {
+    pub(crate) binding: u32,
+    pub(crate) ty: vk::DescriptorType,
+    pub(crate) count: u32,
+    /// The position of the first among the kernel's bindings.
+    pub(crate) position: usize,
+}
+
+fn runs(bindings: &[Binding], mut position: usize) -> Vec<Run> {
+    // Only buffers are joined: on some targets an image's info is shorter than its place in the array.
+    let is_buffer =
+        |ty| [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER].contains(&ty);
+    let runs = bindings.chunk_by(|a, b| (a.0 + 1, a.1) == *b && is_buffer(a.1)).map(|run| {
+        position += run.len();
+        Run {
+            binding: run[0].0,
+            ty: run[0].1,
+            count: run.len() as u32,
+            position: position - run.len(),
+        }
+    });
+    runs.collect()
+}
+
 /// One descriptor set of a kernel.
 pub(crate) struct Set {
     pub(crate) layout: vk::DescriptorSetLayout,
-    /// Its part of the kernel's bindings; empty for a set number that the kernel skips.
-    pub(crate) bindings: Range<usize>,
+    /// Its bindings; empty for a set number that the kernel skips.
+    pub(crate) runs: Vec<Run>,
     pub(crate) pushed: bool,
 }
 
@@ -157,7 +182,8 @@ impl Compiler {
             // SAFETY: the caller's promise, and the check above.
             let layout =
                 unsafe { layouts.acquire_set(device, &kernel.bindings[bindings.clone()], pushed) }?;
-            kernel.sets.push(Set { layout, bindings, pushed });
+            let runs = runs(&kernel.bindings[bindings.clone()], bindings.start);
+            kernel.sets.push(Set { layout, runs, pushed });
         }
         let sets = kernel.sets.iter().map(|set| set.layout).collect();
         // SAFETY: the caller's promise; the kernel releases its layouts together.

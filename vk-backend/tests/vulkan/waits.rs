@@ -125,8 +125,8 @@ fn a_card_runs_work_across_its_compute_and_transfer_queues() {
             "pool of family 1",
             "barrier 0x1000 to 0x1000",
             "barrier 0x1000 to 0x4000",
-            "barrier 0x1802 to 0x1802",
-            "barrier 0x1802 to 0x4000",
+            "barrier 0x1800 to 0x1800",
+            "barrier 0x1800 to 0x4000",
             "submit with 0 waits",
             "submit with 1 waits",
         ];
