@@ -12,6 +12,8 @@
 //! | `lock_api` | Any `lock_api` mutex as the [`Lock`] of a [`Shared`] context |
 //! | `critical-section` | The lock `CriticalSection`, for contexts that interrupt handlers use |
 //! | `toml` | Simulator profiles as TOML |
+//! | `scenario` | Scenario files and random programs, in `sim::scenario` |
+//! | `proptest`, `arbitrary` | Random scenarios for those crates |
 #![no_std]
 
 #[cfg(all(feature = "vulkan", feature = "sim"))]

@@ -23,6 +23,8 @@ mod native;
 mod probe;
 mod profile;
 mod ranges;
+#[cfg(feature = "scenario")]
+pub mod scenario;
 mod table;
 
 pub use builder::{Exploration, SimBuilder};

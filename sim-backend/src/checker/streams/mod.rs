@@ -99,6 +99,12 @@ impl Streams {
         &self.races.added
     }
 
+    /// The sequence number of the last call that was heard.
+    #[cfg(feature = "scenario")]
+    pub fn latest(&self) -> u64 {
+        self.recent.back().map_or(0, |call| call.sequence)
+    }
+
     /// Whether `finding` is only the consequence of a missing dependency that was reported.
     pub fn explains(&self, finding: &Finding) -> bool {
         finding.sites.iter().any(|site| self.races.has_raced(site.sequence))

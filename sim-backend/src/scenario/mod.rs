@@ -1,0 +1,161 @@
+//! Programs as data: read from a file or made at random, run on any backend, shrunk and saved.
+//!
+//! ```
+//! use tidegate_sim::{Sim, scenario::Scenario};
+//!
+//! let text = r#"
+//!     version = 1
+//!     ordering = "explicit"
+//!     streams = { a = {}, b = {} }
+//!     buffers = { x = 64 }
+//!     steps = [
+//!       { on = "a", do = "fill", buffer = "x", value = 7 },
+//!       { on = "b", do = "expect", buffer = "x", u32 = [7] },
+//!     ]
+//! "#;
+//! let report = Scenario::from_toml(text, ".")?.simulate(&Sim::builder());
+//! assert_eq!(report.problems[0].kind, "missing-dependency");
+//! assert_eq!(report.problems[0].steps, [0, 1]);
+//! # Ok::<(), tidegate_sim::scenario::ScenarioError>(())
+//! ```
+
+mod file;
+mod generate;
+mod kernels;
+mod model;
+mod names;
+mod report;
+mod run;
+mod settings;
+mod shrink;
+mod step;
+#[cfg(feature = "proptest")]
+mod strategy;
+
+pub use file::ScenarioError;
+pub use report::{Problem, Refusal, Report};
+#[cfg(feature = "proptest")]
+pub use strategy::strategy;
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt;
+use tidegate_core::Backend;
+
+use crate::{Probe, Profile, Schedule, SimBuilder};
+use kernels::Builtin;
+use run::Mode;
+use settings::{Modules, Settings, Simulator};
+use step::{Op, Step};
+
+/// A program with the settings of its context. It prints as its file.
+#[derive(Clone)]
+pub struct Scenario {
+    settings: Settings,
+    modules: Modules,
+    steps: Vec<Step>,
+    /// The line of each step; empty unless the steps are those of a file.
+    lines: Vec<usize>,
+}
+
+impl Scenario {
+    /// The largest file.
+    pub const MAX_BYTES: usize = 16 << 20;
+    /// The most steps.
+    pub const MAX_STEPS: usize = 1_000_000;
+
+    /// How many steps it has.
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Whether it has no steps.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// A step as its file has it.
+    pub fn step_text(&self, index: usize) -> Option<String> {
+        self.steps.get(index).map(Step::to_string)
+    }
+
+    /// The line of a step, from 1, in the file that the scenario was read from.
+    pub fn step_line(&self, index: usize) -> Option<usize> {
+        self.lines.get(index).copied()
+    }
+
+    /// Whether it injects faults, which only the simulator can. Elsewhere those steps do nothing.
+    pub fn has_faults(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.op, Op::Fault { .. }))
+    }
+
+    /// The simulator that the scenario asks for: for a saved failure, the one that showed it.
+    pub fn sim(&self) -> SimBuilder {
+        self.settings.simulator.builder().unwrap_or_default()
+    }
+
+    /// Sets what [`Self::sim`] gives. A profile that is not built in is left out.
+    #[must_use]
+    pub fn with_sim(mut self, seed: u64, profile: &str, schedule: &Schedule) -> Self {
+        self.settings.simulator = Simulator {
+            seed,
+            profile: Profile::named(profile).map(|profile| profile.name.into()),
+            schedule: (*schedule != Schedule::Random).then(|| schedule.to_string().into()),
+        };
+        self
+    }
+
+    /// Runs the scenario once on a new simulated device.
+    pub fn simulate(&self, builder: &SimBuilder) -> Report {
+        match Builtin::install(builder.clone()).build() {
+            Ok(sim) => {
+                let (probe, mode) = (sim.probe(), Mode { native: true, profiled: false });
+                // SAFETY: the simulator checks every access of a kernel, and every grid.
+                unsafe { run::run(self, sim, Some(&probe), mode) }
+            }
+            Err(error) => Report::refused(error),
+        }
+    }
+
+    /// Runs the scenario once on any backend. For a simulator give its `probe`, through which
+    /// faults are injected and findings read.
+    ///
+    /// # Safety
+    /// Kernels from files must be valid and stay in bounds, and indirect grids must be within the
+    /// device's limits. This holds on a simulator, and for [`Self::random`] scenarios.
+    pub unsafe fn play<B: Backend>(&self, backend: B, probe: Option<&Probe>) -> Report {
+        // SAFETY: the caller's promise.
+        unsafe { run::run(self, backend, probe, Mode { native: false, profiled: false }) }
+    }
+
+    /// Like [`Self::play`], and fills [`Report::profile`] if the device has timestamps.
+    ///
+    /// # Safety
+    /// As for [`Self::play`].
+    pub unsafe fn play_profiled<B: Backend>(&self, backend: B, probe: Option<&Probe>) -> Report {
+        // SAFETY: the caller's promise.
+        unsafe { run::run(self, backend, probe, Mode { native: false, profiled: true }) }
+    }
+}
+
+/// Equal scenarios run alike, wherever their steps lay in a file.
+impl PartialEq for Scenario {
+    fn eq(&self, other: &Self) -> bool {
+        self.settings == other.settings
+            && self.modules == other.modules
+            && self.steps == other.steps
+    }
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_toml())
+    }
+}
+
+/// The file too, since this is what property tests and fuzzers print.
+impl fmt::Debug for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}

@@ -1,0 +1,168 @@
+//! Which results a valid step may have. Every error needs a reason that the program gave it.
+
+use alloc::{format, string::String};
+use tidegate_core::{Error, ErrorKind};
+
+use super::objects::Objects;
+use super::order::{Waits, reads_at_once};
+use crate::scenario::run::Outcome;
+use crate::scenario::settings::Settings;
+use crate::scenario::step::{FaultKind, Op, Step};
+
+/// The kind of problem, and its message.
+type Complaint = Option<(&'static str, String)>;
+
+/// The reasons for errors that the steps so far have given.
+pub(super) struct Excuses<'a> {
+    settings: &'a Settings,
+    injecting: bool,
+    may_be_lost: bool,
+    has_callbacks: bool,
+    pub hung: bool,
+}
+
+/// Whether the call returns only once the work that it names has ended.
+fn blocks(op: &Op) -> bool {
+    reads_at_once(op) || matches!(op, Op::Sync { .. } | Op::Await { .. } | Op::Take { .. })
+}
+
+impl<'a> Excuses<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self { settings, injecting: false, may_be_lost: false, has_callbacks: false, hung: false }
+    }
+
+    pub fn note(&mut self, op: &Op) {
+        use FaultKind::*;
+        match op {
+            Op::Fault { kind: kind @ (DeviceLoss | SlowKernel | HungKernel), .. } => {
+                self.may_be_lost = true;
+                self.hung |= *kind == HungKernel;
+            }
+            Op::Fault { .. } => self.injecting = true,
+            Op::StopFaults {} => self.injecting = false,
+            Op::Notify {} | Op::HostStep { .. } => self.has_callbacks = true,
+            _ => {}
+        }
+    }
+
+    pub fn reject(
+        &self,
+        step: &Step,
+        error: Error,
+        waits: &Waits,
+        objects: &Objects<'_>,
+    ) -> Complaint {
+        let (op, config) = (&step.op, &self.settings.config);
+        let reports_work = blocks(op) || matches!(op, Op::Query { .. });
+        let allowed = match error.kind() {
+            ErrorKind::Stalled => self.may_stall(step, waits),
+            ErrorKind::Failed => reports_work && waits.may_fail,
+            ErrorKind::Expired => reports_work && waits.any_failed,
+            ErrorKind::DeviceLost => self.may_be_lost,
+            ErrorKind::OutOfMemory => self.injecting || config.reserve_bytes.is_some(),
+            ErrorKind::Compile => self.injecting,
+            ErrorKind::Busy => {
+                config.busy_timeout_ns.is_some() || matches!(op, Op::CreateStream { .. })
+            }
+            ErrorKind::Timeout => {
+                matches!(
+                    op,
+                    Op::Sync { timeout_ns: Some(_), .. } | Op::Await { timeout_ns: Some(_), .. }
+                )
+            }
+            ErrorKind::Full => {
+                in_use(error.name(), objects).is_none_or(|used| used as u64 >= error.allowed())
+            }
+            ErrorKind::TooLarge => error.asked() > error.allowed(),
+            ErrorKind::Unsupported => {
+                matches!(
+                    op,
+                    Op::Profile { .. }
+                        | Op::CreateImage { .. }
+                        | Op::CopyStrided(_)
+                        | Op::Dispatch(_)
+                )
+            }
+            // The finding itself is judged.
+            ErrorKind::Finding => true,
+            _ => false,
+        };
+        let kind = if error.kind() == ErrorKind::Stalled { "stall" } else { "wrong-outcome" };
+        (!allowed).then(|| (kind, format!("nothing in the program explains its error, {error:?}")))
+    }
+
+    /// Held work may take any room but the reserves, with which a free stream moves its data.
+    fn may_stall(&self, step: &Step, waits: &Waits) -> bool {
+        let (config, limits) = (&self.settings.config, &self.settings.limits);
+        let has_reserve = match &step.op {
+            Op::Sync { .. } | Op::Await { .. } | Op::Take { .. } | Op::Recover {} => true,
+            _ if step.place.into.is_some()
+                || limits.blocks.is_some()
+                || config.reserve_bytes.is_some() =>
+            {
+                false
+            }
+            Op::Fill { .. } | Op::Copy { .. } | Op::Read { ticket: None, mapped: false, .. } => {
+                true
+            }
+            Op::Write(data) => !data.mapped && config.busy_timeout_ns != Some(0),
+            Op::Notify {} | Op::HostStep { .. } => return self.has_callbacks,
+            _ => false,
+        };
+        if has_reserve { waits.may_be_held } else { waits.any_closed }
+    }
+
+    /// Judges how a step's event ended.
+    pub fn reject_end(&self, outcome: &Outcome, waits: &Waits) -> Complaint {
+        let message = match outcome.ended? {
+            Ok(()) if waits.must_fail => {
+                "its event completed, although work that it follows failed".into()
+            }
+            Err(error) if error.kind() == ErrorKind::Failed && !waits.may_fail => {
+                format!("it depends on no failed gate, but its event ended with {error:?}")
+            }
+            Err(error) if error.kind() == ErrorKind::Expired && !waits.any_failed => {
+                "its event expired, although nothing failed".into()
+            }
+            _ => return None,
+        };
+        Some(("wrong-outcome", message))
+    }
+}
+
+/// How much of a limit the program itself holds, where the model counts that.
+fn in_use(limit: &str, objects: &Objects<'_>) -> Option<usize> {
+    Some(match limit {
+        "buffers" => objects.resources.iter().filter(|it| !it.freed).count(),
+        "streams" => objects.streams.iter().filter(|it| !it.destroyed).count(),
+        "lists" => objects.lists.values().filter(|it| !it.destroyed).count(),
+        "gates" => objects.gates.values().filter(|it| !it.used).count(),
+        _ => return None,
+    })
+}
+
+/// Judges a step that succeeded. `closed` if every callback has had its time.
+pub(super) fn reject_success(
+    step: &Step,
+    outcome: &Outcome,
+    waits: &Waits,
+    closed: bool,
+) -> Complaint {
+    let calls_back = matches!(step.op, Op::Notify {} | Op::HostStep { .. });
+    let (due, came) = (usize::from(calls_back), outcome.callbacks.len());
+    let failed =
+        |result: &Result<(), Error>| result.is_err_and(|it| it.kind() == ErrorKind::Failed);
+    let message = match outcome.callbacks.first() {
+        _ if blocks(&step.op) && waits.must_be_held => {
+            "it returned while a gate held its work".into()
+        }
+        _ if blocks(&step.op) && waits.must_fail => "it succeeded, although its work failed".into(),
+        _ if came > due || (closed && came < due) => format!("its callback came {came} times"),
+        Some(Ok(())) if waits.must_fail => "its callback saw success after failed work".into(),
+        Some(status) if failed(status) && outcome.ended == Some(Ok(())) => {
+            "its callback saw a failure, but its event completed".into()
+        }
+        _ => return None,
+    };
+    Some(("wrong-outcome", message))
+}

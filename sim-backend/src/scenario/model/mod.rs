@@ -1,0 +1,168 @@
+//! The plain sequential model that judges the record of a run. It shares no logic with the core.
+//!
+//! `objects` says what each call means and whether it is valid, `order` what may wait, fail or race,
+//! `errors` which refusals are allowed, and `memory` what the commands compute, one after another.
+
+mod commands;
+mod errors;
+mod memory;
+mod objects;
+mod order;
+
+use alloc::{format, string::String, vec::Vec};
+use core::ops::Range;
+use tidegate_core::{DeviceInfo, Error, ErrorKind};
+
+use super::run::Outcome;
+use super::settings::{Ordering, Settings};
+use super::step::{Op, Step};
+use super::{Refusal, Report};
+use crate::{Finding, FindingKind, KernelFindingKind};
+use errors::Excuses;
+use memory::{Fate, Memory, Work};
+use objects::Objects;
+use order::Order;
+
+/// The steps that were taken, and what each gave.
+pub(super) struct Record<'a> {
+    pub settings: &'a Settings,
+    pub info: &'a DeviceInfo,
+    pub steps: Vec<&'a Step>,
+    pub outcomes: &'a [Outcome],
+    /// The positions of the scenario's own steps.
+    pub own: Range<usize>,
+}
+
+impl Record<'_> {
+    fn blame(&self, report: &mut Report, kind: &'static str, position: usize, message: String) {
+        match self.own.contains(&position) {
+            true => report.add(kind, [position - self.own.start], message),
+            false if position < self.own.start => {
+                report.add(kind, None, format!("at the start, {}: {message}", self.steps[position]))
+            }
+            false => report.add(
+                kind,
+                None,
+                format!("after the last step, {}: {message}", self.steps[position]),
+            ),
+        }
+    }
+
+    /// Whether the closing steps were taken, so that every event and callback has had its time.
+    fn is_closed(&self) -> bool {
+        self.steps.len() > self.own.end
+    }
+}
+
+const TOO_LARGE: Error =
+    Error::new(ErrorKind::TooLarge, "the model holds at most 16 MiB and 128 gates and host steps");
+
+/// Adds what disagrees with the model to `report`, and drops the findings that the program earned.
+pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &mut Report) {
+    let mut objects = Objects::new(record.info);
+    let mut order = Order::new(record, record.settings.ordering == Ordering::Explicit);
+    let (mut excuses, mut work) = (Excuses::new(record.settings), Vec::new());
+    let mut order_is_known = true;
+    for (position, (&step, outcome)) in record.steps.iter().zip(record.outcomes).enumerate() {
+        let Some(result) = outcome.result else { continue };
+        let call = match (objects.interpret(step), result) {
+            (Ok(call), _) => call,
+            (Err(_), Err(_)) => continue,
+            (Err(rule), Ok(())) => {
+                let message = format!("it was accepted, although {rule}");
+                return record.blame(report, "wrong-outcome", position, message);
+            }
+        };
+        excuses.note(&step.op);
+        let waits = order.waits(step, &call, &objects);
+        let complaint = match result {
+            Err(error) => excuses.reject(step, error, &waits, &objects),
+            Ok(()) => errors::reject_success(step, outcome, &waits, record.is_closed()),
+        };
+        if let Some((kind, message)) = complaint.or_else(|| excuses.reject_end(outcome, &waits)) {
+            record.blame(report, kind, position, message);
+        }
+        if result.is_ok() {
+            objects.apply(step, position, &call);
+            if objects.bytes > 16 << 20 || objects.gates.len() > 128 {
+                report.refusal = Some(Refusal { step: None, error: TOO_LARGE });
+                return;
+            }
+        }
+        order.apply(step, position, &call, &objects);
+        if result.is_ok() {
+            if call.mapped {
+                order_is_known &= outcome.overtaken.is_some();
+            }
+            schedule(
+                &mut work,
+                Work { position, fate: fate(step, outcome), commands: call.commands },
+                outcome,
+            );
+        }
+    }
+    report.racy = order.racy;
+    let mut memory = Memory::new(&objects);
+    work.iter().for_each(|work| memory.run(work));
+    if order_is_known && !order.racy {
+        compare(record, &objects, &memory, report);
+    }
+    let reads_garbage =
+        objects.has_uninitialized && (memory.used_unknown || order.racy || !order_is_known);
+    findings.retain(|finding| match finding.kind {
+        FindingKind::MissingDependency | FindingKind::SharedConflict => !order.racy,
+        FindingKind::Kernel(KernelFindingKind::UninitializedRead) => !reads_garbage,
+        FindingKind::Stall => !excuses.hung,
+        _ => true,
+    });
+}
+
+fn fate(step: &Step, outcome: &Outcome) -> Fate {
+    match outcome.ended {
+        Some(Ok(())) => Fate::Ran,
+        Some(Err(error)) if error.kind() == ErrorKind::Failed => Fate::Dropped,
+        None if outcome.event.is_none() && !matches!(step.op, Op::Upload(_)) => Fate::Ran,
+        _ => Fate::Unknown,
+    }
+}
+
+/// Work runs in the order of its steps, except that mapped access goes ahead of held work.
+fn schedule(all: &mut Vec<Work>, work: Work, outcome: &Outcome) {
+    if !work.commands.is_empty() {
+        all.push(work);
+        if let Some(overtaken) = &outcome.overtaken {
+            all.sort_by_key(|work| overtaken.contains(&work.position));
+        }
+    }
+}
+
+fn compare(record: &Record<'_>, objects: &Objects<'_>, memory: &Memory, report: &mut Report) {
+    for (position, (step, outcome)) in record.steps.iter().zip(record.outcomes).enumerate() {
+        let read_at = match &step.op {
+            _ if outcome.result != Some(Ok(())) => continue,
+            Op::Take { ticket } => objects.tickets.get(&**ticket).map_or(position, |it| it.made_at),
+            Op::Read { ticket: None, .. } | Op::ReadImage { .. } | Op::Expect(_) => position,
+            _ => continue,
+        };
+        let (expected, read) = (memory.read_at(read_at), &outcome.data);
+        report.compared_bytes += expected.iter().flatten().count() as u64;
+        let differs = |&at: &usize| expected[at].is_some_and(|byte| byte != read[at]);
+        let message = match &step.op {
+            _ if expected.len() != read.len() => {
+                Some(format!("{} bytes were read, not {}", read.len(), expected.len()))
+            }
+            Op::Expect(data) => data.difference(read),
+            _ => None,
+        };
+        let message = message.or_else(|| {
+            let at = (0..read.len()).find(differs)?;
+            let (found, wanted) = (read[at], expected[at]?);
+            Some(format!(
+                "byte {at} of those read is {found}, but running the steps in order gives {wanted}"
+            ))
+        });
+        message
+            .into_iter()
+            .for_each(|message| record.blame(report, "wrong-value", position, message));
+    }
+}

@@ -1,0 +1,239 @@
+//! Takes a scenario's steps on a context, and keeps what each of them gave.
+//!
+//! Without the model, a run ends at the first error that its step does not expect. With it, every
+//! step is taken, closing steps then let all work finish, and the model judges the whole record.
+
+mod calls;
+mod closing;
+mod commands;
+mod expect;
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::{borrow::Cow, format, vec::Vec};
+use std::sync::{Mutex, PoisonError};
+use tidegate_core::{
+    Backend, Buffer, Context, Error, Event, Gate, Image, Kernel, List, ReadEvent, Result, Stream,
+};
+
+use super::step::{Name, Op, Step};
+use super::{Problem, Report, Scenario, model};
+use crate::{Finding, Probe};
+
+#[derive(Clone, Copy)]
+pub(super) struct Mode {
+    /// Whether the backend knows the built-in kernels by name.
+    pub native: bool,
+    pub profiled: bool,
+}
+
+/// What one step gave.
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// `None` if it was left out, because something that it names was never made.
+    pub result: Option<Result<()>>,
+    pub event: Option<Event>,
+    /// How its event ended, as asked after the last step.
+    pub ended: Option<Result<()>>,
+    /// What it read.
+    pub data: Vec<u8>,
+    /// The status of each callback that came for it.
+    pub callbacks: Vec<Result<()>>,
+    /// For mapped access: the earlier steps that had not gone to the device; `None` if unknown.
+    pub overtaken: Option<Vec<usize>>,
+}
+
+/// Why a step was not taken.
+enum Stop {
+    Missing,
+    Refused(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+type Taken<T = ()> = core::result::Result<T, Stop>;
+
+/// Handles by name. They stay after they are destroyed, so that a later use reaches the context.
+struct Named<T>(BTreeMap<Name, T>);
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T: Copy> Named<T> {
+    fn get(&self, name: &str) -> Taken<T> {
+        self.0.get(name).copied().ok_or(Stop::Missing)
+    }
+
+    fn set(&mut self, name: &Name, value: T) {
+        self.0.insert(name.clone(), value);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct GateState {
+    /// The position of the step that made it.
+    made_at: usize,
+    /// `None` for a host step until its callback has come.
+    gate: Option<Gate>,
+    closed: bool,
+}
+
+#[derive(Default)]
+struct Handles {
+    streams: Named<Stream>,
+    buffers: Named<Buffer>,
+    images: Named<Image>,
+    events: Named<Event>,
+    gates: Named<GateState>,
+    lists: Named<List>,
+    /// Reads that are neither taken nor discarded are marked true.
+    tickets: Named<(ReadEvent, bool)>,
+    kernels: Named<Kernel>,
+}
+
+struct Runner<'a, B: Backend> {
+    scenario: &'a Scenario,
+    context: Context<B>,
+    probe: Option<&'a Probe>,
+    native: bool,
+    handles: Handles,
+    /// The names of host steps, by their position.
+    host_steps: BTreeMap<usize, Name>,
+    /// By position: the opening steps come first, then the scenario's, then the closing ones.
+    outcomes: Vec<Outcome>,
+    /// The position of the scenario's first step.
+    first: usize,
+    report: Report,
+}
+
+/// Labels are `&'static str`, so a bounded number of short names is kept for the process's life.
+fn label(name: &Name) -> &'static str {
+    static KEPT: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let Cow::Borrowed(name) = name else {
+        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.len() < 4096 && name.len() <= 256 && !kept.contains(&**name) {
+            kept.insert(name.clone().into_owned().leak());
+        }
+        return kept.get(&**name).copied().unwrap_or_default();
+    };
+    name
+}
+
+/// # Safety
+/// As for [`Scenario::play`].
+pub(super) unsafe fn run<B: Backend>(
+    scenario: &Scenario,
+    backend: B,
+    probe: Option<&Probe>,
+    mode: Mode,
+) -> Report {
+    let mut context = match Context::new(backend, scenario.settings.config()) {
+        Ok(context) => context,
+        Err(error) => return Report::refused(error),
+    };
+    if mode.profiled {
+        // A device without timestamps gives an empty profile.
+        _ = context.set_profiling(true);
+    }
+    let (opening, info) = (scenario.settings.opening(), context.info());
+    let mut runner = Runner {
+        scenario,
+        context,
+        probe,
+        native: mode.native,
+        handles: Handles::default(),
+        host_steps: BTreeMap::new(),
+        outcomes: Vec::with_capacity(opening.len() + scenario.len() + 16),
+        first: opening.len(),
+        report: Report::default(),
+    };
+    let closing = match scenario.settings.model {
+        true => runner.take_all(&opening),
+        false => runner.take_expecting(&opening),
+    };
+    let Runner { mut context, outcomes, mut report, .. } = runner;
+    if mode.profiled {
+        // Work that a finding cut short belongs in the timeline. Its errors are already reported.
+        _ = context.synchronize();
+        context.profile(|entry| report.profile.push(*entry));
+    }
+    drop(context);
+    let mut findings = probe.map(Probe::findings).unwrap_or_default();
+    if scenario.settings.model {
+        let steps = opening.iter().chain(&scenario.steps).take(outcomes.len() - closing.len());
+        let record = model::Record {
+            settings: &scenario.settings,
+            info: &info,
+            steps: steps.chain(&closing).collect(),
+            outcomes: &outcomes,
+            own: opening.len()..opening.len() + scenario.len(),
+        };
+        model::judge(&record, &mut findings, &mut report);
+    }
+    let found: Vec<_> =
+        findings.into_iter().map(|finding| place(scenario, &report, finding)).collect();
+    report.problems.splice(0..0, found);
+    report
+}
+
+/// Puts a finding in terms of the scenario's steps and streams.
+fn place(scenario: &Scenario, report: &Report, finding: Finding) -> Problem {
+    let (mut message, mut steps) = (finding.message.clone(), Vec::new());
+    for site in &finding.sites {
+        let Some(index) = report.step_of(site.sequence) else { continue };
+        steps.push(index);
+        if let Some(number) = site.stream {
+            let name = match &scenario.steps[index].place.on {
+                Some(name) => format!("stream `{}` ", name.escape_debug()),
+                None => "the default stream ".into(),
+            };
+            message = message.replace(&format!("stream {number} "), &name);
+        }
+    }
+    steps.sort_unstable();
+    steps.dedup();
+    Problem { kind: finding.kind.name(), message, steps, finding: Some(finding) }
+}
+
+impl<B: Backend> Runner<'_, B> {
+    /// The index in the scenario of the step at `position`, unless it opens or closes the run.
+    fn index(&self, position: usize) -> Option<usize> {
+        position.checked_sub(self.first).filter(|&index| index < self.scenario.len())
+    }
+
+    /// Takes the next step and keeps its outcome.
+    fn take(&mut self, step: &Step) -> &mut Outcome {
+        let (position, mut outcome) = (self.outcomes.len(), Outcome::default());
+        outcome.result = match self.call(step, &mut outcome) {
+            Ok(()) => Some(Ok(())),
+            Err(Stop::Refused(error)) => Some(Err(error)),
+            Err(Stop::Missing) => None,
+        };
+        if self.index(position).is_some() {
+            let heard = self.probe.map(|probe| probe.0.lock().streams.latest());
+            let known = [heard, outcome.event.map(|event| event.sequence())];
+            let last =
+                known.into_iter().flatten().chain(self.report.sequences.last().copied()).max();
+            self.report.sequences.push(last.unwrap_or(0));
+        }
+        self.outcomes.push(outcome);
+        &mut self.outcomes[position]
+    }
+
+    /// Takes every step whatever it gives, and returns the closing steps that it added.
+    fn take_all(&mut self, opening: &[Step]) -> Vec<Step> {
+        for step in opening.iter().chain(&self.scenario.steps) {
+            if matches!(step.op, Op::Quit {}) {
+                return Vec::new();
+            }
+            self.take(step);
+        }
+        self.close()
+    }
+}
