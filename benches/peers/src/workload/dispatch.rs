@@ -135,3 +135,17 @@ pub fn heap(bench: &mut Bench) -> Result<()> {
         Ok((allocations() - before) as f64 / graph.steps.len() as f64)
     })
 }
+
+#[test]
+fn the_check_notices_a_lost_run_and_a_wrong_order() {
+    let adapter = crate::peer::Adapter::find("").unwrap();
+    let mut graph = mixes(16, 8);
+    for (_, peer) in crate::peer::open(&adapter, |_| true).unwrap() {
+        let mut job = peer.load(&graph, Style::FRESH).unwrap();
+        job.run().unwrap();
+        check_mixes(&mut *job, &graph, 1).unwrap();
+        check_mixes(&mut *job, &graph, 2).unwrap_err();
+        graph.steps.swap(2, 3);
+        check_mixes(&mut *job, &graph, 1).unwrap_err();
+    }
+}
