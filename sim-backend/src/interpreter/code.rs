@@ -157,6 +157,8 @@ pub enum ImageAccess {
     Sample {
         sampler: u32,
         axes: u8,
+        /// Give this channel of the four nearest texels instead of filtering.
+        gather: Option<u8>,
     },
     Extent,
     /// The byte offset of a texel, for atomics.
@@ -179,6 +181,17 @@ pub enum Class {
 }
 
 impl Operation {
+    /// The steps that one lane is charged: roughly the time taken, so that the limit bounds time.
+    pub fn steps(self) -> u64 {
+        use Operation::*;
+        match self {
+            Narrow(math) if !math.is_looped() => 8,
+            Wide(_) | Pick { .. } | Place { .. } | Load(_) | Store(_) | Shuffle | Fold { .. } => 8,
+            Atomic(..) | Image { .. } => 32,
+            _ => 1,
+        }
+    }
+
     /// Whether the instruction can be dropped if nothing reads its results.
     pub fn is_pure(self) -> bool {
         use Operation::*;

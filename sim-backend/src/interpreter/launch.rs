@@ -7,7 +7,7 @@ use tidegate_core::{Access, ImageDesc, Sampler};
 use super::finding::{KernelFinding, KernelFindingKind};
 
 /// The steps that one workgroup may take unless the caller says otherwise.
-pub const DEFAULT_STEP_LIMIT: u64 = 2_000_000_000;
+pub const DEFAULT_STEP_LIMIT: u64 = 4_000_000_000;
 
 /// One dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,8 @@ pub struct Binding {
 pub struct KernelChecks {
     /// When false, only the step limit applies.
     pub enabled: bool,
-    /// Steps for each workgroup. A step is one scalar operation of one invocation.
+    /// Steps for each workgroup. A step is a simple scalar operation of one invocation; others cost
+    /// several.
     pub step_limit: u64,
     /// Findings to drop: a kind, in one variable or (`None`) in all.
     pub allowed: Vec<(KernelFindingKind, Option<String>)>,

@@ -68,6 +68,10 @@ macro_rules! table {
                 }
             }
 
+            pub fn is_looped(self) -> bool {
+                matches!(self, $(Self::$hot)|*)
+            }
+
             pub fn narrow(self, $a: u32, $b: u32, $c: u32) -> u32 {
                 use narrow::*;
                 match self { $(Self::$hot => $hot_body,)* $(Self::$cold => $cold_body,)* }

@@ -183,3 +183,13 @@ fn a_shared_binding_lists_what_was_touched() {
         (0..64).map(|at| (4 * at..4 * at + 4, [Touch::Read, Touch::Atomic][at as usize % 2]));
     assert_eq!(found, expected.collect::<Vec<_>>());
 }
+
+#[test]
+fn lines_also_come_from_non_semantic_debug_information() {
+    let program = Program::load(&module!("debug_info"), "main", &[], 32).unwrap();
+    assert_eq!(
+        Rig::new(&[16]).run(&program, 1).findings[0].message,
+        "invocation [0, 0, 0] of workgroup [0, 0, 0] at two\\nlines.slang:41 writes bytes 64..68 of \
+         `cell`, which has 16 bytes"
+    );
+}

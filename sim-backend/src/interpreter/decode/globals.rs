@@ -291,7 +291,6 @@ impl Decoder<'_> {
             BuiltIn::LocalInvocationId => local.into(),
             BuiltIn::WorkgroupId => GROUP_ID.into(),
             BuiltIn::NumWorkgroups => GROUP_COUNT.into(),
-            BuiltIn::WorkgroupSize => size.map(|axis| build.constant(axis)).into(),
             BuiltIn::GlobalInvocationId => Vec::from([0, 1, 2].map(|axis| {
                 let first = build.with_constant(Math::Mul, GROUP_ID[axis], size[axis]);
                 build.narrow(Math::Add, &[first, local[axis]])

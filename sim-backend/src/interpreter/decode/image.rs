@@ -61,7 +61,9 @@ impl Decoder<'_> {
                 }
                 self.items.insert(ins.word(1)?, Item::Texture(texture));
             }
-            Op::ImageRead | Op::ImageFetch | Op::ImageSampleExplicitLod => self.read_texel(ins)?,
+            Op::ImageRead | Op::ImageFetch | Op::ImageSampleExplicitLod | Op::ImageGather => {
+                self.read_texel(ins)?
+            }
             Op::ImageWrite => {
                 let texture = self.texture(ins, 0)?;
                 let texel: [Reg; 4] = self.padded(ins, 2, 4)?;
@@ -125,17 +127,22 @@ impl Decoder<'_> {
     fn read_texel(&mut self, ins: Ins<'_>) -> Result<()> {
         let texture = self.texture(ins, 2)?;
         let at: [Reg; 3] = self.padded(ins, 3, texture.axes)?;
+        let channel =
+            (ins.op == Op::ImageGather).then(|| self.constant(ins.word(4)?)).transpose()?;
+        let mask_at = 4 + usize::from(channel.is_some());
         // Operands follow in the order of their bits. With one level, the level asked for is moot.
-        let operands = ImageOperands::from_bits_retain(ins.word(4).unwrap_or(0));
+        let operands = ImageOperands::from_bits_retain(ins.word(mask_at).unwrap_or(0));
         let skipped = usize::from(operands.contains(ImageOperands::LOD))
             + 2 * usize::from(operands.contains(ImageOperands::GRAD));
         let mut offset = [ZERO; 3];
         if operands.intersects(ImageOperands::CONST_OFFSET | ImageOperands::OFFSET) {
-            offset = self.padded(ins, 5 + skipped, texture.axes)?;
+            offset = self.padded(ins, mask_at + 1 + skipped, texture.axes)?;
         }
-        let texel = if ins.op == Op::ImageSampleExplicitLod {
+        let texel = if matches!(ins.op, Op::ImageSampleExplicitLod | Op::ImageGather) {
             self.address(texture.sampler, 0, u8::MAX, false)?;
-            let access = ImageAccess::Sample { sampler: texture.sampler, axes: texture.axes };
+            let gather = channel.map(|channel| channel.min(3) as u8);
+            let access =
+                ImageAccess::Sample { sampler: texture.sampler, axes: texture.axes, gather };
             self.access_image(texture, access, [at, offset].as_flattened())?
         } else {
             let at = [0, 1, 2].map(|axis| self.build.narrow(Math::Add, &[at[axis], offset[axis]]));

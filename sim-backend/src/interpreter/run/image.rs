@@ -1,6 +1,6 @@
 //! Image accesses, addressing and filtering, by the rules of Vulkan's "Image Operations".
 
-use tidegate_core::{Addressing, Filter, Format, ImageDesc, Sampler};
+use tidegate_core::{Addressing, Filter, Format, ImageDesc};
 
 use super::{Machine, memory};
 use crate::interpreter::{
@@ -21,6 +21,28 @@ fn wrap(addressing: Addressing, index: i64, size: u32) -> i32 {
         Addressing::ClampToZero => index.clamp(-1, size),
         _ => index.clamp(0, size - 1),
     }) as i32
+}
+
+/// For each axis, the two neighbours of a point and their weights.
+type Taps = [[(i32, f32); 2]; 3];
+
+fn taps(
+    shape: ImageShape,
+    addressing: Addressing,
+    linear: bool,
+    point: &[f32],
+    shift: [u32; 4],
+) -> Taps {
+    let mut taps = [[(0, 1.0), (0, 0.0)]; 3];
+    for (axis, &coordinate) in point.iter().enumerate() {
+        let place = coordinate * shape.extent[axis] as f32 - if linear { 0.5 } else { 0.0 };
+        let floor = libm::floorf(place);
+        let share = if linear && place.is_finite() { place - floor } else { 0.0 };
+        let first = i64::from(floor as i32) + i64::from(shift[axis].cast_signed());
+        let wrap = |index| wrap(addressing, index, shape.extent[axis]);
+        taps[axis] = [(wrap(first), 1.0 - share), (wrap(first + 1), share)];
+    }
+    taps
 }
 
 /// One lane's use of an image.
@@ -50,16 +72,21 @@ impl Machine<'_> {
                     self.write_texel(image, at, rest);
                     continue;
                 }
-                ImageAccess::Sample { sampler, axes } => match self.views[sampler as usize].sampler
-                {
-                    Some(sampler) if shape.extent[0] > 0 => self.sample(
-                        image,
-                        sampler,
-                        &[x, y, z].map(f32::from_bits)[..axes.into()],
-                        rest,
-                    ),
-                    _ => self.read_texel(image, [-1; 3]),
-                },
+                ImageAccess::Sample { sampler, axes, gather } => {
+                    match self.views[sampler as usize].sampler {
+                        Some(sampler) if shape.extent[0] > 0 => {
+                            let linear = gather.is_some()
+                                || sampler.filter() == Filter::Linear && !shape.is_integer();
+                            let point = &[x, y, z].map(f32::from_bits)[..axes.into()];
+                            self.sample(
+                                image,
+                                taps(shape, sampler.addressing(), linear, point, rest),
+                                gather,
+                            )
+                        }
+                        _ => self.read_texel(image, [-1; 3]),
+                    }
+                }
                 ImageAccess::Offset => {
                     [shape.offset(at).and_then(|at| at.try_into().ok()).unwrap_or(POISON); 4]
                 }
@@ -120,29 +147,29 @@ impl Machine<'_> {
         }
     }
 
-    fn sample(&mut self, image: Use, sampler: Sampler, point: &[f32], shift: [u32; 4]) -> Texel {
-        let shape = image.shape;
-        let linear = sampler.filter() == Filter::Linear && !shape.is_integer();
-        // For each axis, the two neighbours and their weights.
-        let mut taps = [[(0, 1.0), (0, 0.0)]; 3];
-        for (axis, &coordinate) in point.iter().enumerate() {
-            let place = coordinate * shape.extent[axis] as f32 - if linear { 0.5 } else { 0.0 };
-            let floor = libm::floorf(place);
-            let share = if linear && place.is_finite() { place - floor } else { 0.0 };
-            let first = i64::from(floor as i32) + i64::from(shift[axis].cast_signed());
-            let wrap = |index| wrap(sampler.addressing(), index, shape.extent[axis]);
-            taps[axis] = [(wrap(first), 1.0 - share), (wrap(first + 1), share)];
+    /// Past the edges lies the border, which is no fault.
+    fn texel_or_border(&mut self, image: Use, at: [i32; 3]) -> Texel {
+        if image.shape.offset(at).is_some() {
+            self.read_texel(image, at)
+        } else {
+            image.shape.blank()
+        }
+    }
+
+    fn sample(&mut self, image: Use, taps: Taps, gather: Option<u8>) -> Texel {
+        let corner = |bits: usize| {
+            let tap = [0, 1, 2].map(|axis| taps[axis][bits >> axis & 1]);
+            (tap.map(|(at, _)| at), tap[0].1 * tap[1].1 * tap[2].1)
+        };
+        if let Some(channel) = gather {
+            let order = [0b10, 0b11, 0b01, 0b00];
+            return order
+                .map(|bits| self.texel_or_border(image, corner(bits).0)[usize::from(channel)]);
         }
         let mut sum = [0; 4];
-        for corner in 0..8 {
-            let tap = [0, 1, 2].map(|axis| taps[axis][corner >> axis & 1]);
-            let (at, weight) = (tap.map(|(at, _)| at), tap[0].1 * tap[1].1 * tap[2].1);
-            if weight == 0.0 {
-                continue;
-            }
-            let texel =
-                if shape.offset(at).is_some() { self.read_texel(image, at) } else { shape.blank() };
-            if !linear {
+        for (at, weight) in (0..8).map(corner).filter(|&(_, weight)| weight != 0.0) {
+            let texel = self.texel_or_border(image, at);
+            if weight == 1.0 {
                 return texel;
             }
             sum = [0, 1, 2, 3].map(|i| Math::FMulAdd.narrow(texel[i], weight.to_bits(), sum[i]));

@@ -128,13 +128,14 @@ impl Machine<'_> {
     fn workgroup(&mut self, limit: u64) -> u64 {
         let (mut start, mut steps) = (0, 0u64);
         loop {
-            let mut end = start;
+            let (mut end, mut cost) = (start, 1);
             while self.execute(&self.code.insts[end]) {
+                cost += self.code.insts[end].operation.steps();
                 end += 1;
             }
             let last = &self.code.insts[end];
             let width = self.lanes.span().len().max(LEAST_LANES_CHARGED);
-            steps = steps.saturating_add((end + 1 - start) as u64 * width as u64);
+            steps = steps.saturating_add(cost * width as u64);
             if steps > limit {
                 self.reporter.step_limit(last.site, self.lanes.span().start);
                 return steps;
