@@ -27,8 +27,6 @@ mod features;
 mod image;
 mod instance;
 mod label;
-#[cfg(feature = "std")]
-mod library;
 mod memory;
 mod options;
 mod pipeline;

@@ -4,7 +4,7 @@
 
 use core::ffi::{c_char, c_void};
 use core::ops::DerefMut;
-use tidegate_core::{Error, ErrorKind, Result};
+use tidegate_core::Result;
 
 /// The type of `vkGetInstanceProcAddr`.
 pub type GetInstanceProcAddr =
@@ -33,8 +33,9 @@ impl<T> Lock<T> {
 }
 
 /// Held while an instance or device is opened or closed: NVIDIA's driver crashes when threads do
-/// that at once.
-pub(crate) static OPENING: Lock<()> = Lock::new(());
+/// that at once. It keeps the system's loader, which is never unloaded, since drivers leave
+/// threads and thread-local destructors behind.
+pub(crate) static OPENING: Lock<Option<ash::Entry>> = Lock::new(None);
 
 /// Where Vulkan's functions and the time come from.
 #[derive(Clone, Copy, Debug)]
@@ -60,17 +61,25 @@ impl Platform {
     }
 
     pub(crate) fn entry(&self) -> Result<ash::Entry> {
-        const MISSING: &str = "no Vulkan loader is installed (libvulkan.so.1 or vulkan-1.dll)";
-        let _opening = OPENING.lock();
-        let loader = match *self {
+        match *self {
             #[cfg(feature = "std")]
-            Self::System { .. } => crate::library::system_loader(),
-            Self::Given { loader, .. } => Some(loader),
-        };
-        let loader = loader.ok_or(Error::new(ErrorKind::NoDevice, MISSING))?;
-        // SAFETY: it is the system's, or the real one that `with_loader` was promised.
-        Ok(unsafe { entry_of(loader) })
+            Self::System { .. } => system_entry(),
+            // SAFETY: `VulkanOptions::with_loader` was promised a real loader.
+            Self::Given { loader, .. } => Ok(unsafe { entry_of(loader) }),
+        }
     }
+}
+
+#[cfg(feature = "std")]
+fn system_entry() -> Result<ash::Entry> {
+    use tidegate_core::{Error, ErrorKind};
+    const MISSING: &str = "no Vulkan loader is installed (libvulkan.so.1 or vulkan-1.dll)";
+    let mut loaded = OPENING.lock();
+    if loaded.is_none() {
+        // SAFETY: the system's loader is trusted like any system library, and stays loaded.
+        *loaded = unsafe { ash::Entry::load() }.ok();
+    }
+    loaded.clone().ok_or(Error::new(ErrorKind::NoDevice, MISSING))
 }
 
 /// # Safety
