@@ -2,7 +2,8 @@
 //!
 //! Every benchmark checks its results. Those named `vulkan` need a driver.
 
-use criterion::{Criterion, Throughput};
+use cpu_time::ProcessTime;
+use criterion::{Bencher, Criterion, Throughput};
 use tidegate::backend::Backend;
 use tidegate::sim::Profile;
 use tidegate::{
@@ -12,6 +13,15 @@ use tidegate::{
 
 const COMMANDS: u64 = 10_000;
 const POLICIES: [(&str, Policy); 2] = [("order", Policy::Order), ("explicit", Policy::Explicit)];
+
+/// Measures the CPU time of all threads, which other processes disturb less than wall time.
+fn cpu_time(bencher: &mut Bencher<'_>, mut routine: impl FnMut()) {
+    bencher.iter_custom(|iterations| {
+        let start = ProcessTime::now();
+        (0..iterations).for_each(|_| routine());
+        start.elapsed()
+    });
+}
 
 /// Empty kernels with two inputs and an output, over `buffers` buffers: 3 make one dependent chain.
 fn commands(criterion: &mut Criterion) {
@@ -28,7 +38,7 @@ fn commands(criterion: &mut Criterion) {
         let buffers: Vec<_> = (0..buffers).map(|_| gpu.create_buffer(256).unwrap()).collect();
         let probe = gpu.backend().probe();
         group.bench_function(format!("{shape}/{policy_name}"), |bencher| {
-            bencher.iter(|| {
+            cpu_time(bencher, || {
                 let before = probe.counters().dispatches;
                 for trio in buffers.as_chunks().0.iter().cycle().take(COMMANDS as usize) {
                     let &[a, b, out] = trio;
@@ -79,14 +89,14 @@ fn small_tests(criterion: &mut Criterion) {
             let (name, mut seed) = (format!("{work}/{}", profile.name), 0);
             let settings = Sim::builder().profile(profile);
             group.bench_function(name, |bencher| {
-                bencher.iter(|| {
+                cpu_time(bencher, || {
                     seed += 1;
                     twenty_commands(settings.clone().seed(seed).build().unwrap(), spirv).unwrap();
                 });
             });
         }
         group.bench_function(format!("{work}/vulkan"), |bencher| {
-            bencher.iter(|| twenty_commands(Vulkan::open().unwrap(), spirv).unwrap());
+            cpu_time(bencher, || twenty_commands(Vulkan::open().unwrap(), spirv).unwrap());
         });
     }
 }

@@ -144,7 +144,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         let range = rebase(&part, 0, bound.range.start);
         match self.undefined.get_mut(bound.region) {
             Some(undefined) if touch == Touch::Write => undefined.remove(&range),
-            Some(undefined) if undefined.within(&range).next().is_some() => {
+            Some(undefined) if undefined.meets(&range) => {
                 self.fault(KernelFindingKind::UninitializedRead, slot, &part, "were never written");
             }
             _ => {}

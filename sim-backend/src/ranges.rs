@@ -42,7 +42,7 @@ impl Ranges {
     }
 
     pub fn remove(&mut self, range: &Range<u64>) {
-        while !range.is_empty()
+        while !(range.is_empty() || self.0.is_empty())
             && let Some((&end, &start)) = self.0.range(range.start + 1..).next()
             && start < range.end
         {
@@ -75,6 +75,11 @@ impl Ranges {
         later
             .map(move |(&end, &start)| overlap(&(start..end), &range))
             .take_while(|part| !part.is_empty())
+    }
+
+    #[inline]
+    pub fn meets(&self, range: &Range<u64>) -> bool {
+        !self.0.is_empty() && self.within(range).next().is_some()
     }
 
     /// Removes the parts of `range` that are in the set, and returns them.

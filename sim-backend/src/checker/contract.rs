@@ -2,8 +2,8 @@
 //!
 //! Each function returns the rule that its arguments break.
 
-use alloc::{borrow::Cow, format};
-use core::ops::Range;
+use alloc::borrow::Cow;
+use core::{fmt, ops::Range};
 use tidegate_core::backend::{KernelSpec, Pitched};
 use tidegate_core::{
     Access, BindingKind, DeviceInfo, Feature, Filter, ImageDesc, ImageLayout, Sampler,
@@ -13,6 +13,12 @@ use crate::profile::Profile;
 
 pub(crate) type Rule<T = ()> = Result<T, Cow<'static, str>>;
 
+#[cold]
+fn worded(rule: fmt::Arguments<'_>) -> Cow<'static, str> {
+    alloc::fmt::format(rule).into()
+}
+
+#[inline]
 pub(crate) fn require(holds: bool, broken: &'static str) -> Rule {
     if holds { Ok(()) } else { Err(broken.into()) }
 }
@@ -21,30 +27,35 @@ pub(crate) fn feature(info: &DeviceInfo, feature: Feature) -> Rule {
     if info.features.has(feature) {
         return Ok(());
     }
-    Err(format!("the device lacks the feature {}", feature.name()).into())
+    Err(worded(format_args!("the device lacks the feature {}", feature.name())))
 }
 
+#[inline]
 pub(crate) fn at_most(limit: &str, asked: impl Into<u64>, allowed: impl Into<u64>) -> Rule {
     match (asked.into(), allowed.into()) {
         (asked, allowed) if asked <= allowed => Ok(()),
-        (asked, allowed) => Err(format!("{asked} is past {limit}, which is {allowed}").into()),
+        (asked, allowed) => {
+            Err(worded(format_args!("{asked} is past {limit}, which is {allowed}")))
+        }
     }
 }
 
 /// `alignment` is a power of two.
+#[inline]
 pub(crate) fn aligned(what: &str, value: u64, alignment: u64) -> Rule {
     if value & (alignment - 1) == 0 {
         return Ok(());
     }
-    Err(format!("{what} {value} is not a multiple of {alignment}").into())
+    Err(worded(format_args!("{what} {value} is not a multiple of {alignment}")))
 }
 
 /// A range that is not empty and lies within `size` bytes.
+#[inline]
 pub(crate) fn range(offset: u64, bytes: u64, size: u64) -> Rule<Range<u64>> {
     require(bytes > 0, "the size is zero")?;
     match offset.checked_add(bytes) {
         Some(end) if end <= size => Ok(offset..end),
-        _ => Err(format!("{bytes} bytes at offset {offset} do not fit in {size}").into()),
+        _ => Err(worded(format_args!("{bytes} bytes at offset {offset} do not fit in {size}"))),
     }
 }
 
@@ -59,6 +70,7 @@ pub(crate) fn rows(rows: &Pitched, [width, height, depth]: [u64; 3], size: u64) 
     range(rows.offset, bytes, size).map(drop)
 }
 
+#[inline]
 pub(crate) fn groups(info: &DeviceInfo, groups: [u32; 3]) -> Rule {
     groups.into_iter().zip(info.max_groups).try_for_each(|(n, max)| at_most("max_groups", n, max))
 }
@@ -119,6 +131,7 @@ fn workgroup(info: &DeviceInfo, spec: &KernelSpec<'_>) -> Rule {
     Ok(())
 }
 
+#[inline]
 pub(crate) fn buffer_binding(
     info: &DeviceInfo,
     kind: BindingKind,

@@ -31,6 +31,7 @@ struct Span<T> {
 }
 
 impl<T: Copy> Span<T> {
+    #[inline]
     fn add(&mut self, new: Use<T>) {
         if new.access == Access::Write {
             self.uses.clear();
@@ -95,14 +96,10 @@ impl<T: Copy> History<T> {
         new: Use<T>,
         unordered: impl Fn(&Use<T>) -> bool,
     ) -> Option<(Range<u64>, Use<T>)> {
-        let races = |old: &Use<T>| old.conflicts_with(new.access) && unordered(old);
-        if let Some(span) = self.spans.get_mut(&range.end).filter(|span| span.start == range.start)
-        {
-            let found = span.uses.iter().find(|old| races(old)).map(|&old| (range.clone(), old));
-            span.add(new);
-            return found;
+        if self.record_again(range, new, &unordered) {
+            return None;
         }
-        let found = self.find(range, races);
+        let found = self.find(range, |old| old.conflicts_with(new.access) && unordered(old));
         if new.access == Access::Write {
             self.forget(range);
         }
@@ -110,6 +107,21 @@ impl<T: Copy> History<T> {
         found
     }
 
+    /// The usual case: adds the use if `range` was used just so before, and nothing races with it.
+    #[inline]
+    pub fn record_again(
+        &mut self,
+        range: &Range<u64>,
+        new: Use<T>,
+        unordered: impl Fn(&Use<T>) -> bool,
+    ) -> bool {
+        let races = |old: &Use<T>| old.conflicts_with(new.access) && unordered(old);
+        let span = self.spans.get_mut(&range.end);
+        let span = span.filter(|span| span.start == range.start && !span.uses.iter().any(races));
+        span.map(|span| span.add(new)).is_some()
+    }
+
+    #[inline(never)]
     fn cover(&mut self, range: &Range<u64>, new: Use<T>) {
         self.split(range.start);
         self.split(range.end);

@@ -87,7 +87,23 @@ impl MemoryCheck {
     }
 
     /// A submitted command uses `range`, and may rely on the commands in `known`.
+    #[inline]
     pub fn command(
+        &mut self,
+        range: &Range<u64>,
+        new: Use<Origin>,
+        known: &Clock,
+        host: &Knowledge,
+    ) -> Option<Clash> {
+        let unordered = |old: &Use<Origin>| is_unordered(old, &new, known);
+        if self.mapping != Mapping::NonCoherent && self.declared.record_again(range, new, unordered)
+        {
+            return None;
+        }
+        self.new_command(range, new, known, host)
+    }
+
+    fn new_command(
         &mut self,
         range: &Range<u64>,
         new: Use<Origin>,
@@ -109,7 +125,8 @@ impl MemoryCheck {
             self.mark_stale(range);
         }
         race.or_else(|| {
-            let bytes = self.unflushed.within(range).next()?;
+            let bytes =
+                self.unflushed.meets(range).then(|| self.unflushed.within(range).next())??;
             let clash =
                 Clash::with_host(bytes, new.access, "that the host wrote and never flushed");
             Some(Clash { later: Some(new.by), ..clash })

@@ -4,13 +4,14 @@
 //! Bindings that overlap in memory share one region, so no byte is lent twice.
 
 use alloc::{format, vec::Vec};
-use core::ops::Range;
+use core::{ops::Range, ptr::NonNull};
 use tidegate_core::Access;
 use tidegate_core::backend::Origin;
 
 use super::Device;
+use super::bytes::Start;
 use super::engine::Standing;
-use super::kernel::Code;
+use super::kernel::{Code, Kernel};
 use super::recording::{self, Dispatch, Groups, Recording};
 use super::resource::Place;
 use crate::checker::{contract, history::Use};
@@ -24,18 +25,28 @@ const DISPATCH_NS: u64 = 500;
 /// The device's speed, in the interpreter's steps.
 const STEPS_PER_NS: u64 = 1000;
 
-/// Bytes of a block that one or more bindings cover.
+/// Bytes that one or more bindings cover.
 struct Span {
     block: Id,
-    bytes: Range<u64>,
-    first: *mut u8,
+    /// Where `first` lies in the block.
+    offset: u64,
+    first: Start,
+    addresses: Range<u64>,
 }
 
 /// A dispatch's bindings as the interpreter takes them, in the order of the recording.
+#[derive(Default)]
 struct Lent {
     bindings: Vec<Binding>,
     spans: Vec<Span>,
     any_undefined: bool,
+}
+
+/// Lists that are kept, empty, from one dispatch to the next.
+#[derive(Default)]
+pub(super) struct Scratch {
+    lent: Lent,
+    regions: Vec<Region<'static>>,
 }
 
 impl Device {
@@ -50,36 +61,19 @@ impl Device {
     ) -> Option<u64> {
         let groups = self.groups(dispatch.groups, origin).filter(|groups| !groups.contains(&0))?;
         let recorded = &recording.bindings[dispatch.bindings.clone()];
-        let lent = self.lend(recorded)?;
-        let mut regions = self.regions(recorded, &lent);
-        let (kernel, push) =
-            (self.kernels.get(dispatch.kernel)?, &recording.push[dispatch.push.clone()]);
-        let (seed, checks) = (self.chooser.noise().next(), &self.settings.checks);
-        let launch = Launch { groups, push, bindings: &lent.bindings, seed, checks };
-        let declared_ns = declared_ns.or(kernel.declared_ns);
-        let mut report = |kind, text: &str, bytes, details| {
-            let message = format!("in kernel `{}`, {text}", kernel.name.escape_debug());
-            let finding = Finding { bytes, kernel: details, ..Finding::new(kind, message) };
-            self.findings.report(self.streams.locate(finding.at(origin)));
-        };
-        let (took_ns, touched) = match &kernel.code {
-            Code::Native(body) => {
-                let size = kernel.workgroup_size;
-                let outcome = NativeCall::run(body, &launch, &mut regions, &kernel.constants, size);
-                outcome.faults.iter().for_each(|(kind, text)| report(*kind, text, None, None));
-                (
-                    declared_ns.unwrap_or(DISPATCH_NS).saturating_add(outcome.spent_ns),
-                    outcome.touched,
-                )
-            }
-            Code::Spirv(program) => {
-                let outcome = program.run(&launch, &mut regions);
-                for found in &outcome.findings {
-                    report(found.kind, &found.message, found.bytes.clone(), Some(found.clone()));
-                }
-                (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome.touched)
-            }
-        };
+        let Scratch { mut lent, mut regions } = core::mem::take(&mut self.scratch);
+        self.lend(recorded, &mut lent)?;
+        regions.extend(lent.spans.iter().map(Span::region));
+        if lent.any_undefined {
+            self.note_undefined(recorded, &lent, &mut regions);
+        }
+        let (push, seed) = (&recording.push[dispatch.push.clone()], self.chooser.noise().next());
+        let launch =
+            Launch { groups, push, bindings: &lent.bindings, seed, checks: &self.settings.checks };
+        let kernel = self.kernels.get(dispatch.kernel)?;
+        let report =
+            |finding: Finding| self.findings.report(self.streams.locate(finding.at(origin)));
+        let (took_ns, touched) = run(kernel, &launch, &mut regions, declared_ns, report);
         if lent.any_undefined {
             self.note_defined(recorded, &lent, &regions);
         }
@@ -87,6 +81,10 @@ impl Device {
         if let Some(finding) = touched.iter().find_map(conflict) {
             self.findings.report(self.streams.locate(finding));
         }
+        lent.bindings.clear();
+        lent.spans.clear();
+        regions.clear();
+        self.scratch = Scratch { lent, regions };
         Some(took_ns)
     }
 
@@ -113,47 +111,52 @@ impl Device {
         None
     }
 
-    fn lend(&mut self, recorded: &[recording::Binding]) -> Option<Lent> {
-        let mut lent = Lent {
-            bindings: Vec::with_capacity(recorded.len()),
-            spans: Vec::with_capacity(recorded.len()),
-            any_undefined: false,
-        };
-        for binding in recorded {
-            let mut described = describe(binding);
-            if let Some(id) = binding.resource {
-                let resource = self.resources.get(id)?;
+    fn lend(&mut self, recorded: &[recording::Binding], lent: &mut Lent) -> Option<()> {
+        lent.any_undefined = false;
+        for recording::Binding { slot, resource, range, access, sampler } in recorded {
+            let (mut addresses, mut image) = (0..0, None);
+            if let Some(id) = *resource {
+                let resource = self.resources.get_mut(id)?;
                 let Place { block, offset, start } = resource.place?;
-                lent.any_undefined |= resource.undefined.within(&binding.range).next().is_some();
-                described.image = resource.image;
-                described.range = rebase(&binding.range, 0, offset);
-                if binding.access != Access::Read {
-                    self.blocks.get_mut(block)?.untouched.remove_roughly(&described.range);
+                lent.any_undefined |= resource.undefined.meets(range);
+                if *access != Access::Read && resource.may_be_untouched {
+                    self.blocks.get_mut(block)?.untouched.remove_roughly(&rebase(range, 0, offset));
+                    resource.may_be_untouched = *range != (0..resource.bytes);
                 }
-                let first = start.at(binding.range.start);
-                lent.add(described.clone(), Span { block, bytes: described.range, first });
-            } else {
-                lent.bindings.push(described);
+                let (first, offset) =
+                    (Start(NonNull::new(start.at(range.start))?), offset + range.start);
+                (addresses, image) =
+                    (rebase(range, 0, start.0.addr().get() as u64), resource.image);
+                lent.cover(Span { block, offset, first, addresses: addresses.clone() });
             }
+            let (set, binding) = (slot.set().into(), slot.binding().into());
+            let (claim, sampler) = (*access, *sampler);
+            lent.bindings.push(Binding {
+                set,
+                binding,
+                region: 0,
+                range: addresses,
+                claim,
+                image,
+                sampler,
+            });
         }
-        for binding in lent.bindings.iter_mut().filter(|binding| !binding.range.is_empty()) {
-            binding.range = rebase(&binding.range, lent.spans[binding.region].bytes.start, 0);
+        for Binding { region, range, .. } in
+            lent.bindings.iter_mut().filter(|one| !one.range.is_empty())
+        {
+            *region = lent.spans.iter().position(|span| span.addresses.contains(&range.start))?;
+            *range = rebase(range, lent.spans[*region].addresses.start, 0);
         }
-        Some(lent)
+        Some(())
     }
 
-    fn regions<'a>(&self, recorded: &[recording::Binding], lent: &Lent) -> Vec<Region<'a>> {
-        let region = |span: &Span| {
-            let length = (span.bytes.end - span.bytes.start) as usize;
-            // SAFETY: spans are disjoint unions of checked ranges of live resources, which stay alive
-            // while the device is locked for this dispatch.
-            let bytes = unsafe { core::slice::from_raw_parts_mut(span.first, length) };
-            Region { bytes, undefined: Vec::new() }
-        };
-        let mut regions: Vec<_> = lent.spans.iter().map(region).collect();
-        for (recorded, binding) in
-            recorded.iter().zip(&lent.bindings).filter(|_| lent.any_undefined)
-        {
+    fn note_undefined(
+        &self,
+        recorded: &[recording::Binding],
+        lent: &Lent,
+        regions: &mut [Region<'_>],
+    ) {
+        for (recorded, binding) in recorded.iter().zip(&lent.bindings) {
             let Some(resource) = recorded.resource.and_then(|id| self.resources.get(id)) else {
                 continue;
             };
@@ -163,7 +166,6 @@ impl Device {
             let merged: Ranges = undefined.drain(..).chain(parts).collect();
             undefined.extend(merged.within(&(0..u64::MAX)));
         }
-        regions
     }
 
     fn note_defined(
@@ -202,7 +204,7 @@ impl Device {
         };
         let new = Use { lane: standing.queue, position: standing.position, access, by };
         let settled = self.engine.settled(&self.order.host.finished);
-        let range = rebase(&touched.range, 0, span.bytes.start);
+        let range = rebase(&touched.range, 0, span.offset);
         let check = &mut self.blocks.get_mut(span.block)?.check;
         let clash = check.shared_touch(&range, new, &standing.known, &settled)?;
         let holds = |binding: &Binding| {
@@ -215,39 +217,56 @@ impl Device {
 }
 
 impl Lent {
-    /// Adds a binding whose range is `span`, which swallows every span that it overlaps.
-    fn add(&mut self, mut binding: Binding, mut span: Span) {
-        let mut index = 0;
-        while let Some(other) = self.spans.get(index) {
-            if other.block != span.block || overlap(&other.bytes, &span.bytes).is_empty() {
-                index += 1;
-                continue;
+    /// Adds `span`, which swallows every span that it overlaps.
+    fn cover(&mut self, mut span: Span) {
+        let meets = |a: &Span, b: &Span| !overlap(&a.addresses, &b.addresses).is_empty();
+        while let Some(index) = self.spans.iter().position(|other| meets(other, &span)) {
+            let other = self.spans.swap_remove(index);
+            let end = span.addresses.end.max(other.addresses.end);
+            if other.addresses.start < span.addresses.start {
+                span = other;
             }
-            let other = self.spans.remove(index);
-            if other.bytes.start < span.bytes.start {
-                (span.bytes.start, span.first) = (other.bytes.start, other.first);
-            }
-            span.bytes.end = span.bytes.end.max(other.bytes.end);
-            for earlier in self.bindings.iter_mut().filter(|earlier| earlier.region != usize::MAX) {
-                match earlier.region.cmp(&index) {
-                    core::cmp::Ordering::Less => {}
-                    core::cmp::Ordering::Equal => earlier.region = usize::MAX,
-                    core::cmp::Ordering::Greater => earlier.region -= 1,
-                }
-            }
-        }
-        binding.region = usize::MAX;
-        self.bindings.push(binding);
-        for merged in self.bindings.iter_mut().filter(|merged| merged.region == usize::MAX) {
-            merged.region = self.spans.len();
+            span.addresses.end = end;
         }
         self.spans.push(span);
     }
 }
 
-/// The binding without its memory.
-fn describe(binding: &recording::Binding) -> Binding {
-    let (set, number) = (binding.slot.set().into(), binding.slot.binding().into());
-    let (claim, sampler) = (binding.access, binding.sampler);
-    Binding { set, binding: number, region: 0, range: 0..0, claim, image: None, sampler }
+impl Span {
+    fn region(&self) -> Region<'static> {
+        // SAFETY: spans are disjoint unions of checked ranges of live resources. Those stay alive while
+        // the device is locked for the dispatch, at whose end the regions are dropped.
+        let bytes = unsafe { self.first.slice(&rebase(&self.addresses, self.addresses.start, 0)) };
+        Region { bytes, undefined: Vec::new() }
+    }
+}
+
+/// Returns how long the kernel takes, and what it accessed through shared bindings.
+fn run(
+    kernel: &Kernel,
+    launch: &Launch<'_>,
+    regions: &mut [Region<'_>],
+    declared_ns: Option<u64>,
+    mut report: impl FnMut(Finding),
+) -> (u64, Vec<Touched>) {
+    let declared_ns = declared_ns.or(kernel.declared_ns);
+    let finding = |kind, text: &str| {
+        Finding::new(kind, format!("in kernel `{}`, {text}", kernel.name.escape_debug()))
+    };
+    match &kernel.code {
+        Code::Native(body) => {
+            let outcome =
+                NativeCall::run(body, launch, regions, &kernel.constants, kernel.workgroup_size);
+            outcome.faults.iter().for_each(|(kind, text)| report(finding(*kind, text)));
+            (declared_ns.unwrap_or(DISPATCH_NS).saturating_add(outcome.spent_ns), outcome.touched)
+        }
+        Code::Spirv(program) => {
+            let outcome = program.run(launch, regions);
+            for found in outcome.findings {
+                let (plain, bytes) = (finding(found.kind, &found.message), found.bytes.clone());
+                report(Finding { bytes, kernel: Some(found), ..plain });
+            }
+            (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome.touched)
+        }
+    }
 }

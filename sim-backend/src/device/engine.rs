@@ -94,6 +94,7 @@ impl Engine {
     }
 
     /// When the queue's next step can be taken, unless it has none or waits for another queue.
+    #[inline]
     fn due_ns(&self, queue: &Queue) -> Option<u64> {
         let Step::Start { .. } = queue.steps.front()? else { return Some(queue.free_at_ns) };
         let timed = queue.pending.front()?;
@@ -102,6 +103,13 @@ impl Engine {
         waited.try_fold(queue.free_at_ns.max(timed.submitted_ns), |due_ns, (other, value)| {
             (other.signalled >= value).then(|| due_ns.max(other.signalled_ns))
         })
+    }
+
+    /// Whether the queue's next step is a command that is due. No such step makes another queue ready.
+    fn runs_on(&self, index: usize, now_ns: u64) -> bool {
+        let queue = &self.queues[index];
+        let commands = matches!(queue.steps.front(), Some(Step::Fixed(_) | Step::Free { .. }));
+        commands && queue.free_at_ns <= now_ns && self.doom.is_none()
     }
 
     pub fn next_event_ns(&self) -> Option<u64> {
@@ -188,7 +196,12 @@ impl Device {
             let host = u32::from(!forced && may_leave(&self.engine)) << HOST;
             match self.chooser.party(ready | host, unseen) {
                 HOST => return,
-                queue => self.step(queue),
+                queue => {
+                    self.step(queue);
+                    while ready == 1 << queue && self.engine.runs_on(queue, self.now_ns) {
+                        self.step(queue);
+                    }
+                }
             }
         }
     }
@@ -234,8 +247,8 @@ impl Device {
         let start_ns = self.engine.due_ns(&self.engine.queues[index]).unwrap_or(self.now_ns);
         let queue = &mut self.engine.queues[index];
         queue.free_at_ns = start_ns;
-        match queue.steps.remove(place) {
-            Some(Step::Fixed(command)) => self.run_fixed(index, command),
+        match if place == 0 { queue.steps.pop_front() } else { queue.steps.remove(place) } {
+            Some(Step::Fixed(command)) => return self.run_fixed(index, command),
             Some(Step::Free { index: command, value, delay_ns, .. }) => {
                 let turn = (value - queue.signalled - 1) as usize;
                 let Pending { recording, known, position, .. } = &queue.pending[turn].pending;

@@ -39,6 +39,8 @@ use crate::table::{Id, Table};
 pub struct Sim {
     device: SharedDevice,
     profile: Arc<Profile>,
+    /// Whether the stream check wants each call's waits and ranges; known here to save the lock.
+    judges_streams: bool,
 }
 
 impl Sim {
@@ -66,7 +68,11 @@ impl Sim {
     /// `settings` has a profile that passed its check.
     pub(crate) fn new(settings: SimBuilder) -> Self {
         let profile = settings.profile.clone();
-        Self { device: SharedDevice(Arc::new(Mutex::new(Device::new(settings)))), profile }
+        Self {
+            device: SharedDevice(Arc::new(Mutex::new(Device::new(settings)))),
+            profile,
+            judges_streams: true,
+        }
     }
 }
 
@@ -129,6 +135,7 @@ pub(crate) struct Device {
     quiet_since: (u64, u64),
     order: Order,
     engine: engine::Engine,
+    scratch: dispatch::Scratch,
     blocks: Table<memory::Block>,
     /// The pseudo-block that stands for the host's address space, where imported buffers lie.
     host_space: Option<Id>,
@@ -159,6 +166,7 @@ impl Device {
             quiet_since: (0, 0),
             order: Order::new(profile.queues.len()),
             engine: engine::Engine::new(profile.queues.len()),
+            scratch: dispatch::Scratch::default(),
             blocks: Table::new(serial),
             host_space: None,
             resources: Table::new(serial),

@@ -72,26 +72,28 @@ impl Device {
         bindings: &mut dyn Iterator<Item = Bound<'a, SimBuffer, SimImage>>,
         origin: Origin,
     ) {
-        let action = self.check_open(id, false).and_then(|()| {
-            let groups = self.lower_grid(grid)?;
-            let first = self.batches.get(id).ok_or(NOT_LIVE)?.open.bindings.len();
-            let mut count = 0;
-            for bound in bindings {
-                let layouts = &self.kernels.get(kernel).ok_or(NOT_LIVE)?.bindings;
-                let layout = layouts.get(count).ok_or("it has more bindings than its kernel")?;
-                let binding = self.lower_binding(layout, &bound)?;
-                self.batches.get_mut(id).ok_or(NOT_LIVE)?.open.bindings.push(binding);
-                count += 1;
-            }
+        let batch = self.batches.get_mut(id);
+        let mut lowered =
+            batch.map(|batch| core::mem::take(&mut batch.open.bindings)).unwrap_or_default();
+        let first = lowered.len();
+        let groups = self.check_open(id, false).and_then(|()| {
             let code = self.kernels.get(kernel).ok_or(NOT_LIVE)?;
-            require(count == code.bindings.len(), "it has fewer bindings than its kernel")?;
             require(push.len() == code.push_bytes as usize, "its push size is not its kernel's")?;
-            let batch = self.batches.get_mut(id).ok_or(NOT_LIVE)?;
-            batch.dispatches += 1;
-            batch.open.push.extend_from_slice(push);
-            let push = batch.open.push.len() - push.len()..batch.open.push.len();
-            Ok(Action::Dispatch(Dispatch { kernel, groups, push, bindings: first..first + count }))
+            for layout in &code.bindings {
+                let bound = bindings.next().ok_or("it has fewer bindings than its kernel")?;
+                lowered.push(self.lower_binding(layout, &bound)?);
+            }
+            require(bindings.next().is_none(), "it has more bindings than its kernel")?;
+            self.lower_grid(grid)
         });
+        let (bindings, mut pushed) = (first..lowered.len(), 0..0);
+        if let Some(batch) = self.batches.get_mut(id) {
+            pushed = batch.open.push.len()..batch.open.push.len() + push.len();
+            batch.open.push.extend_from_slice(push);
+            (batch.open.bindings, batch.dispatches) = (lowered, batch.dispatches + 1);
+        }
+        let action = groups
+            .map(|groups| Action::Dispatch(Dispatch { kernel, groups, push: pushed, bindings }));
         self.append(id, action, origin);
     }
 
@@ -116,6 +118,7 @@ impl Device {
         }
     }
 
+    #[inline]
     fn size(&self, id: Id) -> Rule<u64> {
         Ok(self.placed(id)?.0.bytes)
     }

@@ -68,6 +68,8 @@ pub(super) struct Resource {
     pub usable: bool,
     pub place: Option<Place>,
     pub undefined: Ranges,
+    /// False once its block is known to count none of its bytes as untouched.
+    pub may_be_untouched: bool,
     pub last_use: LastUse,
     pub label: &'static str,
     number: u64,
@@ -92,6 +94,7 @@ impl Device {
             usable: image.is_none(),
             place,
             undefined: Ranges::of(0..if place.is_some() { 0 } else { bytes }),
+            may_be_untouched: true,
             last_use: LastUse::default(),
             label: "",
             number: self.resources_made,
@@ -187,6 +190,7 @@ impl Device {
     }
 
     /// A resource that has its memory.
+    #[inline]
     pub(super) fn placed(&self, id: Id) -> Rule<(&Resource, Place)> {
         let resource = self.resources.get(id).ok_or(NOT_LIVE)?;
         Ok((resource, resource.place.ok_or("a buffer or image has no memory")?))

@@ -42,11 +42,12 @@ impl Clocks {
     }
 
     /// Whether the next call on `waiter` comes after call `sequence` of `stream`.
+    #[inline]
     pub fn knows(&self, waiter: usize, stream: usize, sequence: u64) -> bool {
-        let latest = self.states.get(waiter).and_then(VecDeque::back);
+        let latest = || self.states.get(waiter).and_then(VecDeque::back);
         waiter == stream
             || self.host_knows(stream, sequence)
-            || latest.is_some_and(|(_, clock)| sequence <= clock.get(stream))
+            || latest().is_some_and(|(_, clock)| sequence <= clock.get(stream))
     }
 
     /// All that has passed once `stream` has passed `sequence`.

@@ -121,7 +121,7 @@ impl Streams {
     }
 
     pub fn hear(&mut self, note: &Note<'_>, findings: &mut Findings) {
-        if !matches!(note, Note::Touched(_) | Note::Waits(_)) {
+        if self.open.is_some() && !matches!(note, Note::Touched(_) | Note::Waits(_)) {
             self.settle(findings);
         }
         match *note {
@@ -166,7 +166,7 @@ impl Streams {
         }
     }
 
-    fn is_judging(&self) -> bool {
+    pub fn is_judging(&self) -> bool {
         self.explicit || self.lists_dependencies
     }
 

@@ -94,6 +94,10 @@ impl Races {
                 (bytes(touch), self.resources.entry(touch.resource).or_default());
             let new =
                 Use { lane: call.stream, position: call.sequence, access: touch.access, by: call };
+            let unordered = |old: &Use<Call>| !self.clocks.knows(new.lane, old.lane, old.position);
+            if resource.history.record_again(&range, new, unordered) {
+                continue;
+            }
             resource.history.prune(|old| !self.clocks.host_knows(old.lane, old.position));
             while let Some((part, old)) = latest_race(&resource.history, &range, &new, &self.clocks)
             {
