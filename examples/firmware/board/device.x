@@ -1,0 +1,1 @@
+/* No external interrupt is used. */
