@@ -39,6 +39,7 @@ pub(crate) fn broken_invariant() -> ! {
 }
 
 /// Arena bytes that a table of `count` values takes, with its worst padding.
+#[inline(always)]
 pub(crate) const fn table_bytes<T>(count: u64) -> u64 {
     let padding = (align_of::<T>() as u64).saturating_sub(GRAIN);
     (size_of::<T>() as u64 * count).next_multiple_of(GRAIN) + padding

@@ -33,7 +33,7 @@ macro_rules! limits {
             }
 
             /// Each field with its name, least value and greatest value.
-            #[inline]
+            #[inline(always)]
             pub(crate) const fn check_ranges(&self) -> Result<()> {
                 $(
                     let (value, least, most): (u64, u64, u64) = (self.$name as u64, $least, $most);
@@ -113,7 +113,7 @@ impl Limits {
     /// For desktops and servers.
     pub const DESKTOP: Self = Self::preset(3);
 
-    #[inline]
+    #[inline(always)]
     pub(crate) const fn check(&self) -> Result<()> {
         if self.batch_bindings < self.bindings {
             let (value, least) = (self.batch_bindings as u64, self.bindings as u64);

@@ -25,6 +25,7 @@ pub(crate) struct Slab<T> {
 }
 
 impl<T> Slab<T> {
+    #[inline(always)]
     pub const fn arena_bytes(capacity: u32) -> u64 {
         table_bytes::<Cell<T>>(capacity as u64)
     }
@@ -159,6 +160,7 @@ pub(crate) struct Rows<T> {
 }
 
 impl<T: Copy> Rows<T> {
+    #[inline(always)]
     pub const fn arena_bytes(rows: u32, width: u32) -> u64 {
         table_bytes::<T>(rows as u64 * width as u64)
     }

@@ -67,7 +67,7 @@ impl<B: Backend> Context<B> {
     ///
     /// # Errors
     /// `Invalid` for limits out of range; `TooLarge` if the memory is too small.
-    #[inline]
+    #[inline(always)]
     pub fn new_in(
         backend: B,
         config: impl Into<Config>,
@@ -78,7 +78,7 @@ impl<B: Backend> Context<B> {
         Self::open(backend, &config, Arena::borrowed(arena))
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(backend: B, config: &Config, arena: Arena) -> Result<Self> {
         Engine::open(backend, config, arena).map(|engine| Self::through(Exclusive(engine)))
     }

@@ -84,6 +84,7 @@ pub struct Engine<B: Backend> {
 
 impl<B: Backend> Engine<B> {
     /// The size of the arena for valid `limits`.
+    #[inline(always)]
     pub(crate) const fn arena_bytes(limits: &Limits) -> u64 {
         Arena::SLACK
             + table_bytes::<Self>(1)
@@ -102,7 +103,7 @@ impl<B: Backend> Engine<B> {
     }
 
     /// Opens a context, whose limits are valid, in `arena`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(backend: B, config: &Config, arena: Arena) -> Result<Settled<Self>> {
         if !backend.queues().first().is_some_and(|queue| queue.compute) {
             return Err(Error::unsupported("compute on its first queue"));

@@ -76,6 +76,7 @@ pub(crate) struct VariantCache<Module, Native> {
 }
 
 impl<Module, Native> VariantCache<Module, Native> {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         Slab::<CachedVariant<Module, Native>>::arena_bytes(limits.variants)
             + Rows::<BindingLayout>::arena_bytes(limits.variants, limits.bindings)

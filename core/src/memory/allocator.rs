@@ -70,6 +70,7 @@ impl Allocator {
         (pools, bin_of(limits.block_bytes) + 1, spans)
     }
 
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         let (pools, bins, spans) = Self::sizes(limits);
         Slab::<Span>::arena_bytes(spans)

@@ -47,6 +47,7 @@ pub(crate) struct Callbacks {
 }
 
 impl Callbacks {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         Slab::<CallbackState>::arena_bytes(limits.callbacks)
     }

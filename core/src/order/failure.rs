@@ -72,6 +72,7 @@ fn expired_slot(stream: Option<Id>) -> Id {
 }
 
 impl Failures {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         table_bytes::<Past>(limits.failures as u64)
             + table_bytes::<Stretch>(limits.streams as u64 + 1)

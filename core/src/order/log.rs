@@ -180,6 +180,7 @@ impl Log {
         limits.commands + limits.list_commands + 1
     }
 
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         let capacity = Self::capacity(limits);
         table_bytes::<Entry>(capacity as u64)

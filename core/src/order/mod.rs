@@ -37,6 +37,7 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         Log::arena_bytes(limits)
             + Slab::<StreamState>::arena_bytes(limits.streams)

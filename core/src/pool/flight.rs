@@ -42,6 +42,7 @@ pub(crate) struct Flights<B: Backend> {
 }
 
 impl<B: Backend> Flights<B> {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         table_bytes::<Flight<B>>((limits.queues * limits.batches_in_flight) as u64)
     }

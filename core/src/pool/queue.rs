@@ -48,6 +48,7 @@ pub(crate) struct Queues {
 }
 
 impl Queues {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         table_bytes::<Queue>(limits.queues as u64) + table_bytes::<u64>(limits.queues as u64)
     }

@@ -29,6 +29,7 @@ pub(crate) struct Recordings<Batch> {
 }
 
 impl<Batch> Recordings<Batch> {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         table_bytes::<Recording<Batch>>(limits.list_batches as u64)
     }

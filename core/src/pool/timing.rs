@@ -127,6 +127,7 @@ pub(crate) struct Timings {
 }
 
 impl Timings {
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         Slab::<Record>::arena_bytes(limits.timings)
     }

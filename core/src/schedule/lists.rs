@@ -58,6 +58,7 @@ impl Lists {
         2 * limits.lists
     }
 
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         Slab::<ListState>::arena_bytes(limits.lists)
             + Slab::<Version>::arena_bytes(Self::version_count(limits))

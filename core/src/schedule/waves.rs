@@ -91,6 +91,7 @@ impl Planner {
         1 << (u32::BITS - 1 - (limits.batch_bindings | 1).leading_zeros())
     }
 
+    #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         table_bytes::<Span>(limits.batch_bindings as u64)
             + table_bytes::<Option<Id>>(Self::bucket_count(limits) as u64)
