@@ -83,7 +83,9 @@ pub struct Config {
     pub(crate) stall_timeout_ns: u64,
     pub(crate) transfer_queue_bytes: u64,
     pub(crate) reorder: bool,
-    pub(crate) reserve: Option<Reserve>,
+    /// Whether `reserve` counts.
+    pub(crate) fixed: bool,
+    pub(crate) reserve: Reserve,
 }
 
 impl Config {
@@ -97,7 +99,8 @@ impl Config {
             stall_timeout_ns: 10_000_000_000,
             transfer_queue_bytes: 1 << 20,
             reorder: true,
-            reserve: None,
+            fixed: false,
+            reserve: Reserve::new(0, 0, 0),
         }
     }
 
@@ -150,7 +153,7 @@ impl Config {
     /// Creates every batch, fence and block of memory at start, and none afterwards.
     #[must_use]
     pub const fn reserve(mut self, reserve: Reserve) -> Self {
-        self.reserve = Some(reserve);
+        (self.fixed, self.reserve) = (true, reserve);
         self
     }
 }

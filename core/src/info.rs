@@ -36,6 +36,8 @@ features! {
     ReusableBatches,
     /// A submission can wait for another queue without the host's help.
     QueueWaits,
+    /// The commands of a batch run one at a time, in order, so they need no barriers or sorting.
+    SerialCommands,
     /// Timestamps on the compute queues.
     Timestamps,
     /// The caller's memory can become a buffer without a copy.

@@ -6,7 +6,8 @@ use core::ops::{Index, IndexMut};
 /// A slot that reaches this generation is never used again, so no old handle can match it.
 const LAST_GENERATION: u32 = u32::MAX;
 
-#[repr(u8)] // A plain tag is cheaper to test than one that hides in a field.
+// A plain tag is cheaper to test than one that hides in a field, but takes more room.
+#[cfg_attr(target_pointer_width = "64", repr(u8))]
 enum State<T> {
     Live(T),
     Vacant { next: Option<Id> },

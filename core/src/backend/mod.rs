@@ -64,7 +64,7 @@ pub unsafe trait Backend: Sized + 'static {
     fn info(&self) -> &DeviceInfo;
     /// The queues. The first runs every command.
     fn queues(&self) -> &[QueueInfo];
-    /// The memory types; at most 32.
+    /// The memory types; at most 32. With none, every buffer is imported.
     fn memory_types(&self) -> &[MemoryType];
     /// A handle for the calls that block.
     fn port(&self) -> Self::Port;

@@ -13,7 +13,6 @@ use core::time::Duration;
 pub struct Binding(pub(crate) Bindable);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
 pub(crate) enum Bindable {
     Buffer(BufferSlice),
     Image(Image, Option<Sampler>),

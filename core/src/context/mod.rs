@@ -20,7 +20,7 @@ pub(crate) use peer::Passage;
 pub use peer::PeerCopy;
 pub(crate) use reach::sealed;
 pub use reach::{Exclusive, Reach};
-pub(crate) use wait::{Goal, Patience, Step, device_nap, press, wait_alone};
+pub(crate) use wait::{Goal, Patience, Step, device_nap_ns, press, wait_alone};
 
 use crate::arena::Arena;
 use crate::backend::Backend;

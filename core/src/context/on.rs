@@ -3,7 +3,7 @@
 use super::wait::Patience;
 use super::{Context, Exclusive, Reach};
 use crate::backend::{Backend, ExternalSemaphore};
-use crate::command::{BufferDesc, BufferSlice, Dispatch, Transfer};
+use crate::command::{BufferDesc, BufferSlice, Dispatch, DispatchRef, Transfer};
 use crate::config::nanoseconds;
 use crate::device::{Call, Engine};
 use crate::error::Result;
@@ -56,7 +56,13 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     #[inline]
     #[track_caller]
     pub fn dispatch<const N: usize>(&mut self, dispatch: &Dispatch<'_, N>) -> Result<Event> {
-        self.enqueue(|engine, call| engine.dispatch(call, dispatch.erased()))
+        self.dispatch_erased(dispatch.erased())
+    }
+
+    #[inline]
+    #[track_caller]
+    fn dispatch_erased(&mut self, dispatch: DispatchRef<'_>) -> Result<Event> {
+        self.enqueue(|engine, call| engine.dispatch(call, dispatch))
     }
 
     /// Runs a fill or a copy of any kind.

@@ -103,12 +103,15 @@ pub(crate) fn wait_alone<B: Backend>(
     mut patience: Patience,
     step: Step<'_, B>,
 ) -> Result<()> {
+    let mut nap = Nap::new();
     while let Some(obstacle) = press(engine, step)? {
         let left_ns = patience.left_ns(engine);
-        let Some(nap) = device_nap(engine, &obstacle, left_ns) else {
+        let Some(nap_ns) = device_nap_ns(engine, &obstacle, left_ns) else {
             return engine.backend.verdict().and(Err(obstacle));
         };
-        engine.end_nap(&nap, nap.sleep())?;
+        engine.begin_nap(&mut nap, nap_ns);
+        let slept = nap.sleep();
+        engine.end_nap(&mut nap, slept)?;
     }
     Ok(())
 }
@@ -138,14 +141,17 @@ pub(crate) fn press<B: Backend>(
     }
 }
 
-/// The sleep for the device, if there is time for one and it may help.
+/// How long to sleep for the device, if there is time and a sleep may help.
 #[inline]
-pub(crate) fn device_nap<B: Backend>(
-    engine: &mut Engine<B>,
+pub(crate) fn device_nap_ns<B: Backend>(
+    engine: &Engine<B>,
     obstacle: &Error,
     left_ns: u64,
-) -> Option<Nap<B>> {
-    let polls = engine.ledger.external_gates > 0 && obstacle.kind() != ErrorKind::Stalled;
-    (left_ns > 0 && (polls || !engine.is_device_idle()))
-        .then(|| engine.begin_nap(if polls { left_ns.min(SEMAPHORE_POLL_NS) } else { left_ns }))
+) -> Option<u64> {
+    let polls = engine.has_semaphore_gates() && obstacle.kind() != ErrorKind::Stalled;
+    (left_ns > 0 && (polls || !engine.is_device_idle())).then_some(if polls {
+        left_ns.min(SEMAPHORE_POLL_NS)
+    } else {
+        left_ns
+    })
 }

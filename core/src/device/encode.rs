@@ -45,18 +45,26 @@ impl<B: Backend> Encoder<'_, B> {
         // SAFETY: the caller's promise.
         unsafe { self.backend.begin_batch(self.batch, job.reusable) }?;
         planner.start();
+        let serial = self.has(Feature::SerialCommands);
         for (id, entry) in job.run.entries(self.log).filter(|(_, entry)| Run::records(entry)) {
-            let in_order = !job.reorder || !entry.op.is_command();
-            planner.place(id, self.log.uses_of(id, entry), in_order, self.resources);
+            if serial {
+                planner.add_to_wave(id, 0);
+            } else {
+                let in_order = !job.reorder || !entry.op.is_command();
+                planner.place(id, self.log.uses_of(id, entry), in_order, self.resources);
+            }
         }
-        planner.finish(self.resources);
+        if !serial {
+            planner.finish(self.resources);
+        }
         let timed =
             (job.run.timed || job.time_all) && planner.len() > 0 && self.has(Feature::Timestamps);
         if timed {
             self.record_own(Command::ResetTimestamps { count: 2 * planner.len() });
         }
         // Nothing that is still running can use the memory of a new resource.
-        let cleared = job.initialize.is_some_and(|(run, ticket)| self.initialize(&run, ticket));
+        let initialize = job.initialize.filter(|_| !self.backend.memory_types().is_empty());
+        let cleared = initialize.is_some_and(|(run, ticket)| self.initialize(&run, ticket));
         let (mut needs_barrier, mut barriers, mut index) = (job.follows_work || cleared, 0, 0);
         for wave in planner.waves() {
             if core::mem::replace(&mut needs_barrier, true) {

@@ -52,6 +52,7 @@ pub(crate) enum Lookup<B: Backend> {
 
 impl<B: Backend> Engine<B> {
     /// Looks for a variant, loading its module unless another variant has, and completes `recipe`.
+    #[inline(never)]
     pub(crate) fn look_up(
         &mut self,
         source: ModuleSource<'_>,
@@ -128,6 +129,7 @@ impl<B: Backend> Engine<B> {
     }
 
     /// Checks what reflection checks of a SPIR-V kernel.
+    #[inline(never)]
     pub(crate) fn check_native(&self, spec: &KernelSpec<'_>) -> Result<()> {
         self.require(Feature::NativeKernels)?;
         let info = self.backend.info();

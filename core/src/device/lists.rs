@@ -1,7 +1,7 @@
 //! Records, updates, replays and destroys command lists.
 
 use super::{Call, Engine};
-use crate::arena::Id;
+use crate::arena::{Id, broken_invariant};
 use crate::backend::Backend;
 use crate::command::{DispatchRef, Request};
 use crate::error::{Error, ErrorKind, Result};
@@ -11,14 +11,29 @@ use crate::limits::Limits;
 use crate::memory::resource::Phase as ResourcePhase;
 use crate::order::event::Event;
 use crate::order::log::{Op, Owner, Use};
+use crate::schedule::cut::Cut;
 use crate::schedule::lists::{ListState, Phase, Summary, Version};
 
+/// What submitting and retiring call for a replay. Reaching it through pointers that the first list
+/// sets lets the linker drop it from firmware that has no lists.
+pub(super) struct ReplayCode<B: Backend> {
+    pub submit: fn(&mut Engine<B>, &Cut, Id, Id) -> Result<()>,
+    pub release: fn(&mut Engine<B>, Id),
+}
+
 impl<B: Backend> Engine<B> {
+    pub(super) fn replay_code(&self) -> &'static ReplayCode<B> {
+        self.replay_code.unwrap_or_else(|| broken_invariant())
+    }
+
     pub(crate) fn begin_list(&mut self, label: &'static str) -> Result<List> {
         self.check_alive()?;
         if self.lists.slots.is_full() {
             return Err(Limits::full("lists", self.config.limits.lists));
         }
+        self.replay_code = Some(
+            const { &ReplayCode { submit: Self::submit_replay, release: Self::release_version } },
+        );
         let version = self.new_version()?;
         let state =
             ListState { version, label, phase: Phase::Recording, last_run: Event::COMPLETE };
@@ -314,7 +329,7 @@ impl<B: Backend> Engine<B> {
         }
     }
 
-    pub(super) fn release_version(&mut self, version: Id) {
+    fn release_version(&mut self, version: Id) {
         self.lists.versions[version].users -= 1;
         if self.lists.versions[version].users == 0 {
             self.forget_recordings(version);

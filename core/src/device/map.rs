@@ -28,7 +28,7 @@ struct Atoms {
 
 impl<B: Backend> Engine<B> {
     fn atoms(&self, resource: &Resource<B>, range: &Range<u64>) -> Option<Atoms> {
-        let block = self.allocator.span(resource.span?).block;
+        let block = self.allocator.span(resource.span.filter(|_| self.has_memory())?).block;
         let start = self.blocks[block]
             .mapping
             .filter(|_| !self.blocks[block].coherent && !range.is_empty())?;

@@ -67,6 +67,7 @@ pub struct Engine<B: Backend> {
     kernels: Slab<KernelEntry>,
     cache: VariantCache<B::Module, B::Kernel>,
     lists: Lists,
+    replay_code: Option<&'static lists::ReplayCode<B>>,
     queues: Queues,
     flights: Flights<B>,
     recordings: Recordings<B::Batch>,
@@ -112,8 +113,8 @@ impl<B: Backend> Engine<B> {
         let mut engine = arena.settle(bytes, |carver| Self::carve(carver, backend, config))?;
         engine.ledger.open_stream(&StreamDesc::new(), config.budget.within(&config.limits));
         engine.note(|| Note::Opened { explicit: config.policy == Policy::Explicit });
-        if let Some(reserve) = &config.reserve {
-            engine.reserve_memory(reserve)?;
+        if config.fixed {
+            engine.reserve_memory(&config.reserve)?;
             engine.reserve_batches()?;
             engine.fixed = true;
         }
@@ -137,6 +138,7 @@ impl<B: Backend> Engine<B> {
             kernels: Slab::new(carver, limits.kernels),
             cache: VariantCache::new(carver, limits),
             lists: Lists::new(carver, limits),
+            replay_code: None,
             flights: Flights::new(carver, limits, queues.list.len()),
             queues,
             recordings: Recordings::new(carver, limits),
@@ -154,6 +156,12 @@ impl<B: Backend> Engine<B> {
     #[inline(always)]
     fn has(&self, feature: Feature) -> bool {
         self.backend.info().features.has(feature)
+    }
+
+    /// False for a backend whose buffers are all imported.
+    #[inline(always)]
+    fn has_memory(&self) -> bool {
+        !self.backend.memory_types().is_empty()
     }
 
     #[inline(always)]

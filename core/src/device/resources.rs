@@ -36,8 +36,8 @@ pub(super) struct Census {
     pub resources: Gauge,
     /// How many of them are freed and still in use.
     pub freed: u32,
-    /// The last of those, which an allocation in stream order may take over.
-    recently_freed: [Option<Id>; 8],
+    /// The last of those, which an allocation in stream order may take over: 8 on a desktop.
+    recently_freed: [Option<Id>; size_of::<usize>()],
     pub allocated: Gauge,
     pub reserved: Gauge,
     /// For each kind of buffer, the last mask of allowed memory types and the choice among them.
@@ -345,7 +345,7 @@ impl<B: Backend> Engine<B> {
     pub(super) fn release(&mut self, id: Id) {
         let Resource { native, span, role, bytes, .. } = self.resources.remove(id);
         self.destroy_native(native);
-        if let Some(span) = span {
+        if let Some(span) = span.filter(|_| self.has_memory()) {
             self.free_span(span);
         }
         if role == Role::Staging {

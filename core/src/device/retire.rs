@@ -31,7 +31,7 @@ impl<B: Backend> Engine<B> {
                 self.land(queue, id);
             }
         }
-        if self.ledger.external_gates > 0 && self.has(Feature::ExternalSemaphores) {
+        if self.has_semaphore_gates() {
             self.poll_semaphores()?;
         }
         Ok(())
@@ -54,6 +54,11 @@ impl<B: Backend> Engine<B> {
         self.queues.list[queue].completed += 1;
         self.update_room(queue);
         self.changes += 1;
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_semaphore_gates(&self) -> bool {
+        self.has(Feature::ExternalSemaphores) && self.ledger.external_gates > 0
     }
 
     fn poll_semaphores(&mut self) -> Result<()> {
@@ -156,7 +161,7 @@ impl<B: Backend> Engine<B> {
         }
         match op {
             Op::Dispatch { variant, .. } => self.cache.variants[variant].pending -= 1,
-            Op::Replay(version) => self.release_version(version),
+            Op::Replay(version) => (self.replay_code().release)(self, version),
             Op::Callback(callback) => self.ledger.callbacks.make_due(callback, failure),
             _ => {}
         }

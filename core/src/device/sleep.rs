@@ -7,8 +7,10 @@ use crate::error::Result;
 use crate::limits::MAX_QUEUES;
 
 /// One sleep: until a queue finishes its oldest batch, something changes, or the time is up.
+///
+/// It is filled in place, since copies of it would take much of a microcontroller's stack.
 pub struct Nap<B: Backend> {
-    port: B::Port,
+    port: Option<B::Port>,
     fences: heapless::Vec<B::Fence, MAX_QUEUES>,
     /// The flight of each queue that is pinned.
     pinned: [Option<Id>; MAX_QUEUES],
@@ -17,15 +19,23 @@ pub struct Nap<B: Backend> {
 }
 
 impl<B: Backend> Nap<B> {
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        let (fences, pinned) = (heapless::Vec::new(), [None; MAX_QUEUES]);
+        Self { port: None, fences, pinned, changes_seen: 0, timeout_ns: 0 }
+    }
+
     pub(crate) fn sleep(&self) -> Result<()> {
+        let Some(port) = &self.port else { return Ok(()) };
         // SAFETY: the fences were submitted, and stay pinned until `end_nap`.
-        unsafe { self.port.wait(&self.fences, self.changes_seen, self.timeout_ns) }
+        unsafe { port.wait(&self.fences, self.changes_seen, self.timeout_ns) }
     }
 
     /// Sleeps, and says for how many nanoseconds.
     pub(crate) fn timed_sleep(&self) -> Result<u64> {
-        let start_ns = self.port.now_ns();
-        self.sleep().map(|()| self.port.now_ns().saturating_sub(start_ns))
+        let now_ns = || self.port.as_ref().map_or(0, Port::now_ns);
+        let start_ns = now_ns();
+        self.sleep().map(|()| now_ns().saturating_sub(start_ns))
     }
 }
 
@@ -39,23 +49,22 @@ impl<B: Backend> Engine<B> {
         self.flights.list.iter().any(|flight| flight.pins > 0)
     }
 
-    pub(crate) fn begin_nap(&mut self, timeout_ns: u64) -> Nap<B> {
-        let (port, fences, changes_seen) =
-            (self.backend.port(), heapless::Vec::new(), self.changes);
-        let mut nap = Nap { port, fences, pinned: [None; MAX_QUEUES], changes_seen, timeout_ns };
+    pub(crate) fn begin_nap(&mut self, nap: &mut Nap<B>, timeout_ns: u64) {
+        nap.port.get_or_insert_with(|| self.backend.port());
+        (nap.changes_seen, nap.timeout_ns) = (self.changes, timeout_ns);
         for (queue, pinned) in self.queues.list.ids().zip(&mut nap.pinned) {
             if let Some((flight, fence)) = self.oldest_fence(queue) {
                 _ = nap.fences.push(fence.clone());
                 self.flights.list[*pinned.insert(flight)].pins += 1;
             }
         }
-        nap
     }
 
     /// Unpins the fences, and passes on how the sleep ended.
-    pub(crate) fn end_nap(&mut self, nap: &Nap<B>, slept: Result<()>) -> Result<()> {
-        for (queue, flight) in self.queues.list.ids().zip(nap.pinned) {
-            let Some(flight) = flight else { continue };
+    pub(crate) fn end_nap(&mut self, nap: &mut Nap<B>, slept: Result<()>) -> Result<()> {
+        nap.fences.clear();
+        for (queue, pinned) in self.queues.list.ids().zip(&mut nap.pinned) {
+            let Some(flight) = pinned.take() else { continue };
             self.flights.list[flight].pins -= 1;
             let had_room = self.queues.list[queue].has_room;
             self.update_room(queue);

@@ -46,9 +46,9 @@ impl<B: Backend> Engine<B> {
         let Some(flight) = self.flights.free(cut.queue) else { broken_invariant() };
         self.ensure_fence(cut.queue, flight)?;
         if let Some(replay) = cut.replay {
-            return self.submit_replay(cut, flight, replay);
+            return (self.replay_code().submit)(self, cut, flight, replay);
         }
-        let initialize = cut.run.touches_new.then_some(cut.run);
+        let initialize = (cut.run.touches_new && self.has_memory()).then_some(cut.run);
         self.submit_once(cut, flight, cut.run, initialize, None)
     }
 
@@ -98,6 +98,7 @@ impl<B: Backend> Engine<B> {
         }
     }
 
+    #[inline(never)]
     fn encode(&mut self, carrier: Carrier, job: &Job) -> Result<u32> {
         let batch = match carrier {
             Carrier::Flight(id) => {
@@ -113,6 +114,7 @@ impl<B: Backend> Engine<B> {
     }
 
     /// Submits a recorded batch with the flight's fence, and moves the stream past the cut's run.
+    #[inline(never)]
     fn submit(&mut self, cut: &Cut, flight: Id, carrier: Carrier, barriers: u32) -> Result<()> {
         let ticket = self.queues.next_ticket(cut.queue);
         let flight = &mut self.flights.list[flight];
@@ -146,8 +148,7 @@ impl<B: Backend> Engine<B> {
     }
 
     /// Submits the next batch of a replay.
-    #[inline(never)]
-    fn submit_replay(&mut self, cut: &Cut, flight: Id, replay: Id) -> Result<()> {
+    pub(super) fn submit_replay(&mut self, cut: &Cut, flight: Id, replay: Id) -> Result<()> {
         let entry = self.ledger.log[replay];
         let Op::Replay(version) = entry.op else { broken_invariant() };
         let (itself, mut any_fresh) = (Run::single(replay), false);

@@ -14,6 +14,7 @@ const MAX_POOLS: u32 = 8;
 /// Each power of two is divided into `1 << SPLIT_BITS` bins.
 const SPLIT_BITS: u32 = 2;
 
+#[inline(always)]
 const fn bin_of(bytes: u64) -> u32 {
     let power = u64::BITS - 1 - (bytes | MIN_GRANULE).leading_zeros();
     let split = (bytes >> (power - SPLIT_BITS)) as u32 & ((1 << SPLIT_BITS) - 1);
@@ -64,6 +65,7 @@ pub(crate) struct Allocator {
 
 impl Allocator {
     /// Pools, bins in a pool, and spans.
+    #[inline(always)]
     const fn sizes(limits: &Limits) -> (u32, u32, u32) {
         let pools = if limits.blocks < MAX_POOLS { limits.blocks } else { MAX_POOLS };
         let spans = if pools == 0 { 0 } else { 2 * limits.resources() + limits.blocks };

@@ -50,7 +50,8 @@ impl Use {
 
 /// What an entry does. A copy's uses are its source, then its destination.
 #[derive(Clone, Copy, Debug)]
-#[repr(u8)] // A plain tag is cheaper to test than one that hides in a field.
+// A plain tag is cheaper to test than one that hides in a field, but takes more room.
+#[cfg_attr(target_pointer_width = "64", repr(u8))]
 pub(crate) enum Op {
     /// Nothing, in order.
     Marker,

@@ -19,6 +19,7 @@ pub(crate) enum Phase {
 
 /// A wait that was enqueued between this stream and another, which need not be enqueued again.
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))]
 pub(crate) struct Edge {
     pub other: Option<Id>,
     pub sequence: u64,
@@ -157,7 +158,7 @@ impl Ledger {
 
     /// A sequence number up to which `stream` is known to wait for `other`.
     pub fn followed(&self, stream: Id, other: Id) -> u64 {
-        let known = |edge: Edge, end| if edge.other == Some(end) { edge.sequence } else { 0 };
+        let known = |edge: Edge, end| if { edge.other } == Some(end) { edge.sequence } else { 0 };
         known(self.streams[stream].follows, other)
             .max(known(self.streams[other].followed_by, stream))
     }

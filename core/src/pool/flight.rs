@@ -6,11 +6,19 @@
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::backend::Backend;
 use crate::limits::Limits;
+use core::num::NonZeroU64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
     Idle,
-    Pending { value: u64 },
+    Pending { value: NonZeroU64 },
+}
+
+impl Phase {
+    /// Submissions are numbered from 1.
+    fn of(value: u64) -> Self {
+        Self::Pending { value: NonZeroU64::new(value).unwrap_or(NonZeroU64::MAX) }
+    }
 }
 
 pub(crate) struct Flight<B: Backend> {
@@ -28,7 +36,7 @@ pub(crate) struct Flight<B: Backend> {
 
 impl<B: Backend> Flight<B> {
     pub fn take_off(&mut self, value: u64) {
-        self.phase = Phase::Pending { value };
+        self.phase = Phase::of(value);
     }
 
     pub fn land(&mut self) {
@@ -76,6 +84,6 @@ impl<B: Backend> Flights<B> {
 
     /// The flight that carries submission `value`, while it is pending.
     pub fn pending(&self, queue: Id, value: u64) -> Option<Id> {
-        self.of_queue(queue).find(|&id| self.list[id].phase == Phase::Pending { value })
+        self.of_queue(queue).find(|&id| self.list[id].phase == Phase::of(value))
     }
 }

@@ -104,6 +104,7 @@ pub(crate) struct Cutter<'a, B: Backend> {
 
 impl<B: Backend> Cutter<'_, B> {
     /// The most urgent batch that is wanted and can go now; among equals, the oldest.
+    #[inline(never)]
     pub fn next(&mut self) -> Option<Cut> {
         let mut best = None;
         for &id in self.ledger.busy.iter() {

@@ -148,6 +148,12 @@ impl Planner {
         if in_order {
             self.floor = wave;
         }
+        self.add_to_wave(entry, wave);
+    }
+
+    /// Appends a command to a wave that exists, or that is the next.
+    #[inline]
+    pub fn add_to_wave(&mut self, entry: Id, wave: u16) {
         let item = self.items.push(Item { entry, next: None });
         match self.waves.get_mut(usize::from(wave)) {
             Some((_, last)) => self.items[core::mem::replace(last, item)].next = Some(item),

@@ -6,7 +6,7 @@
 use super::lock::DefaultLock;
 use super::{Lock, Locked, Shared, SharedContext, State};
 use crate::backend::Backend;
-use crate::context::Context;
+use crate::context::{Context, Goal, Patience, Step};
 use crate::device::Engine;
 use crate::error::Result;
 use crate::order::callback::Callback;
@@ -26,7 +26,22 @@ pub type Handler<B, L = DefaultLock> =
 type Closure<B, L> =
     Box<dyn FnOnce(&mut SharedContext<'_, B, L>, Result<()>) -> Result<(), i32> + Send>;
 
+/// The code that runs callbacks. Reaching it through pointers that are set along with a handler
+/// lets the linker drop it from firmware that has none.
+pub(super) struct RunningCode<B: Backend, L> {
+    pub wait: fn(&Locked<'_, B, L>, Patience, Goal<'_>, Step<'_, B>) -> Result<()>,
+    pub run_due: fn(&Shared<B, L>),
+}
+
+impl<B: Backend, L: Lock> RunningCode<B, L> {
+    const LINKED: Self = Self {
+        wait: |locked, patience, goal, step| locked.wait::<true>(patience, goal, step),
+        run_due: Shared::run_due,
+    };
+}
+
 pub(super) struct Runner<B: Backend, L> {
+    code: Option<RunningCode<B, L>>,
     handler: Option<Handler<B, L>>,
     /// By the sequence number of their callback.
     #[cfg(feature = "alloc")]
@@ -62,6 +77,7 @@ enum Code<B: Backend, L> {
 impl<B: Backend, L: Lock> Runner<B, L> {
     pub fn new() -> Self {
         Self {
+            code: None,
             handler: None,
             #[cfg(feature = "alloc")]
             closures: BTreeMap::new(),
@@ -109,10 +125,11 @@ impl<B: Backend, L: Lock> State<B, L> {
 
 impl<B: Backend, L: Lock> Shared<B, L> {
     /// Sets the function that runs every callback without a closure. Until one is set, those come
-    /// from [`Context::poll`].
+    /// from [`Context::poll`]. Without the `alloc` feature, a wait that has already begun does not
+    /// use it.
     pub fn set_handler(&self, handler: Handler<B, L>) {
         self.locked(|state| {
-            state.runner.handler = Some(handler);
+            (state.runner.handler, state.runner.code) = (Some(handler), Some(RunningCode::LINKED));
             state.engine.changes += 1;
         });
     }
@@ -121,6 +138,15 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     /// runs a callback may have nothing to do with it.
     pub fn callback_panics(&self) -> u64 {
         self.locked(|state| state.runner.panics)
+    }
+
+    #[inline]
+    pub(super) fn running_code(&self) -> Option<RunningCode<B, L>> {
+        // With a heap, a closure can be enqueued at any time.
+        if cfg!(feature = "alloc") {
+            return Some(RunningCode::LINKED);
+        }
+        self.locked(|state| state.runner.code.as_ref().map(|code| RunningCode { ..*code }))
     }
 
     /// Runs the callbacks that are due, but none that those enqueue.

@@ -89,7 +89,7 @@ impl<B: Backend, L: Lock> Future for Finished<'_, B, L> {
         }
         let mut waker = Some(task.waker().clone());
         self.ticket = self.shared.locked(|State { engine, wakers, .. }| {
-            let polls_semaphores = engine.ledger.external_gates > 0 && wakers.progress_threads == 0;
+            let polls_semaphores = engine.has_semaphore_gates() && wakers.progress_threads == 0;
             let will_be_woken =
                 (wakers.is_driven() || engine.is_device_idle()) && !polls_semaphores;
             let can_rest = will_be_woken && engine.changes == changes_seen;

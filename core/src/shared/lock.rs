@@ -133,13 +133,20 @@ unsafe impl Lock for SpinLock {
 pub struct CriticalSection(critical_section::Mutex<core::cell::RefCell<()>>);
 
 #[cfg(feature = "critical-section")]
+#[cold]
+#[inline(never)]
+fn locked_twice() -> ! {
+    panic!("tidegate: used under its own lock")
+}
+
+#[cfg(feature = "critical-section")]
 // SAFETY: the critical section keeps others out, and the cell's borrow refuses nesting.
 unsafe impl Lock for CriticalSection {
     const UNLOCKED: Self = Self(critical_section::Mutex::new(core::cell::RefCell::new(())));
 
     #[inline]
     fn with<T>(&self, locked: impl FnOnce() -> T) -> T {
-        self.try_with(locked).unwrap_or_else(|| panic!("tidegate: used under its own lock"))
+        self.try_with(locked).unwrap_or_else(|| locked_twice())
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
             true => Ok(()),
             false => Err(Error::new(ErrorKind::Timeout, "the progress thread goes on")),
         };
-        while self.context().reach.wait(Patience::UNLIMITED, Goal::Never, step).is_err() {
+        while self.context().reach.wait::<true>(Patience::UNLIMITED, Goal::Never, step).is_err() {
             // Tasks that rest must get to see the error too.
             drop(self.locked(|state| state.wakers.take_all()));
             thread::park_timeout(RETRY);

@@ -29,11 +29,14 @@ impl<B: Backend, L: Lock> sealed::Reach<B> for Locked<'_, B, L> {
     }
 
     fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>) -> Result<()> {
-        self.wait(patience, goal, step)
+        match self.shared.running_code() {
+            Some(code) => (code.wait)(self, patience, goal, step),
+            None => self.wait::<false>(patience, goal, step),
+        }
     }
 
     fn run_callbacks(&mut self) {
-        self.shared.run_due();
+        self.shared.running_code().into_iter().for_each(|code| (code.run_due)(self.shared));
     }
 
     fn take_callback(&mut self) -> Option<Callback> {

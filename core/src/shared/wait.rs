@@ -8,7 +8,7 @@ use super::callbacks::{Job, Running};
 use super::{Lock, Locked, State};
 use crate::backend::Backend;
 use crate::config::{FOREVER, nanoseconds};
-use crate::context::{Goal, Patience, Step, device_nap, press};
+use crate::context::{Goal, Patience, Step, device_nap_ns, press};
 use crate::device::{Engine, Nap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Stream;
@@ -36,33 +36,49 @@ struct Wait<'a> {
     quiet_changes: u64,
 }
 
-enum Next<B: Backend, L> {
+enum Next {
     Return,
-    Run(Job<B, L>),
+    /// Run the callback that the turn took.
+    Run,
     /// Sleep for the device.
-    Nap(Nap<B>),
+    Nap,
     /// Sleep for another thread, with this much patience left.
-    Doze(Nap<B>, u64),
+    Doze(u64),
 }
 
 impl<B: Backend, L: Lock> Locked<'_, B, L> {
-    pub(super) fn wait(&self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+    /// `RUNS` is false only while no callback can be run, so that a program which never sets a
+    /// handler links none of that code.
+    pub(super) fn wait<const RUNS: bool>(
+        &self,
+        patience: Patience,
+        goal: Goal<'_>,
+        step: Step<'_, B>,
+    ) -> Result<()> {
         let Self { shared, in_callback } = *self;
         let mut wait =
             Wait { patience, goal, in_callback, horizon: None, quiet_ns: 0, quiet_changes: 0 };
+        let (mut nap, mut job) = (Nap::new(), None);
         loop {
-            let (slept, nap) = match shared.locked(|state| wait.turn(state, step))? {
+            let turn = |state: &mut State<B, L>| match RUNS {
+                true => wait.turn(state, step, &mut nap, &mut job),
+                false => match press(&mut state.engine, step)? {
+                    Some(obstacle) => wait.begin_sleep(state, obstacle, &mut nap, false),
+                    None => Ok(Next::Return),
+                },
+            };
+            let slept = match shared.locked(turn)? {
                 Next::Return => return Ok(()),
-                Next::Run(job) => {
-                    shared.run(job);
+                Next::Run => {
+                    job.take().filter(|_| RUNS).into_iter().for_each(|job| shared.run(job));
                     continue;
                 }
-                Next::Nap(nap) => (nap.sleep(), nap),
-                Next::Doze(nap, left_ns) => (wait.doze(&shared.lock, &nap, left_ns), nap),
+                Next::Nap => nap.sleep(),
+                Next::Doze(left_ns) => wait.doze(&shared.lock, &nap, left_ns),
             };
             shared.locked(|state| {
                 state.sleepers -= 1;
-                state.engine.end_nap(&nap, slept)
+                state.engine.end_nap(&mut nap, slept)
             })?;
         }
     }
@@ -73,7 +89,9 @@ impl Wait<'_> {
         &mut self,
         state: &mut State<B, L>,
         step: Step<'_, B>,
-    ) -> Result<Next<B, L>> {
+        nap: &mut Nap<B>,
+        job: &mut Option<Job<B, L>>,
+    ) -> Result<Next> {
         let State { engine, runner, .. } = state;
         let is_caller = |running: &Running| self.in_callback || running.is_on(L::thread());
         let inside = runner.running.filter(is_caller);
@@ -98,26 +116,44 @@ impl Wait<'_> {
         }
         let left_ns = self.patience.left_ns(engine);
         // Callbacks that enqueue callbacks must not keep a wait past its time.
-        if let Some(job) = runner.begin(engine, if left_ns == 0 { horizon } else { u64::MAX }) {
-            return Ok(Next::Run(job));
+        *job = runner.begin(engine, if left_ns == 0 { horizon } else { u64::MAX });
+        if job.is_some() {
+            return Ok(Next::Run);
         }
         let runs_elsewhere =
             inside.is_none() && runner.running.is_some_and(|running| running.thread.is_some());
-        let next = self.choose_sleep(engine, obstacle, left_ns, runs_elsewhere)?;
+        self.begin_sleep(state, obstacle, nap, runs_elsewhere)
+    }
+
+    #[inline(always)]
+    fn begin_sleep<B: Backend, L>(
+        &mut self,
+        state: &mut State<B, L>,
+        obstacle: Error,
+        nap: &mut Nap<B>,
+        callback_runs: bool,
+    ) -> Result<Next> {
+        let engine = &mut *state.engine;
+        let left_ns = self.patience.left_ns(engine);
+        let (next, sleep_ns) = match device_nap_ns(engine, &obstacle, left_ns) {
+            Some(nap_ns) => (Next::Nap, nap_ns),
+            None => match self.doze_ns(engine, &obstacle, callback_runs).min(left_ns) {
+                0 => return engine.backend.verdict().and(Err(obstacle)),
+                doze_ns => (Next::Doze(left_ns), doze_ns),
+            },
+        };
+        engine.begin_nap(nap, sleep_ns);
         state.sleepers += 1;
         Ok(next)
     }
 
-    fn choose_sleep<B: Backend, L>(
+    /// How long to give other threads, while the device is idle.
+    fn doze_ns<B: Backend>(
         &mut self,
-        engine: &mut Engine<B>,
-        obstacle: Error,
-        left_ns: u64,
+        engine: &Engine<B>,
+        obstacle: &Error,
         callback_runs: bool,
-    ) -> Result<Next<B, L>> {
-        if let Some(nap) = device_nap(engine, &obstacle, left_ns) {
-            return Ok(Next::Nap(nap));
-        }
+    ) -> u64 {
         if core::mem::replace(&mut self.quiet_changes, engine.changes) != engine.changes {
             self.quiet_ns = 0;
         }
@@ -126,10 +162,7 @@ impl Wait<'_> {
             ErrorKind::Stalled if !engine.has_pins() => engine.config.stall_timeout_ns,
             _ => engine.config.stall_timeout_ns.max(MID_CALL_NS),
         };
-        match stall_ns.saturating_sub(self.quiet_ns).min(left_ns).min(DOZE_NS) {
-            0 => engine.backend.verdict().and(Err(obstacle)),
-            doze_ns => Ok(Next::Doze(engine.begin_nap(doze_ns), left_ns)),
-        }
+        stall_ns.saturating_sub(self.quiet_ns).min(DOZE_NS)
     }
 
     /// Counts the time itself, since a simulated clock stands still while the host sleeps.

@@ -3,18 +3,19 @@
 
 use crate::backend::Backend;
 use crate::device::Engine;
-use crate::order::event::Event;
+use crate::order::Ledger;
+use crate::order::event::{Event, Point};
 use core::task::Waker;
 
 #[cfg(feature = "alloc")]
 type List<T> = alloc::vec::Vec<T>;
 /// Further tasks poll instead of resting.
 #[cfg(not(feature = "alloc"))]
-type List<T> = heapless::Vec<T, 4>;
+type List<T> = heapless::Vec<T, 2>;
 
 struct Resting {
     ticket: u64,
-    event: Event,
+    point: Point,
     waker: Waker,
 }
 
@@ -22,6 +23,8 @@ struct Resting {
 pub(super) struct Wakers {
     resting: List<Resting>,
     last_ticket: u64,
+    /// Set by the first task to rest, so that a program without futures does not link it.
+    collector: Option<fn(&mut Self, &Ledger, bool, &mut Woken)>,
     pub progress_threads: u32,
     /// Whether the program calls in whenever the device finishes a batch.
     pub interrupt_driven: bool,
@@ -40,7 +43,12 @@ impl Wakers {
             return None;
         }
         self.last_ticket += 1;
-        self.resting.extend([Resting { ticket: self.last_ticket, event, waker: waker.take()? }]);
+        self.collector = Some(Self::collect_finished);
+        self.resting.extend([Resting {
+            ticket: self.last_ticket,
+            point: event.point,
+            waker: waker.take()?,
+        }]);
         Some(self.last_ticket)
     }
 
@@ -55,12 +63,19 @@ impl Wakers {
     }
 
     /// Takes the tasks whose event has finished; or all, if they must move the work themselves.
+    #[inline]
     pub fn collect<B: Backend>(&mut self, engine: &Engine<B>, woken: &mut Woken) {
-        let must_run_callbacks = self.progress_threads == 0 && engine.ledger.callbacks.any_due();
-        let all = !self.is_driven() || must_run_callbacks || engine.check_alive().is_err();
+        if let Some(collect) = self.collector {
+            collect(self, &engine.ledger, engine.check_alive().is_err(), woken);
+        }
+    }
+
+    fn collect_finished(&mut self, ledger: &Ledger, is_lost: bool, woken: &mut Woken) {
+        let must_run_callbacks = self.progress_threads == 0 && ledger.callbacks.any_due();
+        let all = !self.is_driven() || must_run_callbacks || is_lost;
         let mut position = 0;
         while let Some(resting) = self.resting.get(position) {
-            if all || !engine.ledger.is_pending(resting.event.point) {
+            if all || !ledger.is_pending(resting.point) {
                 woken.0.extend([self.resting.swap_remove(position).waker]);
             } else {
                 position += 1;

@@ -97,7 +97,8 @@ impl Profile {
     /// Every feature, two compute queues and a transfer queue, and 8 GiB that only staging reaches.
     pub fn discrete() -> Self {
         let mut info = Self::phone().info;
-        info.features = Feature::ALL.iter().copied().collect();
+        info.features =
+            Feature::ALL.iter().copied().collect::<Features>().without(Feature::SerialCommands);
         (info.spirv_version, info.max_groups[0]) = ((1, 6), i32::MAX as u32);
         (info.max_shared_bytes, info.max_push_bytes, info.max_sets) = (49_152, 256, 8);
         (info.max_storage_buffers, info.max_uniform_buffers) = (1024, 1024);
@@ -165,6 +166,12 @@ impl Profile {
     pub fn check(&self) -> Result<()> {
         let refuse = |template, name| Err(Error::new(ErrorKind::Invalid, template).with_name(name));
         let info = &self.info;
+        if info.features.has(Feature::SerialCommands) {
+            return refuse(
+                "the simulator reorders commands, so it cannot offer {name}",
+                "SerialCommands",
+            );
+        }
         let powers = [
             ("buffer_alignment", self.buffer_alignment),
             ("storage_alignment", info.storage_alignment),

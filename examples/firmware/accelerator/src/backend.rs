@@ -1,17 +1,23 @@
 //! The [`Backend`] trait for the unit. It checks nothing: the core has.
 
-use crate::job::{Call, Job, KernelFn, MAX_BINDINGS, MAX_PUSH_BYTES, Span};
+use crate::job::{Action, Job, KernelFn, MAX_BINDINGS, MAX_PUSH_BYTES, Span};
 use crate::{Board, Unit};
 use core::ptr::NonNull;
 use tidegate_core::backend::{
-    Backend, BatchDesc, Bound, Command, Grid, KernelSpec, ModuleSource, Origin, Port, Requirements, Submission,
+    Backend, BatchDesc, Bound, Command, Grid, KernelSpec, ModuleSource, Origin, Port, Requirements,
+    Submission,
 };
-use tidegate_core::{Access, DeviceInfo, Error, ErrorKind, Feature, Features, MemoryType, QueueInfo, Result};
+use tidegate_core::{
+    Access, DeviceInfo, Error, ErrorKind, Feature, Features, MemoryType, QueueInfo, Result,
+};
 
 /// A constant, so that the linker drops the core's code for every feature that is not here.
 const INFO: DeviceInfo = {
     let mut info = DeviceInfo::MINIMUM;
-    info.features = Features::NONE.with(Feature::NativeKernels).with(Feature::HostImport);
+    info.features = Features::NONE
+        .with(Feature::NativeKernels)
+        .with(Feature::HostImport)
+        .with(Feature::SerialCommands);
     info.max_storage_buffers = MAX_BINDINGS as u32;
     info.max_push_bytes = MAX_PUSH_BYTES as u32;
     (info.storage_alignment, info.uniform_alignment, info.import_alignment) = (4, 4, 4);
@@ -19,7 +25,8 @@ const INFO: DeviceInfo = {
 };
 const QUEUES: [QueueInfo; 1] = [QueueInfo::compute(0)];
 const MEMORY: [MemoryType; 1] = [MemoryType::unified(0, INFO.max_allocation_bytes)];
-const RING_FULL: Error = Error::new(ErrorKind::OutOfMemory, "the accelerator's ring of jobs is full");
+const RING_FULL: Error =
+    Error::new(ErrorKind::OutOfMemory, "the accelerator's ring of jobs is full");
 
 /// The backend for a board's unit.
 pub struct Accelerator<H: Board>(H);
@@ -59,8 +66,8 @@ impl<H: Board> Accelerator<H> {
         Self(board)
     }
 
-    fn push(&self, batch: &mut Recording, job: Job) {
-        batch.complete &= self.0.with_unit(|unit| unit.record(job));
+    fn add_job(&self, batch: &mut Recording, fill_in: impl FnOnce(&mut Job)) {
+        batch.complete &= self.0.with_unit(|unit| unit.record().map(fill_in).is_some());
     }
 }
 
@@ -89,16 +96,21 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
     }
 
     fn memory_types(&self) -> &[MemoryType] {
-        &MEMORY
+        if H::HAS_MEMORY { &MEMORY } else { &[] }
     }
 
     fn port(&self) -> Self::Port {
         Sleeper(self.0.clone())
     }
 
-    unsafe fn allocate(&mut self, _: u32, bytes: u64) -> Result<(Self::Memory, Option<NonNull<u8>>)> {
+    unsafe fn allocate(
+        &mut self,
+        _: u32,
+        bytes: u64,
+    ) -> Result<(Self::Memory, Option<NonNull<u8>>)> {
         let block = self.0.allocate(bytes as usize);
-        let block = block.ok_or(Error::new(ErrorKind::OutOfMemory, "the board has no memory to spare"))?;
+        let block =
+            block.ok_or(Error::new(ErrorKind::OutOfMemory, "the board has no memory to spare"))?;
         Ok(((Address(block), bytes as usize), Some(block)))
     }
 
@@ -111,7 +123,12 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
         Ok((Address(NonNull::dangling()), Requirements::new(bytes, 16, 1)))
     }
 
-    unsafe fn bind_buffer(&mut self, buffer: &mut Address, (block, _): &Self::Memory, offset: u64) -> Result<()> {
+    unsafe fn bind_buffer(
+        &mut self,
+        buffer: &mut Address,
+        (block, _): &Self::Memory,
+        offset: u64,
+    ) -> Result<()> {
         // SAFETY: the core gives an offset within the block.
         buffer.0 = unsafe { block.0.add(offset as usize) };
         Ok(())
@@ -124,7 +141,9 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
     unsafe fn destroy_buffer(&mut self, _: Address) {}
 
     unsafe fn create_module(&mut self, source: ModuleSource<'_>) -> Result<Self::Module> {
-        let known = H::KERNELS.iter().find(|(name, _)| matches!(source, ModuleSource::Native(asked) if asked == *name));
+        let known = H::KERNELS
+            .iter()
+            .find(|(name, _)| matches!(source, ModuleSource::Native(asked) if asked == *name));
         known.ok_or(Error::new(ErrorKind::Unsupported, "the accelerator has no such kernel"))
     }
 
@@ -144,19 +163,31 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
         Ok(())
     }
 
-    unsafe fn record(&mut self, batch: &mut Recording, command: Command<'_, Address, Self::Image>, _: Origin) {
-        // SAFETY: the core gives ranges within their buffers.
-        let job = unsafe {
-            match command {
-                Command::Fill { buffer, offset, bytes, value } => Job::Fill { to: buffer.span(offset, bytes, true), value },
-                Command::Copy { from, from_offset, to, to_offset, bytes } => {
-                    Job::Copy { from: from.span(from_offset, bytes, false).start, to: to.span(to_offset, bytes, true) }
-                }
-                // Barriers: jobs run one at a time, in coherent memory.
-                _ => return,
+    unsafe fn record(
+        &mut self,
+        batch: &mut Recording,
+        command: Command<'_, Address, Self::Image>,
+        _: Origin,
+    ) {
+        match command {
+            Command::Fill { buffer, offset, bytes, value } => self.add_job(batch, |job| {
+                job.action = Action::Fill(value);
+                // SAFETY: the core gives a range within its buffer.
+                job.call.bindings[0] = unsafe { buffer.span(offset, bytes, true) };
+            }),
+            Command::Copy { from, from_offset, to, to_offset, bytes } => {
+                self.add_job(batch, |job| {
+                    job.action = Action::Copy;
+                    // SAFETY: the core gives ranges within their buffers.
+                    unsafe {
+                        job.call.bindings[0] = from.span(from_offset, bytes, false);
+                        job.call.bindings[1] = to.span(to_offset, bytes, true);
+                    }
+                })
             }
-        };
-        self.push(batch, job);
+            // Barriers: jobs run one at a time, in coherent memory.
+            _ => {}
+        }
     }
 
     unsafe fn dispatch<'a>(
@@ -169,15 +200,16 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
         _: Origin,
     ) {
         let Grid::Groups(groups) = grid else { return };
-        let mut call = Call { bindings: [Span::EMPTY; MAX_BINDINGS], push: [0; MAX_PUSH_BYTES], groups };
-        call.push.iter_mut().zip(push).for_each(|(to, from)| *to = *from);
-        for (span, bound) in call.bindings.iter_mut().zip(bindings) {
-            if let Bound::Buffer { buffer, offset, bytes, access } = bound {
-                // SAFETY: the core gives ranges within their buffers.
-                *span = unsafe { buffer.span(offset, bytes, access != Access::Read) };
+        self.add_job(batch, |Job { action, call }| {
+            (*action, call.groups) = (Action::Run(*kernel), groups);
+            call.push.iter_mut().zip(push).for_each(|(to, from)| *to = *from);
+            for (span, bound) in call.bindings.iter_mut().zip(bindings) {
+                if let Bound::Buffer { buffer, offset, bytes, access } = bound {
+                    // SAFETY: the core gives ranges within their buffers.
+                    *span = unsafe { buffer.span(offset, bytes, access != Access::Read) };
+                }
             }
-        }
-        self.push(batch, Job::Run(*kernel, call));
+        });
     }
 
     unsafe fn end_batch(&mut self, batch: &mut Recording) -> Result<()> {
@@ -190,7 +222,12 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
         Ok(0)
     }
 
-    unsafe fn submit(&mut self, _: &Recording, fence: &mut u64, submission: &Submission<'_>) -> Result<()> {
+    unsafe fn submit(
+        &mut self,
+        _: &Recording,
+        fence: &mut u64,
+        submission: &Submission<'_>,
+    ) -> Result<()> {
         *fence = submission.value;
         if self.0.with_unit(|unit| unit.submit(submission.value)) { Ok(()) } else { Err(RING_FULL) }
     }
@@ -222,11 +259,17 @@ impl<H: Board> Port<Accelerator<H>> for Sleeper<H> {
 
     /// Returns at each timer interrupt at the latest, so it needs no timeout of its own.
     unsafe fn wait(&self, fences: &[u64], wakes_seen: u64, _: u64) -> Result<()> {
-        self.0.sleep_unless(|unit| unit.wakes > wakes_seen || fences.iter().any(|&fence| unit.has_finished(fence)));
+        self.0.sleep_unless(|unit| {
+            unit.wakes > wakes_seen || fences.iter().any(|&fence| unit.has_finished(fence))
+        });
         Ok(())
     }
 
-    unsafe fn compile(&self, module: &&'static (&'static str, KernelFn), _: &KernelSpec<'_>) -> Result<KernelFn> {
+    unsafe fn compile(
+        &self,
+        module: &&'static (&'static str, KernelFn),
+        _: &KernelSpec<'_>,
+    ) -> Result<KernelFn> {
         Ok(module.1)
     }
 }

@@ -48,7 +48,10 @@ impl Call {
 
     /// How many values a binding holds.
     pub fn count<T>(&self, binding: usize) -> usize {
-        self.bindings.get(binding).and_then(|span| span.bytes.checked_div(size_of::<T>())).unwrap_or(0)
+        self.bindings
+            .get(binding)
+            .and_then(|span| span.bytes.checked_div(size_of::<T>()))
+            .unwrap_or(0)
     }
 
     /// Reads a value.
@@ -68,29 +71,46 @@ impl Call {
     }
 }
 
-pub(crate) enum Job {
-    Fill { to: Span, value: u32 },
-    Copy { from: NonNull<u8>, to: Span },
-    Run(KernelFn, Call),
+pub(crate) enum Action {
+    /// Fills binding 0.
+    Fill(u32),
+    /// Copies binding 0 to binding 1.
+    Copy,
+    Run(KernelFn),
+    /// Ends the submission with this number.
+    Fence(u64),
+}
+
+pub(crate) struct Job {
+    pub action: Action,
+    pub call: Call,
 }
 
 // SAFETY: a job's memory belongs to no thread.
 unsafe impl Send for Job {}
 
 impl Job {
+    pub const BLANK: Self = Self {
+        action: Action::Copy,
+        call: Call {
+            bindings: [Span::EMPTY; MAX_BINDINGS],
+            push: [0; MAX_PUSH_BYTES],
+            groups: [0; 3],
+        },
+    };
+
     /// # Safety
     /// The job's batch was submitted and has not finished.
     pub unsafe fn run(&self) {
-        match self {
-            Self::Fill { to, value } => {
-                for word in (0..).map_while(|index| to.element::<u32>(index)) {
-                    // SAFETY: the word is in a range that the core keeps for this job.
-                    unsafe { word.write_unaligned(value.to_le()) };
-                }
+        let call @ Call { bindings: [from, to, ..], .. } = &self.call;
+        match self.action {
+            Action::Fill(value) => {
+                (0..call.count::<u32>(0)).for_each(|index| call.store(0, index, value.to_le()))
             }
             // SAFETY: the core keeps both ranges for this job, and they do not overlap.
-            Self::Copy { from, to } => unsafe { from.copy_to_nonoverlapping(to.start, to.bytes) },
-            Self::Run(kernel, call) => kernel(call),
+            Action::Copy => unsafe { from.start.copy_to_nonoverlapping(to.start, to.bytes) },
+            Action::Run(kernel) => kernel(call),
+            Action::Fence(_) => {}
         }
     }
 }

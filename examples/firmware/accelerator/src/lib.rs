@@ -23,6 +23,9 @@ pub unsafe trait Board: Clone + 'static {
     /// The kernels, by name.
     const KERNELS: &'static [(&'static str, KernelFn)];
 
+    /// Whether [`allocate`](Self::allocate) gives anything. If not, every buffer is imported.
+    const HAS_MEMORY: bool = false;
+
     /// Lends the unit, with its interrupt masked.
     fn with_unit<T>(&self, act: impl FnOnce(&mut Unit) -> T) -> T;
 

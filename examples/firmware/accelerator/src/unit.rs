@@ -1,21 +1,15 @@
 //! The accelerator itself: a ring of jobs that run one after another, so barriers cost nothing.
 
-use crate::job::Job;
+use crate::job::{Action, Job};
 
 /// Enough for two batches in flight of two commands each, and the fills of their new buffers.
 const RING_JOBS: usize = 16;
 
-enum Slot {
-    Job(Job),
-    /// The end of the submission with this number.
-    Fence(u64),
-}
-
 /// The state that the backend shares with the timer interrupt.
 #[derive(Default)]
 pub struct Unit {
-    ring: heapless::Deque<Slot, RING_JOBS>,
-    /// How many slots at the back are recorded but not submitted.
+    ring: heapless::Deque<Job, RING_JOBS>,
+    /// How many jobs at the back are recorded but not submitted.
     unsubmitted: usize,
     finished: u64,
     pub(crate) wakes: u64,
@@ -32,12 +26,13 @@ impl Unit {
         if self.is_idle() {
             return;
         }
-        match self.ring.pop_front() {
+        match self.ring.front() {
+            Some(Job { action: Action::Fence(value), .. }) => self.finished = *value,
             // SAFETY: the job was submitted, and its fence is still behind it in the ring.
-            Some(Slot::Job(job)) => unsafe { job.run() },
-            Some(Slot::Fence(value)) => self.finished = value,
+            Some(job) => unsafe { job.run() },
             None => {}
         }
+        self.ring.pop_front();
     }
 
     /// Whether everything that was submitted has run.
@@ -61,16 +56,16 @@ impl Unit {
         }
     }
 
-    /// Adds a job to the recording; false if the ring is full.
-    pub(crate) fn record(&mut self, job: Job) -> bool {
-        let fits = self.ring.push_back(Slot::Job(job)).is_ok();
-        self.unsubmitted += usize::from(fits);
-        fits
+    /// Adds a blank job to the recording, to be filled in where it lies; `None` if the ring is full.
+    pub(crate) fn record(&mut self) -> Option<&mut Job> {
+        self.ring.push_back(Job::BLANK).ok()?;
+        self.unsubmitted += 1;
+        self.ring.back_mut()
     }
 
     /// Lets the recording run; false if the ring is full.
     pub(crate) fn submit(&mut self, value: u64) -> bool {
-        let fits = self.ring.push_back(Slot::Fence(value)).is_ok();
+        let fits = self.record().map(|job| job.action = Action::Fence(value)).is_some();
         if fits {
             self.unsubmitted = 0;
         }

@@ -25,7 +25,8 @@ const fn write(binding: u16) -> BindingLayout {
     BindingLayout::storage(binding, Access::Write)
 }
 
-pub(crate) const FILTER_DESC: NativeKernel = NativeKernel::new(FILTER, &[read(0), read(1), write(2)]);
+pub(crate) const FILTER_DESC: NativeKernel =
+    NativeKernel::new(FILTER, &[read(0), read(1), write(2)]);
 pub(crate) const SUM_DESC: NativeKernel = NativeKernel::new(SUM, &[read(0), write(1)]);
 
 /// Convolves the samples (binding 1) with the taps (binding 0) into binding 2.

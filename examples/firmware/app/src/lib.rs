@@ -4,11 +4,13 @@
 //! second stream measures what the first has filtered. An urgent job can cut in at any time.
 #![no_std]
 
+// Functions are kept apart with `inline(never)`, so that their stack frames do not add up.
+
 pub mod kernels;
 
 use tidegate_core::{
-    Backend, Buffer, BufferSlice, Config, Context, Dispatch, Error, ErrorKind, Event, Kernel, Limits, Policy, Reach,
-    Result, Stream, StreamDesc,
+    Backend, Buffer, BufferSlice, Config, Context, Dispatch, Error, ErrorKind, Event, Kernel,
+    Limits, Policy, Reach, Result, Stream, StreamDesc,
 };
 
 /// Samples in a block. At 256 bytes, a block is aligned for a binding on any device.
@@ -26,6 +28,7 @@ pub const FINISHED: u64 = 0xF1;
 pub const LIMITS: Limits = {
     let mut limits = Limits::MICROCONTROLLER;
     (limits.buffers, limits.callbacks, limits.gates, limits.push_bytes) = (3, 1, 0, 0);
+    limits.batch_bindings = 3;
     limits
 };
 
@@ -55,8 +58,6 @@ pub struct Filter {
     urgent: Stream,
 }
 
-const WRONG: Error = Error::new(ErrorKind::Invalid, "the {name} is {asked}, not {allowed}");
-
 /// The signal: a ramp with some noise.
 fn sample(block: usize, index: usize) -> i32 {
     let time = (block * BLOCK + index) as u32;
@@ -66,19 +67,33 @@ fn sample(block: usize, index: usize) -> i32 {
 /// What the kernels should make of a block, worked out another way: each sample counts once for
 /// every tap that it reaches before the block ends.
 fn expected_level(block: usize) -> i32 {
-    (0..BLOCK).map(|index| sample(block, index) * TAPS.iter().take(BLOCK - index).sum::<i32>()).sum()
+    (0..BLOCK)
+        .map(|index| sample(block, index) * TAPS.iter().take(BLOCK - index).sum::<i32>())
+        .sum()
 }
 
-/// `count` values from the start of block number `block` of a buffer.
-fn values(buffer: Buffer, block: usize, count: usize) -> BufferSlice {
-    let start = (4 * BLOCK * block) as u64;
-    buffer.slice(start..start + 4 * count as u64)
+/// A part of the buffers. It is far smaller than a `BufferSlice`, which matters on a small stack.
+#[derive(Clone, Copy)]
+enum Area {
+    Taps,
+    Samples { half: u8 },
+    Output { half: u8 },
+    Level { half: u8 },
+    Gain,
 }
 
-fn expect<B: Backend>(gpu: &mut Context<B, impl Reach<B>>, name: &'static str, at: BufferSlice, expected: i32) -> Result<()> {
-    match gpu.map_read(at, |values: &[i32]| values.iter().sum::<i32>())? {
-        found if found == expected => Ok(()),
-        found => Err(WRONG.with_name(name).with_amounts(i64::from(found) as u64, expected as u64)),
+impl Memory {
+    #[inline(never)]
+    fn slice(&self, area: Area) -> BufferSlice {
+        let (buffer, block, values) = match area {
+            Area::Taps => (&self.taps, 0, TAPS.len()),
+            Area::Samples { half } => (&self.samples, half, BLOCK),
+            Area::Output { half } => (&self.results, half, BLOCK),
+            Area::Level { half } => (&self.results, 2 + half, 1),
+            Area::Gain => (&self.results, 4, 1),
+        };
+        let start = 4 * BLOCK * usize::from(block);
+        buffer.slice(start as u64..(start + 4 * values) as u64)
     }
 }
 
@@ -95,63 +110,130 @@ impl Filter {
         })
     }
 
-    fn taps(&self) -> BufferSlice {
-        values(self.memory.taps, 0, TAPS.len())
-    }
-
-    fn level(&self, block: usize) -> BufferSlice {
-        values(self.memory.results, 2 + block % 2, 1)
-    }
-
-    fn gain(&self) -> BufferSlice {
-        values(self.memory.results, 4, 1)
-    }
-
-    /// Filters and checks `blocks` blocks, then enqueues the notification [`FINISHED`].
-    pub fn run<B: Backend>(&self, gpu: &mut Context<B, impl Reach<B>>, blocks: usize) -> Result<Event> {
+    /// Filters and checks `blocks` blocks.
+    #[inline(never)]
+    pub fn run<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        blocks: usize,
+    ) -> Result<()> {
         let mut measured = [Event::COMPLETE; 2];
         for block in 0..blocks + 2 {
-            let measured = &mut measured[block % 2];
-            // The half's last block is measured, so its samples and its output are free again.
-            gpu.wait(*measured)?;
+            let (half, measured) = (block as u8 % 2, &mut measured[block % 2]);
+            // Once the half's last block is measured, its samples and its output are free again.
             if let Some(done) = block.checked_sub(2) {
-                expect(gpu, "level", self.level(done), expected_level(done))?;
+                self.expect(gpu, measured, Area::Level { half }, expected_level(done))?;
             }
             if block < blocks {
-                *measured = self.start_block(gpu, block)?;
+                self.acquire(gpu, block, half)?;
+                let (samples, output) = (Area::Samples { half }, Area::Output { half });
+                self.launch(
+                    gpu,
+                    &Stream::DEFAULT,
+                    &self.filter,
+                    &[Area::Taps, samples, output],
+                    measured,
+                )?;
+                self.measure_after(gpu, measured)?;
+                self.launch(
+                    gpu,
+                    &self.measuring,
+                    &self.sum,
+                    &[output, Area::Level { half }],
+                    measured,
+                )?;
+                Self::send_off(gpu)?;
             }
         }
+        Ok(())
+    }
+
+    /// Enqueues the notification [`FINISHED`] behind all blocks.
+    pub fn finish<B: Backend>(&self, gpu: &mut Context<B, impl Reach<B>>) -> Result<Event> {
         gpu.on(self.measuring).notify(FINISHED)
     }
 
-    fn start_block<B: Backend>(&self, gpu: &mut Context<B, impl Reach<B>>, block: usize) -> Result<Event> {
-        let samples = values(self.memory.samples, block % 2, BLOCK);
-        let output = values(self.memory.results, block % 2, BLOCK);
-        gpu.map_write(samples, |half: &mut [i32]| {
-            half.iter_mut().enumerate().for_each(|(index, value)| *value = sample(block, index));
-        })?;
-        let filtered = launch(gpu, Stream::DEFAULT, self.filter, &[self.taps(), samples, output])?;
-        gpu.on(self.measuring).wait(filtered)?;
-        launch(gpu, self.measuring, self.sum, &[output, self.level(block)])
-    }
-
-    /// The urgent job: measures the filter's gain ahead of the blocks that are queued.
-    pub fn start_gain<B: Backend>(&self, gpu: &mut Context<B, impl Reach<B>>) -> Result<Event> {
-        launch(gpu, self.urgent, self.sum, &[self.taps(), self.gain()])
+    /// The urgent job: measures the filter's gain ahead of the blocks that are queued, and sets `end`.
+    pub fn start_gain<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        end: &mut Event,
+    ) -> Result<()> {
+        self.launch(gpu, &self.urgent, &self.sum, &[Area::Taps, Area::Gain], end)
     }
 
     /// Waits for the urgent job and checks its result.
-    pub fn check_gain<B: Backend>(&self, gpu: &mut Context<B, impl Reach<B>>, started: Event) -> Result<()> {
-        gpu.wait(started)?;
-        expect(gpu, "gain", self.gain(), 128)
+    pub fn check_gain<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        started: &Event,
+    ) -> Result<()> {
+        self.expect(gpu, started, Area::Gain, 128)
     }
-}
 
-#[inline(never)]
-fn launch<B: Backend>(gpu: &mut Context<B, impl Reach<B>>, stream: Stream, kernel: Kernel, bindings: &[BufferSlice]) -> Result<Event> {
-    let mut dispatch = Dispatch::<3>::with_capacity(kernel, [1; 3]);
-    for (slot, &range) in (0u16..).zip(bindings) {
-        dispatch.bind(slot, range);
+    /// This also submits an urgent job, ahead of the block.
+    #[inline(never)]
+    fn send_off<B: Backend>(gpu: &mut Context<B, impl Reach<B>>) -> Result<()> {
+        gpu.flush().map(drop)
     }
-    gpu.on(stream).dispatch(&dispatch)
+
+    /// Stands in for the converter that fills one half of the DMA buffer.
+    #[inline(never)]
+    fn acquire<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        block: usize,
+        half: u8,
+    ) -> Result<()> {
+        gpu.map_write(self.memory.slice(Area::Samples { half }), |samples: &mut [i32]| {
+            samples.iter_mut().enumerate().for_each(|(index, value)| *value = sample(block, index));
+        })
+    }
+
+    #[inline(never)]
+    fn measure_after<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        filtered: &Event,
+    ) -> Result<()> {
+        gpu.on(self.measuring).wait(*filtered).map(drop)
+    }
+
+    #[inline(never)]
+    fn launch<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        stream: &Stream,
+        kernel: &Kernel,
+        areas: &[Area],
+        end: &mut Event,
+    ) -> Result<()> {
+        let mut dispatch = Dispatch::<3>::with_capacity(*kernel, [1; 3]);
+        self.bind(&mut dispatch, areas);
+        gpu.on(*stream).dispatch(&dispatch).map(|event| *end = event)
+    }
+
+    #[inline(never)]
+    fn bind(&self, dispatch: &mut Dispatch<'_, 3>, areas: &[Area]) {
+        for (slot, &area) in (0u16..).zip(areas) {
+            dispatch.bind(slot, self.memory.slice(area));
+        }
+    }
+
+    #[inline(never)]
+    fn expect<B: Backend>(
+        &self,
+        gpu: &mut Context<B, impl Reach<B>>,
+        ready: &Event,
+        area: Area,
+        expected: i32,
+    ) -> Result<()> {
+        gpu.wait(*ready)?;
+        match gpu.map_read(self.memory.slice(area), |values: &[i32]| values.iter().sum::<i32>())? {
+            found if found == expected => Ok(()),
+            found => {
+                Err(Error::new(ErrorKind::Invalid, "a result is wrong: {code}").with_code(found))
+            }
+        }
+    }
 }

@@ -28,7 +28,8 @@ pub fn stack_bytes() -> u32 {
 
 fn print(text: &[u8]) {
     // SAFETY: the call reads one byte at the address.
-    text.iter().for_each(|byte| _ = unsafe { syscall::<u8>(cortex_m_semihosting::nr::WRITEC, byte) });
+    text.iter()
+        .for_each(|byte| _ = unsafe { syscall::<u8>(cortex_m_semihosting::nr::WRITEC, byte) });
 }
 
 /// Prints `name=value` on a line, without the formatting machinery.
@@ -48,7 +49,8 @@ pub fn report(name: &str, value: u32) {
 /// Ends the emulator, with status 0 only if `result` is `Ok`.
 pub fn exit(result: tidegate_core::Result<()>) -> ! {
     if let Err(error) = &result {
-        report(error.name(), error.kind() as u32);
+        report("error kind", error.kind() as u32);
+        report("code", error.code() as u32);
     }
     stop(result.is_ok())
 }

@@ -5,7 +5,9 @@
 
 use core::mem::MaybeUninit;
 use tidegate_conformance::Null;
-use tidegate_core::{Access, BindingLayout, Context, Dispatch, Limits, NativeKernel, Result, Stream, StreamDesc};
+use tidegate_core::{
+    Access, BindingLayout, Context, Dispatch, Limits, NativeKernel, Result, Stream, StreamDesc,
+};
 
 const LIMITS: Limits = {
     let mut limits = Limits::MICROCONTROLLER;
@@ -22,7 +24,10 @@ fn main() -> ! {
 
 fn run(arena: &'static mut [MaybeUninit<u8>]) -> Result<()> {
     let mut gpu = Context::new_in(Null::new(), LIMITS, arena)?;
-    let kernel = gpu.create_native_kernel(NativeKernel::new("any", &[BindingLayout::storage(0, Access::Write)]))?;
+    let kernel = gpu.create_native_kernel(NativeKernel::new(
+        "any",
+        &[BindingLayout::storage(0, Access::Write)],
+    ))?;
     let (buffer, gate) = (gpu.create_buffer(64)?, gpu.create_gate("start")?);
     let stream = gpu.create_stream(StreamDesc::new())?;
     gpu.on(stream).wait(gate)?;

@@ -6,13 +6,15 @@
 mod hardware;
 
 use accelerator::Accelerator;
-use core::cell::Cell;
+use core::cell::{Cell, RefCell};
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
 use cortex_m::interrupt::{self, Mutex};
 use filter_app::{FINISHED, Filter, LIMITS, Memory, RESULTS, SAMPLES, TAPS};
 use hardware::{Mps2, SLEEPS, TICKS};
-use tidegate_core::{Context, CriticalSection, Error, ErrorKind, Event, Result, StaticShared};
+use tidegate_core::{
+    Context, CriticalSection, Error, ErrorKind, Event, Result, Shared, SharedContext, StaticShared,
+};
 
 type Device = Accelerator<Mps2>;
 
@@ -24,22 +26,19 @@ const ARENA_BYTES: usize = Context::<Device>::arena_bytes(&LIMITS);
 // `scripts/firmware` counts the statics named TIDEGATE_* as tidegate's state.
 static TIDEGATE_CONTEXT: StaticShared<Device, CriticalSection> = StaticShared::new();
 
-#[derive(Clone, Copy)]
-enum Urgent {
-    Unprepared,
-    Prepared(Filter),
-    Started(Event),
-}
-
-static URGENT: Mutex<Cell<Urgent>> = Mutex::new(Cell::new(Urgent::Unprepared));
+/// Set while the urgent job is still to be started.
+static FILTER: Mutex<Cell<Option<&Filter>>> = Mutex::new(Cell::new(None));
+static URGENT_JOB: Mutex<RefCell<Event>> = Mutex::new(RefCell::new(Event::COMPLETE));
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    static mut TIDEGATE_ARENA: [MaybeUninit<u8>; ARENA_BYTES] = [MaybeUninit::uninit(); ARENA_BYTES];
+    static mut TIDEGATE_ARENA: [MaybeUninit<u8>; ARENA_BYTES] =
+        [MaybeUninit::uninit(); ARENA_BYTES];
     static mut DMA: [i32; SAMPLES] = [0; SAMPLES];
     static mut OUTPUT: [i32; RESULTS] = [0; RESULTS];
+    static mut HANDLES: Option<Filter> = None;
 
-    let result = open(TIDEGATE_ARENA).and_then(|()| prepare(DMA, OUTPUT)).and_then(|filter| run(&filter));
+    let result = open(TIDEGATE_ARENA).and_then(|()| run(prepare(DMA, OUTPUT, HANDLES)?));
     board::report("ticks", TICKS.load(Relaxed));
     board::report("sleeps", SLEEPS.load(Relaxed));
     board::report("stack", board::stack_bytes());
@@ -53,25 +52,29 @@ fn SysTick() {
     }
 }
 
-/// If the log has no room just now, the next interrupt tries again.
+/// It only enqueues, to keep the handler short: the main loop submits. If the log has no room just
+/// now, the next interrupt tries again.
 #[inline(never)]
 fn start_urgent_job() {
     interrupt::free(|section| {
-        let urgent = URGENT.borrow(section);
-        if let (Urgent::Prepared(filter), Some(shared)) = (urgent.get(), TIDEGATE_CONTEXT.get()) {
-            _ = shared.try_with(|gpu| {
-                urgent.set(Urgent::Started(filter.start_gain(gpu)?));
-                gpu.flush()
-            });
+        let (filter, end) = (FILTER.borrow(section), URGENT_JOB.borrow(section).try_borrow_mut());
+        if let (Some(waiting), Some(shared), Ok(mut end)) =
+            (filter.get(), TIDEGATE_CONTEXT.get(), end)
+            && shared.try_with(|gpu| waiting.start_gain(gpu, &mut end)).is_ok()
+        {
+            filter.set(None);
         }
     });
 }
 
-fn check(holds: bool, name: &'static str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::new(ErrorKind::Invalid, "{name}").with_name(name)) }
+/// Errors have no details here, so each check has a code.
+fn check(holds: bool, code: i32) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::new(ErrorKind::Invalid, "").with_code(code)) }
 }
 
-const CLOSED: Error = Error::new(ErrorKind::Invalid, "no context");
+fn context() -> Result<SharedContext<'static, Device, CriticalSection>> {
+    TIDEGATE_CONTEXT.get().map(Shared::context).ok_or(Error::new(ErrorKind::Invalid, "no context"))
+}
 
 #[inline(never)]
 fn open(arena: &'static mut [MaybeUninit<u8>]) -> Result<()> {
@@ -81,31 +84,41 @@ fn open(arena: &'static mut [MaybeUninit<u8>]) -> Result<()> {
 }
 
 #[inline(never)]
-fn prepare(dma: &'static mut [i32], output: &'static mut [i32]) -> Result<Filter> {
-    let gpu = &mut TIDEGATE_CONTEXT.get().ok_or(CLOSED)?.context();
+fn prepare(
+    dma: &'static mut [i32],
+    output: &'static mut [i32],
+    place: &'static mut Option<Filter>,
+) -> Result<&'static Filter> {
+    let gpu = &mut context()?;
     // The coefficients stay in flash and the samples in the DMA buffer: nothing is copied.
     let memory = Memory {
         taps: gpu.import_constant(bytemuck::must_cast_slice(&TAPS))?,
         samples: gpu.import_memory(bytemuck::must_cast_slice_mut(dma))?,
         results: gpu.import_memory(bytemuck::must_cast_slice_mut(output))?,
     };
-    let filter = Filter::new(gpu, memory)?;
-    interrupt::free(|section| URGENT.borrow(section).set(Urgent::Prepared(filter)));
+    let filter = &*place.insert(Filter::new(gpu, memory)?);
+    interrupt::free(|section| FILTER.borrow(section).set(Some(filter)));
     // SAFETY: nothing else uses the timer.
     Mps2::start_timer(unsafe { cortex_m::Peripherals::steal() }.SYST);
     Ok(filter)
 }
 
-#[inline(never)]
 fn run(filter: &Filter) -> Result<()> {
-    let gpu = &mut TIDEGATE_CONTEXT.get().ok_or(CLOSED)?.context();
-    let finished = filter.run(gpu, BLOCKS)?;
+    filter.run(&mut context()?, BLOCKS)?;
+    check_outcome(filter)
+}
+
+#[inline(never)]
+fn check_outcome(filter: &Filter) -> Result<()> {
+    let gpu = &mut context()?;
+    let finished = filter.finish(gpu)?;
     gpu.wait(finished)?;
-    check(gpu.poll().is_some_and(|due| due.user_data == FINISHED && due.status.is_ok()), "callback")?;
-    let Urgent::Started(started) = interrupt::free(|section| URGENT.borrow(section).get()) else {
-        return check(false, "urgent job");
-    };
-    filter.check_gain(gpu, started)?;
+    check(gpu.poll().is_some_and(|due| due.user_data == FINISHED && due.status.is_ok()), 1)?;
+    let started = interrupt::free(|section| {
+        URGENT_JOB.borrow(section).try_borrow().map_or(finished, |end| *end)
+    });
+    check((1..finished.sequence()).contains(&started.sequence()), 2)?;
+    filter.check_gain(gpu, &started)?;
     // Each sleep lasts until an interrupt, so a wait that spun would show as too many or none.
-    check((1..=TICKS.load(Relaxed)).contains(&SLEEPS.load(Relaxed)), "sleeps")
+    check((1..=TICKS.load(Relaxed)).contains(&SLEEPS.load(Relaxed)), 3)
 }
