@@ -26,10 +26,12 @@ pub type Handler<B, L = DefaultLock> =
 type Closure<B, L> =
     Box<dyn FnOnce(&mut SharedContext<'_, B, L>, Result<()>) -> Result<(), i32> + Send>;
 
+type WaitFn<B, L> = fn(&Locked<'_, B, L>, Patience, Goal<'_>, Step<'_, B>) -> Result<()>;
+
 /// The code that runs callbacks. Reaching it through pointers that are set along with a handler
 /// lets the linker drop it from firmware that has none.
 pub(super) struct RunningCode<B: Backend, L> {
-    pub wait: fn(&Locked<'_, B, L>, Patience, Goal<'_>, Step<'_, B>) -> Result<()>,
+    pub wait: WaitFn<B, L>,
     pub run_due: fn(&Shared<B, L>),
 }
 

@@ -62,6 +62,11 @@ fn stop(passed: bool) -> ! {
 }
 
 #[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
+fn panic(_info: &core::panic::PanicInfo) -> ! {
+    // Using the location keeps the file name of every reachable panic in the program.
+    #[cfg(feature = "locate-panics")]
+    if let Some(location) = _info.location() {
+        report(location.file(), location.line());
+    }
     stop(false)
 }

@@ -1,0 +1,98 @@
+# Finds or installs what the other scripts need. Source it from the repository's root.
+#
+# Tools go to $TIDEGATE_TOOLS (default target/tools) through micromamba, which needs no root.
+# Without it, root on Debian gets the distribution's packages, and anyone else is told what to install.
+
+tools=${TIDEGATE_TOOLS:-$PWD/target/tools}
+
+has() { command -v "$1" >/dev/null; }
+
+# conda_install FOLDER ARGUMENT...
+conda_install() {
+  local prefix=$tools/$1
+  shift
+  [[ -e $prefix/.installed ]] && return
+  has micromamba || return
+  echo "installing from conda-forge into $prefix: $*" >&2
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2 &&
+    touch "$prefix/.installed"
+}
+
+# apt_install PACKAGE...
+apt_install() {
+  if ! has apt-get || ((EUID != 0)); then
+    echo "please install these packages, or your system's own: $*" >&2
+    return 1
+  fi
+  echo "installing with apt-get: $*" >&2
+  apt-get update -qq >&2 &&
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Sets up lavapipe with synchronization validation, and the shader tools.
+# Sets `vulkan` to "pinned", "system" (whose layer misses hazards between submits) or "none".
+find_vulkan() {
+  local prefix=$tools/vulkan
+  export VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC=1
+  if conda_install vulkan mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341 libvulkan-loader shaderc spirv-tools; then
+    local layers=$prefix/share/vulkan/explicit_layer.d
+    # With a bare file name, the loader would pick the system's older layer.
+    sed -i "s|\"libVkLayer_khronos|\"$prefix/lib/libVkLayer_khronos|" "$layers/VkLayer_khronos_validation.json"
+    VK_ICD_FILENAMES=$(echo "$prefix"/share/vulkan/icd.d/lvp_icd.*.json)
+    # Only the loader is put on the library path: the rest of the folder would shadow the system's.
+    mkdir -p "$tools/loader"
+    ln -sf "$prefix/lib/libvulkan.so.1" "$tools/loader/"
+    export VK_ICD_FILENAMES VK_LAYER_PATH=$layers PATH=$PATH:$prefix/bin
+    export LD_LIBRARY_PATH=$tools/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    vulkan=pinned
+  elif system_vulkan || { apt_install libvulkan1 mesa-vulkan-drivers vulkan-validationlayers glslc spirv-tools && system_vulkan; }; then
+    vulkan=system
+  else
+    vulkan=none
+  fi
+}
+
+system_vulkan() {
+  local driver
+  driver=$(compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json' | head -n 1)
+  [[ -n $driver && -e /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json ]] &&
+    export VK_ICD_FILENAMES=$driver
+}
+
+find_qemu() { has qemu-system-arm || apt_install qemu-system-arm; }
+
+# Finds the standard library's source for this rustc, to build it for targets that are not installed.
+find_rust_source() {
+  local version own
+  own=$(rustc --print sysroot)/lib/rustlib/src/rust/library
+  version=$(rustc --version | cut -d' ' -f2)
+  if [[ -d $own/core ]]; then
+    rust_source=$own
+  elif conda_install "rust-src-$version" --no-deps "rust-src=$version"; then
+    rust_source=$tools/rust-src-$version/lib/rustlib/src/rust/library
+  else
+    echo "please run: rustup component add rust-src" >&2
+    return 1
+  fi
+}
+
+has_target() { [[ -d $(rustc --print sysroot)/lib/rustlib/$1 ]]; }
+
+# can_cross TARGET: whether `cross_cargo` will work.
+can_cross() { has_target "$1" || find_rust_source; }
+
+# cross_cargo TARGET CRATES CARGO_ARGUMENT...
+# CRATES are the parts of the standard library to build if the target is not installed.
+cross_cargo() {
+  local target=$1 crates=$2
+  shift 2
+  if has_target "$target"; then
+    cargo "$1" --target "$target" "${@:2}"
+  else
+    find_rust_source
+    # The second variable is internal to cargo, and the only way to name another source folder.
+    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$rust_source \
+      cargo "$1" "-Zbuild-std=$crates" --target "$target" "${@:2}"
+  fi
+}
