@@ -7,7 +7,7 @@ use tidegate_core::{Access, ImageDesc, Sampler};
 use super::finding::{KernelFinding, KernelFindingKind};
 
 /// The steps that one workgroup may take unless the caller says otherwise.
-pub const DEFAULT_STEP_LIMIT: u64 = 4_000_000_000;
+pub const DEFAULT_STEP_LIMIT: u64 = 1_000_000_000;
 
 /// One dispatch.
 #[derive(Clone, Copy, Debug)]

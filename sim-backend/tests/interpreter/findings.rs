@@ -193,3 +193,14 @@ fn lines_also_come_from_non_semantic_debug_information() {
          `cell`, which has 16 bytes"
     );
 }
+
+#[test]
+fn the_step_limit_has_the_line_of_its_loop_wherever_it_strikes() {
+    let (first, _) = twins(22, Kind::StepLimit, None, |_| {});
+    let program = program(22, false);
+    for step_limit in (50_000..54_000).step_by(16) {
+        let mut rig = rig();
+        rig.checks.step_limit = step_limit;
+        assert_eq!(rig.run(&program, 1).findings[0].line, first.line);
+    }
+}

@@ -128,7 +128,7 @@ impl<'a> Decoder<'a> {
         self.spend(function.blocks.iter().map(|block| 4 + block.body.len()).sum())?;
         let blocks = function.blocks.iter().map(|block| (block.label, block)).collect();
         let mut frame = Frame { blocks, arrivals: BTreeMap::new(), exit };
-        let entry = function.blocks[0].label;
+        let (entry, mut last_line) = (function.blocks[0].label, self.sites.current);
         for block in self.structured_order(&frame, entry)? {
             match frame.arrivals.get(&block.label) {
                 Some(arrival) => self.arrive(arrival, &mut phis(block))?,
@@ -141,6 +141,11 @@ impl<'a> Decoder<'a> {
                 return malformed("a block does not end in a branch or a return");
             };
             block.body[..end].iter().try_for_each(|&ins| self.instruction(ins))?;
+            // Compilers give no line to blocks that only jump, but the step limit may strike there.
+            if self.sites.current.line.is_none() {
+                self.sites.current = last_line;
+            }
+            last_line = self.sites.current;
             self.attribute(None)?;
             self.terminator(&mut frame, block.label, block.body[end])?;
         }
