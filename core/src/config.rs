@@ -14,6 +14,7 @@ pub(crate) const fn nanoseconds(duration: Duration) -> u64 {
 /// What orders work on different streams.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Policy {
     /// Commands that use the same bytes run in the order they were enqueued, on whatever streams.
     #[default]

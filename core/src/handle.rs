@@ -77,22 +77,27 @@ impl fmt::Debug for Key {
 
 /// Bytes of device, upload or readback memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Buffer(pub(crate) Key);
 
 /// A 2-D or 3-D image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Image(pub(crate) Key);
 
 /// A compiled kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Kernel(pub(crate) Key);
 
 /// A recorded list of commands that can be replayed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct List(pub(crate) Key);
 
 /// A sequence of work whose results equal running it in the order it was enqueued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Stream(pub(crate) Key);
 
 impl Stream {

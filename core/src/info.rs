@@ -7,6 +7,7 @@ macro_rules! features {
         /// Something that only some devices or backends can do.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         pub enum Feature { $($(#[$doc])* $name,)* }
 
         impl Feature {

@@ -15,6 +15,8 @@ pub mod backend;
 mod command;
 mod config;
 mod context;
+#[cfg(feature = "defmt")]
+mod defmt_format;
 mod device;
 mod error;
 mod format;

@@ -23,6 +23,7 @@ macro_rules! limits {
         /// fill, and [`Context::peak_use`](crate::Context::peak_use) tells what a program needed.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         pub struct Limits { $($(#[$doc])* pub $name: $ty,)* }
 
         impl Limits {

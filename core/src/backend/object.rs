@@ -25,6 +25,7 @@ impl Requirements {
 /// The driver's view of one heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct MemoryBudget {
     /// What this process uses.
     pub used_bytes: u64,

@@ -10,6 +10,7 @@ use crate::memory::staging::piece_bytes;
 /// Totals since the context was opened. Their values are no promise: they follow the scheduler.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Counters {
     /// Batches submitted.
     pub submits: u64,
@@ -32,6 +33,7 @@ pub struct Counters {
 /// The device memory that a context holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct MemoryUse {
     /// In buffers, images and staging, counting freed ones that the device still uses.
     pub allocated_bytes: u64,

@@ -15,6 +15,7 @@ use crate::slab::Slab;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[must_use = "a host step holds its stream until its gate is opened or failed"]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Callback {
     /// The stream that it was enqueued on, which may no longer exist.
     pub stream: Stream,

@@ -72,6 +72,7 @@ impl fmt::Debug for Event {
 /// How far an event has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Status {
     /// It has not gone to the device, or is a closed gate.
     Queued,

@@ -13,6 +13,7 @@ use crate::error::{Error, ErrorKind};
 
 /// An event that the host completes or fails, once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Gate(pub(crate) Event);
 
 impl Gate {

@@ -17,6 +17,7 @@ use core::time::Duration;
 /// The four times never run backwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Timing {
     /// When the program enqueued it.
     pub queued_ns: u64,
