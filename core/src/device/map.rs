@@ -26,6 +26,26 @@ struct Atoms {
     range: Range<u64>,
 }
 
+/// Flushes what a mapping closure wrote, also if it panics.
+struct Unflushed<'a, B: Backend> {
+    engine: &'a mut Engine<B>,
+    written: Option<Atoms>,
+}
+
+impl<B: Backend> Unflushed<'_, B> {
+    #[inline]
+    fn flush(&mut self) -> Result<()> {
+        self.engine.flush(self.written.take())
+    }
+}
+
+impl<B: Backend> Drop for Unflushed<'_, B> {
+    #[inline]
+    fn drop(&mut self) {
+        _ = self.flush();
+    }
+}
+
 impl<B: Backend> Engine<B> {
     fn atoms(&self, resource: &Resource<B>, range: &Range<u64>) -> Option<Atoms> {
         let block = self.allocator.span(resource.span.filter(|_| self.has_memory())?).block;
@@ -117,11 +137,12 @@ impl<B: Backend> Engine<B> {
         visit: impl FnOnce(NonNull<[u8]>) -> Result<R>,
     ) -> Result<R> {
         let (bytes, used) = self.begin_map(slice, access, Some(location))?;
+        let resource = &self.resources[slice.buffer.0.id];
+        let written =
+            self.atoms(resource, &(used.start..used.end)).filter(|_| access != Access::Read);
+        let mut unflushed = Unflushed { engine: self, written };
         let result = visit(bytes)?;
-        if access != Access::Read {
-            self.flush(self.atoms(&self.resources[slice.buffer.0.id], &(used.start..used.end)))?;
-        }
-        Ok(result)
+        unflushed.flush().map(|()| result)
     }
 
     /// Copies out a range of `out`'s length, for a read that was enqueued and has finished.
