@@ -102,7 +102,8 @@ fn wait_against_destroy() {
             let waiter = world.spawn(move |gpu| gpu.wait(event));
             let synchronizer = world.spawn(move |gpu| match gpu.on(stream).synchronize() {
                 Ok(()) => gpu.status(event).map(|status| assert_eq!(status, Status::Complete)),
-                refused => Ok(assert_eq!(refused.unwrap_err().kind(), ErrorKind::StaleHandle)),
+                Err(error) if error.kind() == ErrorKind::StaleHandle => Ok(()),
+                failed => failed,
             });
             gpu.destroy_stream(stream)?;
             // A stream that takes over the slot, and never finishes, must hold up neither.
