@@ -2,7 +2,6 @@
 //!
 //! A poll is a wait of no time. A task rests only if somebody is sure to wake it.
 
-use super::lock::DefaultLock;
 use super::wait::OWN_STREAM;
 use super::{Lock, Shared, State};
 use crate::backend::Backend;
@@ -16,7 +15,12 @@ use core::time::Duration;
 
 /// The future of [`Shared::finished`]. Dropping it cancels no work.
 #[must_use = "futures do nothing unless they are awaited"]
-pub struct Finished<'a, B: Backend, L: Lock = DefaultLock> {
+pub struct Finished<
+    'a,
+    B: Backend,
+    #[cfg(any(feature = "std", target_has_atomic = "8"))] L: Lock = super::lock::DefaultLock,
+    #[cfg(not(any(feature = "std", target_has_atomic = "8")))] L: Lock,
+> {
     shared: &'a Shared<B, L>,
     event: Event,
     /// Names its waker, while that is kept.

@@ -78,7 +78,7 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
     type Buffer = Address;
     type Image = core::convert::Infallible;
     type Module = &'static (&'static str, KernelFn);
-    type Kernel = KernelFn;
+    type Kernel = (KernelFn, Option<u32>);
     type Batch = Recording;
     type Fence = u64;
     type Port = Sleeper<H>;
@@ -151,7 +151,7 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
         module.0.as_bytes()
     }
 
-    unsafe fn destroy_kernel(&mut self, _: KernelFn) {}
+    unsafe fn destroy_kernel(&mut self, _: Self::Kernel) {}
 
     unsafe fn create_batch(&mut self, _: &BatchDesc) -> Result<Recording> {
         Ok(Recording { complete: true })
@@ -193,7 +193,7 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
     unsafe fn dispatch<'a>(
         &mut self,
         batch: &mut Recording,
-        kernel: &KernelFn,
+        &(kernel, constant): &Self::Kernel,
         grid: Grid<'a, Address>,
         push: &[u8],
         bindings: impl Iterator<Item = Bound<'a, Address, Self::Image>>,
@@ -201,7 +201,7 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
     ) {
         let Grid::Groups(groups) = grid else { return };
         self.add_job(batch, |Job { action, call }| {
-            (*action, call.groups) = (Action::Run(*kernel), groups);
+            (*action, call.groups, call.constant) = (Action::Run(kernel), groups, constant);
             call.push.iter_mut().zip(push).for_each(|(to, from)| *to = *from);
             for (span, bound) in call.bindings.iter_mut().zip(bindings) {
                 if let Bound::Buffer { buffer, offset, bytes, access } = bound {
@@ -268,8 +268,8 @@ impl<H: Board> Port<Accelerator<H>> for Sleeper<H> {
     unsafe fn compile(
         &self,
         module: &&'static (&'static str, KernelFn),
-        _: &KernelSpec<'_>,
-    ) -> Result<KernelFn> {
-        Ok(module.1)
+        spec: &KernelSpec<'_>,
+    ) -> Result<(KernelFn, Option<u32>)> {
+        Ok((module.1, spec.constants.first().map(|constant| constant.value().bits() as u32)))
     }
 }

@@ -33,12 +33,18 @@ pub struct Call {
     pub(crate) bindings: [Span; MAX_BINDINGS],
     pub(crate) push: [u8; MAX_PUSH_BYTES],
     pub(crate) groups: [u32; 3],
+    pub(crate) constant: Option<u32>,
 }
 
 impl Call {
     /// Workgroups on each axis.
     pub fn groups(&self) -> [u32; 3] {
         self.groups
+    }
+
+    /// The value of the kernel's first constant, if it was given one.
+    pub fn constant(&self) -> Option<u32> {
+        self.constant
     }
 
     /// The push constants, followed by zeros.
@@ -81,27 +87,28 @@ pub(crate) enum Action {
     Fence(u64),
 }
 
-pub(crate) struct Job {
-    pub action: Action,
-    pub call: Call,
+pub struct Job {
+    pub(crate) action: Action,
+    pub(crate) call: Call,
 }
 
 // SAFETY: a job's memory belongs to no thread.
 unsafe impl Send for Job {}
 
 impl Job {
-    pub const BLANK: Self = Self {
+    pub(crate) const BLANK: Self = Self {
         action: Action::Copy,
         call: Call {
             bindings: [Span::EMPTY; MAX_BINDINGS],
             push: [0; MAX_PUSH_BYTES],
             groups: [0; 3],
+            constant: None,
         },
     };
 
     /// # Safety
     /// The job's batch was submitted and has not finished.
-    pub unsafe fn run(&self) {
+    pub(crate) unsafe fn run(&self) {
         let call @ Call { bindings: [from, to, ..], .. } = &self.call;
         match self.action {
             Action::Fill(value) => {

@@ -10,7 +10,7 @@ mod unit;
 
 pub use backend::Accelerator;
 pub use job::{Call, KernelFn};
-pub use unit::Unit;
+pub use unit::{SizedUnit, Unit};
 
 use core::ptr::NonNull;
 

@@ -1,26 +1,26 @@
 //! The accelerator itself: a ring of jobs that run one after another, so barriers cost nothing.
 
 use crate::job::{Action, Job};
+use heapless::deque::{Deque, DequeView};
 
-/// Enough for two batches in flight of two commands each, and the fills of their new buffers.
-const RING_JOBS: usize = 16;
-
-/// The state that the backend shares with the timer interrupt.
-#[derive(Default)]
-pub struct Unit {
-    ring: heapless::Deque<Job, RING_JOBS>,
+/// The state that the backend shares with the timer interrupt. A [`SizedUnit`] coerces to it.
+pub struct Unit<Ring: ?Sized = DequeView<Job>> {
     /// How many jobs at the back are recorded but not submitted.
     unsubmitted: usize,
     finished: u64,
     pub(crate) wakes: u64,
+    ring: Ring,
+}
+
+/// A unit with room for `JOBS`: one for each command in flight, each new buffer and each batch.
+pub type SizedUnit<const JOBS: usize> = Unit<Deque<Job, JOBS>>;
+
+impl<const JOBS: usize> SizedUnit<JOBS> {
+    /// An idle unit.
+    pub const IDLE: Self = Self { unsubmitted: 0, finished: 0, wakes: 0, ring: Deque::new() };
 }
 
 impl Unit {
-    /// An idle unit.
-    pub const fn new() -> Self {
-        Self { ring: heapless::Deque::new(), unsubmitted: 0, finished: 0, wakes: 0 }
-    }
-
     /// Runs the next job, if there is one. The timer interrupt calls this.
     pub fn tick(&mut self) {
         if self.is_idle() {
@@ -37,7 +37,7 @@ impl Unit {
 
     /// Whether everything that was submitted has run.
     pub fn is_idle(&self) -> bool {
-        self.ring.len() == self.unsubmitted
+        self.ring.storage_len() == self.unsubmitted
     }
 
     pub(crate) fn has_finished(&self, value: u64) -> bool {

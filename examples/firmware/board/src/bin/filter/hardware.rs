@@ -1,6 +1,6 @@
 //! The accelerator as this board has it: one unit in a static, driven by SysTick.
 
-use accelerator::{Board, Call, KernelFn, Unit};
+use accelerator::{Board, Call, KernelFn, SizedUnit, Unit};
 use core::cell::UnsafeCell;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cortex_m::interrupt;
@@ -15,12 +15,13 @@ pub static TICKS: AtomicU32 = AtomicU32::new(0);
 /// How often the main loop has slept.
 pub static SLEEPS: AtomicU32 = AtomicU32::new(0);
 
-struct Registers(UnsafeCell<Unit>);
+/// Two batches in flight, of two commands and a fence each.
+struct Registers(UnsafeCell<SizedUnit<8>>);
 
 // SAFETY: there is one core, and the unit is reached only with interrupts masked.
 unsafe impl Sync for Registers {}
 
-static UNIT: Registers = Registers(UnsafeCell::new(Unit::new()));
+static UNIT: Registers = Registers(UnsafeCell::new(SizedUnit::IDLE));
 
 #[derive(Clone, Copy)]
 pub struct Mps2;
