@@ -1,0 +1,10 @@
+#version 450
+// Counts workgroups.
+layout(local_size_x = 4, local_size_y = 2) in;
+layout(binding = 0) buffer Counter { uint count; };
+
+void main() {
+    if (gl_LocalInvocationIndex == 0) {
+        atomicAdd(count, 1);
+    }
+}

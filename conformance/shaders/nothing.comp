@@ -1,0 +1,3 @@
+#version 450
+// Has no bindings and does nothing.
+void main() {}

@@ -1,0 +1,14 @@
+#version 450
+// Adds three buffers into a fourth: as many storage bindings as every device allows.
+layout(local_size_x = 4) in;
+layout(binding = 0) readonly buffer A { uint a[]; };
+layout(binding = 1) readonly buffer B { uint b[]; };
+layout(binding = 2) readonly buffer C { uint c[]; };
+layout(binding = 3) buffer Sums { uint sums[]; };
+
+void main() {
+    uint stride = gl_NumWorkGroups.x * gl_WorkGroupSize.x;
+    for (uint i = gl_GlobalInvocationID.x; i < sums.length(); i += stride) {
+        sums[i] = a[i] + b[i] + c[i];
+    }
+}

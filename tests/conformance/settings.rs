@@ -1,0 +1,28 @@
+//! What the environment says about this machine and about how long to run.
+
+use std::env::var;
+
+fn number(name: &str, default: u64) -> u64 {
+    var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is no number")))
+}
+
+pub fn seeds() -> u64 {
+    number("TIDEGATE_SEEDS", 3).max(1)
+}
+
+/// The rounds to run of a long test.
+pub fn rounds(full: u32) -> u32 {
+    if number("TIDEGATE_FULL", 0) == 0 { full.min(200) } else { full }
+}
+
+fn is_absent(what: &str) -> bool {
+    var("TIDEGATE_ABSENT").is_ok_and(|list| list.split(',').any(|absent| absent == what))
+}
+
+pub fn has_driver() -> bool {
+    !is_absent("vulkan")
+}
+
+pub fn has_layer() -> bool {
+    has_driver() && !is_absent("validation")
+}
