@@ -187,6 +187,7 @@ impl<B: Backend> Engine<B> {
             return 0;
         }
         let block = self.blocks.remove(id);
+        self.unflushed.take_if(|atoms| atoms.block == id);
         self.allocator.remove_block(block.first_span);
         self.census.reserved.now -= block.bytes;
         // SAFETY: nothing is bound to an empty block.

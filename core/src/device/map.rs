@@ -21,8 +21,8 @@ const NOT_MAPPED: Error =
     Error::invalid("only upload, readback and imported buffers can be mapped");
 
 /// Part of a resource in non-coherent memory, widened to whole atoms of its block.
-struct Atoms {
-    block: Id,
+pub(super) struct Atoms {
+    pub block: Id,
     range: Range<u64>,
 }
 
@@ -66,8 +66,22 @@ impl<B: Backend> Engine<B> {
     fn flush(&mut self, atoms: Option<Atoms>) -> Result<()> {
         let Some(Atoms { block, range }) = atoms else { return Ok(()) };
         // SAFETY: the range is whole atoms of a mapped block.
-        let flushed = unsafe { self.backend.flush(&self.blocks[block].memory, range) };
+        let flushed = unsafe { self.backend.flush(&self.blocks[block].memory, range.clone()) };
+        if flushed.is_err() {
+            self.unflushed = Some(Atoms { block, range });
+        }
         self.latch(flushed)
+    }
+
+    /// Repeats a flush that failed, before the host or the device uses memory again: the host's
+    /// cache could otherwise write those bytes back at any later time.
+    #[inline]
+    pub(super) fn finish_flush(&mut self) -> Result<()> {
+        if self.unflushed.is_none() {
+            return Ok(());
+        }
+        let atoms = self.unflushed.take();
+        self.flush(atoms)
     }
 
     fn invalidate(&mut self, atoms: Option<Atoms>) -> Result<()> {
@@ -161,6 +175,7 @@ impl<B: Backend> Engine<B> {
         location: Option<&'static Location<'static>>,
     ) -> Result<(NonNull<[u8]>, Use)> {
         self.check_alive()?;
+        self.finish_flush()?;
         let used = self.check_slice(slice, access)?;
         let (resource, range) = (self.resource(slice.buffer.0, "buffer")?, used.start..used.end);
         let bytes = Self::mapped(resource, range.clone())?;

@@ -64,6 +64,8 @@ pub struct Engine<B: Backend> {
     allocator: Allocator,
     blocks: Slab<Block<B::Memory>>,
     staging: Staging,
+    /// What the host wrote and the driver then refused to flush.
+    unflushed: Option<map::Atoms>,
     kernels: Slab<KernelEntry>,
     cache: VariantCache<B::Module, B::Kernel>,
     lists: Lists,
@@ -135,6 +137,7 @@ impl<B: Backend> Engine<B> {
             allocator: Allocator::new(carver, limits),
             blocks: Slab::new(carver, limits.blocks),
             staging: Staging::default(),
+            unflushed: None,
             kernels: Slab::new(carver, limits.kernels),
             cache: VariantCache::new(carver, limits),
             lists: Lists::new(carver, limits),

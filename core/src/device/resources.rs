@@ -136,6 +136,7 @@ impl<B: Backend> Engine<B> {
         role: Role,
         may_grow: bool,
     ) -> Result<Id> {
+        self.finish_flush()?;
         let (mut native, required) = self.create_native(desc.bytes, image)?;
         let need = self.need(&required, desc.kind, image.is_some());
         let span = match need.and_then(|need| self.find_span(&need, may_grow)) {

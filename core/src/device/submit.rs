@@ -44,6 +44,7 @@ impl<B: Backend> Engine<B> {
 
     fn submit_cut(&mut self, cut: &Cut) -> Result<()> {
         let Some(flight) = self.flights.free(cut.queue) else { broken_invariant() };
+        self.finish_flush()?;
         self.ensure_fence(cut.queue, flight)?;
         if let Some(replay) = cut.replay {
             return (self.replay_code().submit)(self, cut, flight, replay);
