@@ -39,14 +39,14 @@ pub fn keep_driver_loaded() {
 const MAIN: Stream = Stream::DEFAULT;
 
 /// Enqueues a count of `groups` into a new buffer.
-fn count(gpu: &mut Context<Vulkan>, desc: KernelDesc<'_>, groups: u32) -> Result<Buffer> {
-    let (kernel, word) = (gpu.create_kernel(desc)?, gpu.create_buffer(4)?);
+fn count(gpu: &mut Context<Vulkan>, groups: u32) -> Result<Buffer> {
+    let (kernel, word) = (gpu.create_kernel(TestKernel::Count.spirv())?, gpu.create_buffer(4)?);
     gpu.on(MAIN).dispatch(Dispatch::new(kernel, [groups, 1, 1]).bind(0, word)).map(|_| word)
 }
 
 fn counts_right(backend: Vulkan) -> Result<()> {
     let mut gpu = Context::new(backend, Limits::EMBEDDED)?;
-    let word = count(&mut gpu, TestKernel::Count.spirv(), 7)?;
+    let word = count(&mut gpu, 7)?;
     assert_eq!(gpu.on(MAIN).read_vec::<u32>(word)?, [7]);
     Ok(())
 }
@@ -57,7 +57,9 @@ fn a_planted_hazard_is_reported() -> Result<()> {
         Context::new(Vulkan::options().validation(&validation).open()?, Limits::EMBEDDED)?;
     let claims = [(Slot::new(0, 0), Access::Read)];
     // SAFETY: the claim is false on purpose, so that the read gets no barrier. Its value is not used.
-    let word = count(&mut gpu, unsafe { TestKernel::Count.spirv().access(&claims) }, 1)?;
+    let append = gpu.create_kernel(unsafe { TestKernel::Append.spirv().access(&claims) })?;
+    let word = gpu.create_buffer(4)?;
+    gpu.on(MAIN).dispatch(Dispatch::new(append, [1; 3]).bind(0, word).push(&1u32))?;
     gpu.on(MAIN).read_vec::<u32>(word)?;
     let messages = validation.messages();
     assert!(
@@ -109,7 +111,7 @@ pub fn exit_busy() -> ! {
     thread_local!(static LOCAL: RefCell<Option<Context<Vulkan>>> = const { RefCell::new(None) });
     let busy = || {
         let mut gpu = Context::new(Vulkan::open()?, Limits::EMBEDDED)?;
-        (0..20).try_for_each(|_| count(&mut gpu, TestKernel::Count.spirv(), 65_535).map(drop))?;
+        (0..20).try_for_each(|_| count(&mut gpu, 65_535).map(drop))?;
         gpu.flush().map(|_| Some(gpu))
     };
     let stored = busy().and_then(|global| {

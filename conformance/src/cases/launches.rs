@@ -12,6 +12,8 @@ cases! {
     a_grid_of_zero_the_limit_and_one_more_on_each_axis,
     a_block_of_zero_the_limit_and_one_more_on_each_axis [Spirv],
     shared_memory_of_zero_the_limit_and_one_more [Spirv],
+    a_typed_launch_by_name_checks_its_arguments,
+    a_launch_compiles_each_block_and_shared_size_once [Spirv],
     an_indirect_grid_is_read_between_its_two_writers [IndirectDispatch],
     a_kernel_takes_a_uniform_buffer_a_second_set_and_gaps [Spirv],
     a_binding_is_a_range_and_the_rest_is_untouched,
@@ -142,7 +144,7 @@ fn a_block_of_zero_the_limit_and_one_more_on_each_axis(rig: &Rig<impl Fixture>) 
         let (name, most) = (["x", "y", "z"][axis], limit.min(info.max_workgroup_invocations));
         assert_eq!(report(&mut gpu, kernel, sized(most))?, [most, 1]);
         gpu.refuses(Invalid, &format!("0 on axis {name}"), |gpu| gpu.specialize(kernel, &sized(0)));
-        let text = format!("{name} is {limit}, but {}", limit + 1);
+        let text = format!("[{name}] is {limit}, but {}", limit + 1);
         gpu.refuses(TooLarge, &text, |gpu| gpu.specialize(kernel, &sized(limit + 1)));
     }
     let too_many = Variant::new().block(info.max_workgroup_size);
@@ -161,6 +163,32 @@ fn shared_memory_of_zero_the_limit_and_one_more(rig: &Rig<impl Fixture>) -> Chec
     }
     let text = format!("max_shared_bytes is {limit}, but {}", limit + 1);
     gpu.refuses(TooLarge, &text, |gpu| gpu.specialize(kernel, &sized(limit + 1)));
+    Ok(())
+}
+
+fn a_typed_launch_by_name_checks_its_arguments(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    let word = gpu.word()?;
+    gpu.kernel(TestKernel::Append).and(gpu.kernel(TestKernel::Count))?;
+    gpu.on(MAIN).launch("count", [2, 3, 4], (word,))?;
+    gpu.refuses(Invalid, "missing", |gpu| gpu.on(MAIN).launch("missing", [1; 3], (word,)));
+    gpu.refuses(Invalid, "append", |gpu| gpu.on(MAIN).launch("append", [1; 3], (word,)));
+    gpu.refuses(Invalid, "append", |gpu| gpu.on(MAIN).launch("append", [1; 3], (word, word, 1u32)));
+    gpu.on(MAIN).launch("append", [1; 3], (word, 5u32))?;
+    assert_eq!(gpu.get(word)?, 245);
+    Ok(())
+}
+
+fn a_launch_compiles_each_block_and_shared_size_once(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    gpu.create_kernel(describe(shader!("block"), "block"))?;
+    let report = gpu.words(&[0; 2])?;
+    for bytes in [40, 12, 40, 12] {
+        let launch = Launch::new([2, 1, 2]).block([2, 3, 5]).shared_bytes(bytes);
+        gpu.on(MAIN).launch("block", launch, (report,))?;
+    }
+    assert_eq!(gpu.on(MAIN).read_vec::<u32>(report)?, [4 * 4 * 30, 10]);
+    assert_eq!(gpu.device.calls(Call::Compile), 1 + 2);
     Ok(())
 }
 

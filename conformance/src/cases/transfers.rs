@@ -11,6 +11,7 @@ cases! {
     a_transfer_that_cannot_finish_is_refused_whole [Memory],
     strided_copies_move_rows_and_slices [Memory, StridedCopies],
     a_strided_copy_with_a_bad_pitch_or_extent_is_refused [Memory, StridedCopies],
+    a_copy_to_another_context_keeps_the_order_of_both_streams [Memory],
     large_host_copies_use_a_transfer_queue_in_order [Memory, QueueWaits],
 }
 
@@ -139,6 +140,18 @@ fn a_strided_copy_with_a_bad_pitch_or_extent_is_refused(rig: &Rig<impl Fixture>)
         gpu.refuses(Invalid, text, |gpu| gpu.on(MAIN).transfer(copy));
     }
     gpu.goes_on()
+}
+
+fn a_copy_to_another_context_keeps_the_order_of_both_streams(rig: &Rig<impl Fixture>) -> Checked {
+    let (mut source, mut target) = (rig.open()?, rig.open()?);
+    let (from, to) = (source.words(&[1, 2])?, target.words(&[0; 3])?);
+    source.append(MAIN, from, 3).and(target.append(MAIN, to, 9))?;
+    let copy = source.on(MAIN).copy_to_peer(from, &mut target.on(MAIN), to.buffer().slice(4..))?;
+    source.append(MAIN, from, 8).and(target.append(MAIN, to, 4))?;
+    assert_eq!(target.status(copy.event())?, Status::Queued);
+    copy.finish(&mut source.context, &mut target.context)?;
+    assert_eq!(target.on(MAIN).read_vec::<u32>(to)?, [94, 134, 234]);
+    Ok(())
 }
 
 fn large_host_copies_use_a_transfer_queue_in_order(rig: &Rig<impl Fixture>) -> Checked {
