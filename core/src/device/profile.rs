@@ -91,10 +91,9 @@ impl<B: Backend> Engine<B> {
         entry.bulk &= record.is_none();
     }
 
-    /// Ties the records of the batch just submitted to its timestamps.
+    /// Ties the records of the batch that was submitted at `now` to its timestamps.
     #[inline(never)]
-    pub(super) fn link_timings(&mut self, flight: Id, replay: Option<Id>) {
-        let now = self.now_ns();
+    pub(super) fn link_timings(&mut self, flight: Id, replay: Option<Id>, now: u64) {
         replay.into_iter().for_each(|replay| self.timings.submitted(replay, now));
         for (position, id) in (0..).zip(self.planner.waves().flatten()) {
             let entry = &self.ledger.log[id];
@@ -171,7 +170,11 @@ impl<B: Backend> Engine<B> {
             .unwrap_or(0);
         let started = host_time(info, &calibration, start).min(now.saturating_sub(execution));
         let error = calibration.error_ns + (started.abs_diff(calibration.host_ns) >> DRIFT_SHIFT);
-        self.timings.measured(id, started, execution, error);
+        let started = started.max(self.timings.records[id].entry.timing.submitted_ns);
+        // A replay spans its parts, whose timestamps need not be written in order.
+        for id in [id].into_iter().chain(self.timings.records[id].parent) {
+            self.timings.measured(id, started, execution, error);
+        }
     }
 
     fn record_of(&self, event: Event) -> Result<Id> {

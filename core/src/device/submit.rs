@@ -74,13 +74,13 @@ impl<B: Backend> Engine<B> {
             time_all: timed_replay.is_some(),
         };
         let carrier = Carrier::Flight(flight);
-        let submitted = self
-            .encode(carrier, &job)
-            .and_then(|barriers| self.submit(cut, flight, carrier, barriers));
+        let encoded = self.encode(carrier, &job);
+        // The device may start before the submit returns, so the clock is read first.
+        let timed = (run.timed || job.time_all) && self.has(Feature::Timestamps);
+        let now_ns = if timed { self.now_ns() } else { 0 };
+        let submitted = encoded.and_then(|barriers| self.submit(cut, flight, carrier, barriers));
         match (&submitted, initialize) {
-            (Ok(()), _) if (run.timed || job.time_all) && self.has(Feature::Timestamps) => {
-                self.link_timings(flight, timed_replay)
-            }
+            (Ok(()), _) if timed => self.link_timings(flight, timed_replay, now_ns),
             (Err(_), Some(run)) => self.for_each_resource(&run, &mut |contents| {
                 if *contents == Contents::Initializing(ticket) {
                     *contents = Contents::Fresh;

@@ -158,7 +158,6 @@ impl Timings {
     pub fn measured(&mut self, id: Id, started_ns: u64, execution_ns: u64, error_ns: u64) {
         let record = &mut self.records[id];
         let timing = &mut record.entry.timing;
-        let started_ns = started_ns.max(timing.submitted_ns);
         match record.phase {
             Phase::Failed => return,
             Phase::Measured => timing.started_ns = timing.started_ns.min(started_ns),
