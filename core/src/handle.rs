@@ -47,7 +47,7 @@ impl ContextId {
 
     #[inline]
     pub(crate) fn find<T>(self, slab: &Slab<T>, key: Key) -> Option<&T> {
-        slab.find_current(key.id, key.generation).filter(|_| key.context == self)
+        if key.context == self { slab.find_current(key.id, key.generation) } else { None }
     }
 
     #[cold]

@@ -120,11 +120,12 @@ impl<'a, const N: usize> Dispatch<'a, N> {
     /// since optimizers drop unused bindings.
     #[inline]
     pub fn bind(&mut self, slot: impl Into<Slot>, resource: impl Into<Binding>) -> &mut Self {
-        let (slot, resource) = (slot.into(), resource.into());
-        if self.bindings.last().is_some_and(|(last, _)| *last >= slot) {
-            self.bind_out_of_order(slot, resource);
-        } else if self.bindings.push((slot, resource)).is_err() {
-            self.header.overflowed = true;
+        // Converting in each branch lets the usual one write the binding straight into place.
+        let slot = slot.into();
+        if self.bindings.is_full() || self.bindings.last().is_some_and(|(last, _)| *last >= slot) {
+            self.bind_out_of_order(slot, resource.into());
+        } else {
+            _ = self.bindings.push((slot, resource.into()));
         }
         self
     }

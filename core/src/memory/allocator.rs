@@ -61,6 +61,8 @@ pub(crate) struct Allocator {
     /// The first free range of each bin of each pool.
     bins: Table<Option<Id>>,
     bins_per_pool: u32,
+    /// The range freed last, not yet merged: temporaries are often asked for again at once.
+    spare: Option<Id>,
 }
 
 impl Allocator {
@@ -87,6 +89,7 @@ impl Allocator {
             pools: carver.table(pools),
             bins: carver.table(pools * bins),
             bins_per_pool: bins,
+            spare: None,
         }
     }
 
@@ -133,7 +136,8 @@ impl Allocator {
     }
 
     /// Whether nothing is allocated in the block that starts with `first`.
-    pub fn is_block_empty(&self, first: Id) -> bool {
+    pub fn is_block_empty(&mut self, first: Id) -> bool {
+        self.merge_spare();
         let span = &self.spans[first];
         span.free.is_some() && span.after.is_none()
     }
@@ -147,6 +151,12 @@ impl Allocator {
     /// Allocates a size that [`Self::padded`] gave.
     #[inline]
     pub fn allocate(&mut self, pool: Id, bytes: u64) -> Option<Id> {
+        let fits = |id: &mut Id| (self.spans[*id].pool, self.spans[*id].bytes) == (pool, bytes);
+        self.spare.take_if(fits).or_else(|| self.split(pool, bytes))
+    }
+
+    fn split(&mut self, pool: Id, bytes: u64) -> Option<Id> {
+        self.merge_spare();
         let id = self.find_free(pool, bytes)?;
         self.unlink_free(id);
         let whole = self.spans[id];
@@ -165,7 +175,19 @@ impl Allocator {
     }
 
     #[inline]
-    pub fn free(&mut self, mut id: Id) {
+    pub fn free(&mut self, id: Id) {
+        self.merge_spare();
+        self.spare = Some(id);
+    }
+
+    #[inline]
+    fn merge_spare(&mut self) {
+        if let Some(spare) = self.spare.take() {
+            self.merge(spare);
+        }
+    }
+
+    fn merge(&mut self, mut id: Id) {
         if let Some(after) = self.spans[id].after.filter(|&after| self.is_free(after)) {
             self.unlink_free(after);
             self.absorb(id, after);
