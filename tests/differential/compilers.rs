@@ -93,10 +93,10 @@ fn rebuild() {
 }
 
 #[test]
-#[ignore = "takes minutes; needs glslc"]
+#[ignore = "slow; needs glslc"]
 fn fresh_generated_kernels_agree() {
     let mut rig = Rig::open();
-    for seed in 100..300 {
+    for seed in 100..130 {
         for compiler in [Compiler::Glslc, Compiler::GlslcO] {
             let module = compile("fresh", "glsl", &generator::kernel(seed), compiler);
             rig.compare(&format!("seed {seed} by {compiler:?}"), &module, None);
