@@ -77,22 +77,26 @@ impl Reserve {
 /// How a context behaves. [`Limits`] converts into one with the defaults.
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
-    pub(crate) limits: Limits,
-    pub(crate) policy: Policy,
-    pub(crate) budget: Budget,
-    pub(crate) busy_timeout_ns: u64,
-    pub(crate) stall_timeout_ns: u64,
-    pub(crate) transfer_queue_bytes: u64,
-    pub(crate) reorder: bool,
-    /// Whether `reserve` counts.
-    pub(crate) fixed: bool,
-    pub(crate) reserve: Reserve,
+    pub(crate) settings: Settings,
+    pub(crate) reserve: Option<Reserve>,
+}
+
+/// The part of a [`Config`] that an open context keeps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    pub limits: Limits,
+    pub policy: Policy,
+    pub budget: Budget,
+    pub busy_timeout_ns: u64,
+    pub stall_timeout_ns: u64,
+    pub transfer_queue_bytes: u64,
+    pub reorder: bool,
 }
 
 impl Config {
     /// The defaults, with these capacities.
     pub const fn new(limits: Limits) -> Self {
-        Self {
+        let settings = Settings {
             limits,
             policy: Policy::Order,
             budget: Budget::DEFAULT,
@@ -100,22 +104,21 @@ impl Config {
             stall_timeout_ns: 10_000_000_000,
             transfer_queue_bytes: 1 << 20,
             reorder: true,
-            fixed: false,
-            reserve: Reserve::new(0, 0, 0),
-        }
+        };
+        Self { settings, reserve: None }
     }
 
     /// What orders work on different streams. The default is [`Policy::Order`].
     #[must_use]
     pub const fn policy(mut self, policy: Policy) -> Self {
-        self.policy = policy;
+        self.settings.policy = policy;
         self
     }
 
     /// The batch budget of streams that have none of their own.
     #[must_use]
     pub const fn budget(mut self, budget: Budget) -> Self {
-        self.budget = budget;
+        self.settings.budget = budget;
         self
     }
 
@@ -124,7 +127,7 @@ impl Config {
     /// The default is for as long as it takes. With zero, only waits and reads ever block.
     #[must_use]
     pub const fn busy_timeout(mut self, timeout: Duration) -> Self {
-        self.busy_timeout_ns = nanoseconds(timeout);
+        self.settings.busy_timeout_ns = nanoseconds(timeout);
         self
     }
 
@@ -132,7 +135,7 @@ impl Config {
     /// idle, before it gives `Stalled`. The default is 10 s.
     #[must_use]
     pub const fn stall_timeout(mut self, timeout: Duration) -> Self {
-        self.stall_timeout_ns = nanoseconds(timeout);
+        self.settings.stall_timeout_ns = nanoseconds(timeout);
         self
     }
 
@@ -140,21 +143,21 @@ impl Config {
     /// overlaps kernels. The default, 1 MiB, takes about as long as the hop between queues.
     #[must_use]
     pub const fn transfer_queue_bytes(mut self, bytes: u64) -> Self {
-        self.transfer_queue_bytes = bytes;
+        self.settings.transfer_queue_bytes = bytes;
         self
     }
 
     /// Whether commands are sorted into waves to save barriers. Turn it off only for diagnosis.
     #[must_use]
     pub const fn reorder(mut self, reorder: bool) -> Self {
-        self.reorder = reorder;
+        self.settings.reorder = reorder;
         self
     }
 
     /// Creates every batch, fence and block of memory at start, and none afterwards.
     #[must_use]
     pub const fn reserve(mut self, reserve: Reserve) -> Self {
-        (self.fixed, self.reserve) = (true, reserve);
+        self.reserve = Some(reserve);
         self
     }
 }

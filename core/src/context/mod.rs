@@ -59,8 +59,8 @@ impl<B: Backend> Context<B> {
     #[cfg(feature = "alloc")]
     pub fn new(backend: B, config: impl Into<Config>) -> Result<Self> {
         let config = config.into();
-        config.limits.check()?;
-        Self::open(backend, &config, Arena::allocate(Self::arena_bytes(&config.limits))?)
+        config.settings.limits.check()?;
+        Self::open(backend, &config, Arena::allocate(Self::arena_bytes(&config.settings.limits))?)
     }
 
     /// Opens a context in the caller's memory, of at least [`Self::arena_bytes`].
@@ -74,7 +74,7 @@ impl<B: Backend> Context<B> {
         arena: &'static mut [MaybeUninit<u8>],
     ) -> Result<Self> {
         let config = config.into();
-        config.limits.check()?;
+        config.settings.limits.check()?;
         Self::open(backend, &config, Arena::borrowed(arena))
     }
 

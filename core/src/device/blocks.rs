@@ -41,12 +41,14 @@ impl<B: Backend> Engine<B> {
         images: bool,
     ) -> Result<Need> {
         let types = self.backend.memory_types();
-        let chosen = &mut self.census.memory_types[kind as usize];
-        if chosen.is_none_or(|(allowed, _)| allowed != required.memory_types) {
-            let index = selection::choose(types, required.memory_types, kind);
-            *chosen = index.map(|index| (required.memory_types, index));
+        let (census, allowed) = (&mut self.census, required.memory_types);
+        if census.allowed_types[kind as usize] != allowed || allowed == 0 {
+            let chosen = selection::choose(types, allowed, kind);
+            census.chosen_types[kind as usize] =
+                chosen.ok_or(Error::unsupported("that kind of memory"))?;
+            census.allowed_types[kind as usize] = allowed;
         }
-        let (_, memory_type) = chosen.ok_or(Error::unsupported("that kind of memory"))?;
+        let memory_type = census.chosen_types[kind as usize];
         // No two resources share an atom, so a flush of one cannot harm another.
         let atomic =
             types.get(usize::from(memory_type)).is_some_and(|t| t.host_visible && !t.coherent);

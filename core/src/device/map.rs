@@ -77,7 +77,7 @@ impl<B: Backend> Engine<B> {
     /// cache could otherwise write those bytes back at any later time.
     #[inline]
     pub(super) fn finish_flush(&mut self) -> Result<()> {
-        if self.unflushed.is_none() {
+        if !self.has_memory() || self.unflushed.is_none() {
             return Ok(());
         }
         let atoms = self.unflushed.take();

@@ -33,7 +33,7 @@ pub use transfer::ReadEvent;
 
 use crate::arena::{Arena, Carver, Id, Settled, table_bytes};
 use crate::backend::{Backend, Note};
-use crate::config::{Config, Policy, StreamDesc};
+use crate::config::{Config, Policy, Settings, StreamDesc};
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::ContextId;
 use crate::info::Feature;
@@ -56,7 +56,7 @@ use resources::Census;
 
 /// The state of a context. Public only so that sealed traits can name it.
 pub struct Engine<B: Backend> {
-    pub(crate) config: Config,
+    pub(crate) config: Settings,
     pub(crate) id: ContextId,
     pub(crate) ledger: Ledger,
     resources: Slab<Resource<B>>,
@@ -107,7 +107,11 @@ impl<B: Backend> Engine<B> {
 
     /// Opens a context, whose limits are valid, in `arena`.
     #[inline(always)]
-    pub(crate) fn open(backend: B, config: &Config, arena: Arena) -> Result<Settled<Self>> {
+    pub(crate) fn open(
+        backend: B,
+        Config { settings: config, reserve }: &Config,
+        arena: Arena,
+    ) -> Result<Settled<Self>> {
         if !backend.queues().first().is_some_and(|queue| queue.compute) {
             return Err(Error::unsupported("compute on its first queue"));
         }
@@ -115,8 +119,8 @@ impl<B: Backend> Engine<B> {
         let mut engine = arena.settle(bytes, |carver| Self::carve(carver, backend, config))?;
         engine.ledger.open_stream(&StreamDesc::new(), config.budget.within(&config.limits));
         engine.note(|| Note::Opened { explicit: config.policy == Policy::Explicit });
-        if config.fixed {
-            engine.reserve_memory(&config.reserve)?;
+        if let Some(reserve) = reserve {
+            engine.reserve_memory(reserve)?;
             engine.reserve_batches()?;
             engine.fixed = true;
         }
@@ -124,7 +128,7 @@ impl<B: Backend> Engine<B> {
     }
 
     #[inline]
-    fn carve(carver: &mut Carver, backend: B, config: &Config) -> Self {
+    fn carve(carver: &mut Carver, backend: B, config: &Settings) -> Self {
         let limits = &config.limits;
         let native_waits = backend.info().features.has(Feature::QueueWaits);
         let queues = Queues::new(carver, limits, backend.queues(), native_waits);

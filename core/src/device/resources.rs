@@ -40,8 +40,9 @@ pub(super) struct Census {
     recently_freed: [Option<Id>; size_of::<usize>()],
     pub allocated: Gauge,
     pub reserved: Gauge,
-    /// For each kind of buffer, the last mask of allowed memory types and the choice among them.
-    pub memory_types: [Option<(u32, u8)>; 3],
+    /// For each kind of buffer, the last mask of allowed memory types (0 at first), and the choice.
+    pub allowed_types: [u32; 3],
+    pub chosen_types: [u8; 3],
 }
 
 impl<B: Backend> Engine<B> {

@@ -24,9 +24,11 @@ impl<B: Backend> Engine<B> {
     pub(crate) fn advance(&mut self) -> Result<()> {
         self.retire()?;
         loop {
-            let Self { ledger, lists, resources, queues, config, .. } = self;
+            let Self { backend, ledger, lists, resources, queues, config, .. } = self;
             let max_bindings = config.limits.batch_bindings;
-            let Some(cut) = Cutter { ledger, lists, resources, queues, max_bindings }.next() else {
+            let Some(cut) =
+                Cutter { backend, ledger, lists, resources, queues, max_bindings }.next()
+            else {
                 return Ok(());
             };
             let submitted = self.submit_cut(&cut);

@@ -11,7 +11,7 @@ use crate::memory::resource::{Contents, Resource};
 use crate::order::Ledger;
 use crate::order::event::Progress;
 use crate::order::log::{Entry, Log, Op};
-use crate::pool::queue::Queues;
+use crate::pool::queue::{Queues, Ticket};
 use crate::slab::Slab;
 
 /// Consecutive entries, of a stream or of a list, that fit one batch.
@@ -95,6 +95,8 @@ pub(crate) struct Cut {
 }
 
 pub(crate) struct Cutter<'a, B: Backend> {
+    /// Only asked what it has, so that constant answers remove code.
+    pub backend: &'a B,
     pub ledger: &'a Ledger,
     pub lists: &'a Lists,
     pub resources: &'a Slab<Resource<B>>,
@@ -122,6 +124,16 @@ impl<B: Backend> Cutter<'_, B> {
         best.map(|(_, stream, queue)| self.cut(stream, queue))
     }
 
+    #[inline(always)]
+    fn has_several_queues(&self) -> bool {
+        self.backend.queues().len() > 1
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, queue: Id, ticket: Ticket) -> bool {
+        !self.has_several_queues() || self.queues.follow(queue, ticket)
+    }
+
     /// The stream whose unsubmitted work `stream` stands waiting for.
     fn blocker(&self, stream: Id) -> Option<Id> {
         let Op::Wait(target) = self.ledger.log[self.ledger.streams[stream].cursor?].op else {
@@ -141,11 +153,14 @@ impl<B: Backend> Cutter<'_, B> {
     fn open_queue(&mut self, stream: Id) -> Option<Id> {
         let (log, stream) = (&self.ledger.log, &self.ledger.streams[stream]);
         let cursor = stream.cursor.filter(|&cursor| Some(cursor) != stream.held)?;
-        let work =
-            log.chain(Some(cursor)).map(|id| &log[id]).find(|e| !matches!(e.op, Op::Wait(_)));
-        let queue = self.queues.route(stream.ticket, !work.is_some_and(|entry| entry.bulk));
+        let mut queue = Id::FIRST;
+        if self.has_several_queues() {
+            let work =
+                log.chain(Some(cursor)).map(|id| &log[id]).find(|e| !matches!(e.op, Op::Wait(_)));
+            queue = self.queues.route(stream.ticket, !work.is_some_and(|entry| entry.bulk));
+        }
         let open = self.queues.list[queue].has_room
-            && self.queues.follow(queue, stream.ticket)
+            && self.follow(queue, stream.ticket)
             && self.follow_prerequisites(queue, cursor);
         open.then_some(queue)
     }
@@ -157,12 +172,12 @@ impl<B: Backend> Cutter<'_, B> {
         let mut ready = match entry.op {
             Op::Wait(target) => match self.ledger.progress(target) {
                 Progress::Complete => true,
-                Progress::Submitted(ticket) => self.queues.follow(queue, ticket),
+                Progress::Submitted(ticket) => self.follow(queue, ticket),
                 Progress::Queued | Progress::Failing | Progress::Failed(_) => false,
             },
             _ => true,
         };
-        if entry.touches_new {
+        if entry.touches_new && self.has_several_queues() {
             self.lists.for_each_claim(&self.ledger.log, id, |resource, _| {
                 if let Contents::Initializing(ticket) = self.resources[resource].contents {
                     ready &= self.queues.follow(queue, ticket);
@@ -174,8 +189,10 @@ impl<B: Backend> Cutter<'_, B> {
 
     fn cut(&mut self, stream: Id, queue: Id) -> Cut {
         let (ledger, state) = (self.ledger, &self.ledger.streams[stream]);
-        self.queues.waits.fill(0);
-        self.queues.follow(queue, state.ticket);
+        if self.has_several_queues() {
+            self.queues.waits.fill(0);
+            self.queues.follow(queue, state.ticket);
+        }
         let compute = self.queues.list[queue].info.compute;
         let mut cut = Cut { stream, queue, run: Run::default(), replay: None, signal: None };
         let mut next = state.cursor;

@@ -7,9 +7,9 @@ use tidegate_sim::{NativeCall, Profile, Sim, SimBuilder};
 
 const BLOCKS: usize = 6;
 
-struct Arguments<'a, 'b>(&'a mut NativeCall<'b>);
+struct Arguments<'a, 'b, 'c>(&'a mut NativeCall<'b, 'c>);
 
-impl Bindings for Arguments<'_, '_> {
+impl Bindings for Arguments<'_, '_, '_> {
     fn count(&mut self, binding: usize) -> usize {
         self.0.count::<i32>(binding as u16) as usize
     }
