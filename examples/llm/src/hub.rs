@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
@@ -11,24 +13,46 @@ use tokenizers::Tokenizer;
 use crate::model::Model;
 
 const REPOSITORY: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const FILES: [&str; 4] =
+    ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
 
-/// Downloads what the local cache lacks of SmolLM2-135M-Instruct, and gives its folder.
+/// The folder of SmolLM2-135M-Instruct: in the hub's own cache if it is whole there, and otherwise
+/// in `tidegate/` beside that cache, after downloading what is missing.
 ///
 /// # Errors
-/// The hub cannot be reached, or the cache cannot be written.
+/// The hub cannot be reached, or the folder cannot be written.
 pub fn download() -> Result<PathBuf> {
-    let hub = hf_hub::api::sync::ApiBuilder::from_env().with_progress(true).build()?;
-    let repository = hub.model(REPOSITORY.into());
-    let mut path = PathBuf::new();
-    for file in ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"] {
-        path = repository.get(file).map_err(|error| {
-            anyhow!(
-                "cannot download {file} of {REPOSITORY}: {error}; try --model or --random-weights"
-            )
+    let cache = hf_hub::Cache::from_env();
+    let cached = cache.model(REPOSITORY.into()).get(FILES[0]);
+    let snapshot = cached.as_deref().and_then(Path::parent);
+    if let Some(folder) = snapshot.filter(|it| FILES.iter().all(|file| it.join(file).exists())) {
+        return Ok(folder.into());
+    }
+    let folder = cache.path().with_file_name("tidegate").join(REPOSITORY);
+    let repository = hf_hub::api::sync::ApiBuilder::from_env().build()?.model(REPOSITORY.into());
+    for file in FILES.into_iter().filter(|file| !folder.join(file).exists()) {
+        fetch(&repository.url(file), &folder, file).map_err(|error| {
+            let folder = folder.display();
+            anyhow!("cannot download {file} to {folder}: {error}; try --model or --random-weights")
         })?;
     }
-    path.pop();
-    Ok(path)
+    Ok(folder)
+}
+
+/// hf-hub's own download needs an ETag on a range request, which caching proxies may leave out.
+fn fetch(url: &str, folder: &Path, file: &str) -> Result<()> {
+    let agent = ureq::builder().try_proxy_from_env(true).timeout_read(Duration::from_secs(300));
+    let response = agent.build().get(url).call()?;
+    let length = response.header("Content-Length").and_then(|it| it.parse().ok());
+    let style = ProgressStyle::with_template("{msg:21} {wide_bar} {bytes}/{total_bytes} {eta}")?;
+    let bar = ProgressBar::new(length.unwrap_or(0)).with_style(style).with_message(file.to_owned());
+    fs::create_dir_all(folder)?;
+    // Only a whole file gets its name.
+    let mut part = tempfile::NamedTempFile::new_in(folder)?;
+    std::io::copy(&mut bar.wrap_read(response.into_reader()), &mut part)?;
+    part.persist(folder.join(file))?;
+    bar.finish();
+    Ok(())
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
