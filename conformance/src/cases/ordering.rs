@@ -31,6 +31,7 @@ fn barriers<F: Fixture>(gpu: &mut Gpu<F>) -> Result<usize> {
 fn independent_chains_share_their_barriers(rig: &Rig<impl Fixture>) -> Checked {
     for (reorder, expected) in [(true, 2), (false, 8)] {
         let mut gpu = rig.open_with(Config::new(Limits::EMBEDDED).reorder(reorder))?;
+        let expected = if gpu.info().features.has(Feature::SerialCommands) { 0 } else { expected };
         let chains: [_; 4] = spread(&mut gpu)?;
         let counted = gpu.counters().barriers;
         gpu.device.take_submitted();
