@@ -22,7 +22,9 @@ void main() {
     vec3 texels = (2.0 * floor(f4(0).xyz * 32.0) + 1.0) / 8.0;
     TEXEL(textureLod(flat_combined, texels.xy / 16.0, 0.0), filtering);
     TEXEL(textureLodOffset(flat_combined, texels.yx / 16.0, 0.0, ivec2(-2, 3)), filtering);
-    TEXEL(textureLod(TYPED(sampler3D)(deep_texture, lone_sampler), texels / vec3(8, 4, 8), 0.0), filtering);
+    // Odd quarters in depth: NVIDIA rounds the product of three weights to 8 bits.
+    vec3 coarse = vec3(texels.xy, floor(texels.z * 2.0) / 2.0 + 0.25);
+    TEXEL(textureLod(TYPED(sampler3D)(deep_texture, lone_sampler), coarse / vec3(8, 4, 8), 0.0), filtering);
     TEXEL(textureLod(TYPED(sampler3D)(deep_texture, lone_sampler), (vec3(deep_at) + 0.75) / vec3(8, 4, 8), 0.0), filtering);
     TEXEL(textureGather(flat_combined, texels.xz / 16.0, 0), conversion);
     TEXEL(textureGatherOffset(flat_combined, texels.zy / 16.0, ivec2(1, -2), 1), conversion);
