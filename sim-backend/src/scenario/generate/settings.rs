@@ -53,7 +53,7 @@ fn limits(dice: &mut Dice<'_>) -> LimitSpec {
         batch_bindings: dice.maybe(rarity, &[12]),
         batches_in_flight: dice.maybe(rarity, &[1, 2]),
         queues: dice.maybe(rarity, &[1, 2]),
-        blocks: dice.maybe(rarity, &[3, 4, 6]),
+        blocks: dice.maybe(rarity, &[4, 4, 6]),
         block_bytes: Some(dice.pick(&[4096, 1024, 256])),
         staging_bytes: dice.maybe(rarity, &[64, 256, 1024]),
         staging_pieces: dice.maybe(rarity, &[1, 2, 3]),

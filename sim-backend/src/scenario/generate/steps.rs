@@ -125,7 +125,22 @@ impl Generator<'_> {
         let number = self.buffers.remove(&mut self.dice, |_| true)?;
         self.push(Op::Free { buffer: Kind::BUFFER.name(number) });
         // Memory is most at risk when it is wanted again at once.
-        if self.dice.one_in(2) { self.allocate(false) } else { None }
+        let (stream, old) = (
+            self.last_users[number].filter(|_| self.dice.one_in(2))?,
+            self.buffers.0[number].0.len,
+        );
+        let len = self.dice.pick(&[old, old / 2]);
+        let new = self.buffers.add(Buffer { len, mapped: false })?;
+        if stream > 0 && !self.dice.one_in(3) {
+            let buffer = Kind::BUFFER.name(new);
+            return self.push_on(
+                stream,
+                Op::Allocate { buffer, len, memory: Memory::Device, uninitialized: false },
+            );
+        }
+        self.last_users[new] = Some(stream);
+        let data = self.data(new, 0, len, false);
+        self.push_on(stream, Op::Upload(data))
     }
 
     fn create_image(&mut self) -> Option<()> {

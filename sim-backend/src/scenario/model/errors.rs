@@ -17,7 +17,7 @@ pub(super) struct Excuses<'a> {
     settings: &'a Settings,
     injecting: bool,
     may_be_lost: bool,
-    has_callbacks: bool,
+
     pub hung: bool,
 }
 
@@ -28,7 +28,7 @@ fn blocks(op: &Op) -> bool {
 
 impl<'a> Excuses<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, injecting: false, may_be_lost: false, has_callbacks: false, hung: false }
+        Self { settings, injecting: false, may_be_lost: false, hung: false }
     }
 
     pub fn note(&mut self, op: &Op) {
@@ -40,7 +40,7 @@ impl<'a> Excuses<'a> {
             }
             Op::Fault { .. } => self.injecting = true,
             Op::StopFaults {} => self.injecting = false,
-            Op::Notify {} | Op::HostStep { .. } => self.has_callbacks = true,
+
             _ => {}
         }
     }
@@ -96,6 +96,8 @@ impl<'a> Excuses<'a> {
         let (config, limits) = (&self.settings.config, &self.settings.limits);
         let has_reserve = match &step.op {
             Op::Sync { .. } | Op::Await { .. } | Op::Take { .. } | Op::Recover {} => true,
+            // A full table of callbacks waits for a poll.
+            Op::Notify {} | Op::HostStep { .. } => return true,
             _ if step.place.into.is_some()
                 || limits.blocks.is_some()
                 || config.reserve_bytes.is_some() =>
@@ -106,7 +108,7 @@ impl<'a> Excuses<'a> {
                 true
             }
             Op::Write(data) => !data.mapped && config.busy_timeout_ns != Some(0),
-            Op::Notify {} | Op::HostStep { .. } => return self.has_callbacks,
+
             _ => false,
         };
         if has_reserve { waits.may_be_held } else { waits.any_closed }

@@ -89,8 +89,10 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
                 return;
             }
         }
+        let cut_short = result.is_err_and(|error| is_cut_short(record, step, error));
         order.apply(step, position, &call, &objects);
-        if result.is_ok() {
+        order.racy |= cut_short && record.settings.ordering == Ordering::Explicit;
+        if result.is_ok() || cut_short {
             if call.mapped {
                 order_is_known &= outcome.overtaken.is_some();
             }
@@ -117,8 +119,17 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
     });
 }
 
+/// Whether a write may have happened in part: the driver failed at a later piece, or at the flush.
+fn is_cut_short(record: &Record<'_>, step: &Step, error: Error) -> bool {
+    let Op::Write(data) = &step.op else { return false };
+    let piece_bytes = record.settings.limits.limits().staging_bytes / 4;
+    let by_driver = error.kind() == ErrorKind::OutOfMemory && error.code() != 0;
+    by_driver && (data.mapped || data.bytes().len() as u64 > piece_bytes)
+}
+
 fn fate(step: &Step, outcome: &Outcome) -> Fate {
     match outcome.ended {
+        _ if outcome.result != Some(Ok(())) => Fate::Unknown,
         Some(Ok(())) => Fate::Ran,
         Some(Err(error)) if error.kind() == ErrorKind::Failed => Fate::Dropped,
         None if outcome.event.is_none() && !matches!(step.op, Op::Upload(_)) => Fate::Ran,
