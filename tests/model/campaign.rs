@@ -75,6 +75,7 @@ pub fn run(seeds: Range<u64>, mut play: impl FnMut(u64, &Scenario) -> Verdict) -
             Err(failure) => {
                 let sort = sort_of(&failure);
                 if !sorts.contains_key(&sort) {
+                    println!("program {seed} failed: {sort}");
                     let small =
                         scenario.shrink(|it| play(seed, it).is_err_and(|it| sort_of(&it) == sort));
                     let shown = play(seed, &small).err().unwrap_or(failure);

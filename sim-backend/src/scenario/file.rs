@@ -130,6 +130,9 @@ impl Reader {
     }
 
     /// Turns `{ do = "fill", .. }` into `{ fill = { .. } }`, in which serde keeps each key's span.
+    ///
+    /// Inlined, so that only programs that read files pay for compiling all that serde derives.
+    #[inline]
     fn step(&self, value: Value<'_>) -> Result<Step, ScenarioError> {
         let span = value.span();
         let DeValue::Table(mut keys) = value.into_inner() else {
