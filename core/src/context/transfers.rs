@@ -37,7 +37,8 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// Writes `data` to a range of that length, or to the start of an open-ended one. `data` can be
     /// used again on return.
     ///
-    /// A large write goes in pieces, and once begun waits for its own earlier pieces.
+    /// A large write goes in pieces, and once begun waits for its own earlier pieces. Only a failure
+    /// of the driver can then end it, which leaves the range partly written.
     ///
     /// # Errors
     /// `Invalid` for a range out of bounds. `TooLarge` if the write must go in one piece, because

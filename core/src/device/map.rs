@@ -183,7 +183,7 @@ impl<B: Backend> Engine<B> {
         if resource.usage.excludes(access) && !range.is_empty() {
             let Range { start, end } =
                 if atoms.is_some() { self.whole_atoms(&range) } else { range };
-            self.check_unused(&Use { start, end, ..used })?;
+            self.check_unused(&used, &Use { start, end, ..used })?;
         }
         if let Some(location) = location {
             let touch = Touch { resource: born, offset: used.start, bytes: used.bytes(), access };
@@ -205,11 +205,15 @@ impl<B: Backend> Engine<B> {
     ///
     /// Held work cannot, so a host step can use memory that later work uses too, and input can be
     /// written before a gate opens. A read of what gated work has yet to write is a mistake.
-    fn check_unused(&mut self, access: &Use) -> Result<()> {
+    /// Only work that can run matters for the rest of the range's `atoms`.
+    fn check_unused(&mut self, access: &Use, atoms: &Use) -> Result<()> {
         let ledger = &self.ledger;
         for &stream in ledger.busy.iter() {
+            let held_from = ledger.streams[stream].held.map(|id| ledger.log[id].sequence);
             let conflicts = |&id: &Id| {
-                self.lists.any_use(&ledger.log, id, &mut |used| used.conflicts_with(access))
+                let is_held = held_from.is_some_and(|from| from <= ledger.log[id].sequence);
+                let range = if is_held { access } else { atoms };
+                self.lists.any_use(&ledger.log, id, &mut |used| used.conflicts_with(range))
             };
             let Some(slot) = ledger.log.chain(ledger.streams[stream].head).find(conflicts) else {
                 continue;

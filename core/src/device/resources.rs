@@ -226,10 +226,7 @@ impl<B: Backend> Engine<B> {
         overwritten: bool,
     ) -> Result<Buffer> {
         let stream = self.stream_id(call.stream)?;
-        // If the stream fails, the bytes are not cleared: then it is only the last resort.
-        let may_fail = self.ledger.streams[stream].held.is_some() || self.ledger.failures.any;
-        let created =
-            self.create_buffer(desc, may_fail || self.inheritable(stream, desc).is_none());
+        let created = self.create_buffer(desc, self.inheritable(stream, desc).is_none());
         let lacks_room = created
             .is_err_and(|error| error.is_transient() || error.kind() == ErrorKind::OutOfMemory);
         let Some(id) = self.inheritable(stream, desc).filter(|_| lacks_room) else {
@@ -254,12 +251,20 @@ impl<B: Backend> Engine<B> {
     }
 
     fn inheritable(&self, stream: Id, desc: &BufferDesc) -> Option<Id> {
-        let possible = self.census.freed > 0 && desc.kind == MemoryKind::Device && desc.bytes > 0;
+        // A stream that fails would drop the command that clears the old bytes.
+        let ledger = &self.ledger;
+        let may_fail = ledger.failures.any
+            || ledger.streams[stream].held.is_some()
+            || (ledger.has_implicit_order(stream) && ledger.gates.live() > 0);
+        let possible =
+            self.census.freed > 0 && desc.kind == MemoryKind::Device && desc.bytes > 0 && !may_fail;
         self.census.recently_freed.iter().filter_map(|&id| id.filter(|_| possible)).find(|&id| {
             self.resources.find(id).is_some_and(|old| {
                 matches!(old.native, Native::Buffer(_))
                     && (old.phase, old.role) == (Phase::Freed, Role::Allocated(MemoryKind::Device))
                     && (old.bytes / 2..=old.bytes).contains(&desc.bytes)
+                    // Its own fill with zeros, if that is still to come, goes by the new size.
+                    && (old.contents != Contents::Fresh || old.bytes == desc.bytes)
                     && !old.usage.is_contested(stream, Access::Write)
                     && self.resources.can_reissue(id)
             })
