@@ -26,3 +26,18 @@ pub use tidegate_core::*;
 pub use tidegate_sim::{self as sim, Sim};
 #[cfg(feature = "vulkan")]
 pub use tidegate_vk::{self as vk, Vulkan};
+
+/// Runs the examples of the manual.
+#[cfg(all(doctest, feature = "std", feature = "vulkan", feature = "sim"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/commands.md")]
+    struct Commands;
+    #[doc = include_str!("../docs/embedded.md")]
+    struct Embedded;
+    #[doc = include_str!("../docs/ordering.md")]
+    struct Ordering;
+    #[doc = include_str!("../docs/vulkan.md")]
+    struct Vulkan;
+}
