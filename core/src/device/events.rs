@@ -86,7 +86,9 @@ impl<B: Backend> Engine<B> {
         let advanced = if self.ledger.is_pending(point) { self.advance() } else { Ok(()) };
         match self.outcome(event) {
             Ok(outcome) => Ok(outcome.map_or_else(Status::Failed, |()| Status::Complete)),
-            Err(error) if error.is_transient() => advanced.map(|()| self.pending_status(point)),
+            Err(error) if error.is_transient() => {
+                advanced.and_then(|()| self.backend.verdict()).map(|()| self.pending_status(point))
+            }
             Err(error) => Err(error),
         }
     }
