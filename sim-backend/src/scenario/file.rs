@@ -109,6 +109,16 @@ impl Reader {
         ScenarioError { line: Some(self.line(span.start)), ..ScenarioError::new(cause) }
     }
 
+    /// Text from a web page or a chat has spaces that look right, and that TOML does not allow.
+    fn syntax(&self, text: &str, error: &toml::de::Error) -> ScenarioError {
+        let mut refusal = self.at(error.span().unwrap_or(0..0), error.message());
+        let line = refusal.line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+        if let Some(space) = line.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
+            refusal.cause += &format!("; the line has U+{:04X}, not a plain space", space as u32);
+        }
+        refusal
+    }
+
     fn table<'a, T: Deserialize<'a>>(
         &self,
         span: Range<usize>,
@@ -234,9 +244,7 @@ impl Scenario {
             return Err(too_many());
         }
         let reader = Reader::new(text.as_bytes());
-        let parsed = DeTable::parse(text);
-        let mut root =
-            parsed.map_err(|e| reader.at(e.span().unwrap_or(0..0), e.message()))?.into_inner();
+        let mut root = DeTable::parse(text).map_err(|e| reader.syntax(text, &e))?.into_inner();
         reader.check_version(&root)?;
         let listed = root.remove("steps");
         let settings: Settings = reader.table(0..0, root.clone())?;
