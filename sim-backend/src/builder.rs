@@ -140,6 +140,21 @@ impl SimBuilder {
         Self { lists_dependencies: true, ..self }
     }
 
+    /// The seed.
+    pub fn get_seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The device.
+    pub fn get_profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// The schedule.
+    pub fn get_schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
     /// Makes a device.
     ///
     /// # Errors

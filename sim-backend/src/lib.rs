@@ -26,6 +26,8 @@ mod ranges;
 #[cfg(feature = "scenario")]
 pub mod scenario;
 mod table;
+#[cfg(feature = "std")]
+pub mod testkit;
 
 pub use builder::{Exploration, SimBuilder};
 pub use choice::Schedule;

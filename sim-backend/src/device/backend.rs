@@ -260,10 +260,17 @@ unsafe impl Backend for Sim {
             let device = &mut *self.device.lock();
             device.streams.hear(note, &mut device.findings);
             self.judges_streams = device.streams.is_judging();
+            #[cfg(feature = "std")]
+            if let Some(watch) = &mut device.watch {
+                watch.hear(note);
+                self.judges_streams = true;
+            }
         }
     }
 
     fn verdict(&mut self) -> Result<()> {
+        #[cfg(feature = "std")]
+        crate::testkit::watch::count_query(self.device.lock());
         self.device.lock().settled_findings().verdict()
     }
 }

@@ -130,6 +130,8 @@ pub(crate) struct Device {
     pub now_ns: u64,
     /// What every call that needs the device returns, once it is lost.
     pub lost: Option<Error>,
+    #[cfg(feature = "std")]
+    pub watch: Option<crate::testkit::watch::Watch>,
     probed: bool,
     /// A count of the program's activity, and how long endless waits have napped since it moved.
     quiet_since: (u64, u64),
@@ -162,6 +164,8 @@ impl Device {
             counters: Counters::default(),
             now_ns: 0,
             lost: None,
+            #[cfg(feature = "std")]
+            watch: None,
             probed: false,
             quiet_since: (0, 0),
             order: Order::new(profile.queues.len()),

@@ -84,6 +84,20 @@ impl Scenario {
         self.lines.get(index).copied()
     }
 
+    /// The name of the stream that a step is `on`; `None` for the default stream.
+    pub fn step_stream(&self, index: usize) -> Option<&str> {
+        self.steps.get(index)?.place.on.as_deref()
+    }
+
+    /// Puts `folder` before each kernel's relative path, for a copy that is saved elsewhere.
+    #[must_use]
+    pub fn with_kernel_folder(mut self, folder: &std::path::Path) -> Self {
+        for kernel in self.settings.kernels.values_mut() {
+            kernel.file = folder.join(&*kernel.file).to_string_lossy().into_owned().into();
+        }
+        self
+    }
+
     /// Whether it injects faults, which only the simulator can. Elsewhere those steps do nothing.
     pub fn has_faults(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.op, Op::Fault { .. }))

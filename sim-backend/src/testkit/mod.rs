@@ -1,0 +1,149 @@
+//! Runs a program many times on the simulator, inside an ordinary `#[test]`.
+//!
+//! A failure panics with the findings, the file and line of each call involved, and the value of
+//! `TIDEGATE_REPLAY` that repeats that one run.
+//!
+//! ```
+//! use tidegate_core::{Context, Limits, Stream};
+//!
+//! tidegate_sim::testkit::check(|sim| {
+//!     let mut gpu = Context::new(sim, Limits::MOBILE)?;
+//!     let mut stream = gpu.on(Stream::DEFAULT);
+//!     let data = stream.upload(&[1u32, 2, 3])?;
+//!     assert_eq!(stream.read_vec::<u32>(data)?, [1, 2, 3]);
+//!     Ok(())
+//! });
+//! ```
+//!
+//! [`Check`] chooses the seeds, the profiles and the [`Search`].
+
+mod failure;
+mod replay;
+mod search;
+pub(crate) mod watch;
+
+pub use failure::{Failure, shell_word};
+pub use replay::parse_seeds;
+pub use search::{Search, Summary};
+
+use alloc::{boxed::Box, string::String, vec::Vec};
+use core::ops::Range;
+
+use crate::{Finding, Profile, Sim, SimBuilder};
+
+/// What a program under test returns, so that `?` works on any error.
+pub type Outcome = Result<(), Box<dyn core::error::Error>>;
+
+/// Runs `program` with 100 seeds on each built-in profile.
+///
+/// # Panics
+/// At the first run that has a finding, panics or returns an error.
+#[track_caller]
+pub fn check(program: impl FnMut(Sim) -> Outcome) -> Summary {
+    Check::new().run(program)
+}
+
+/// Runs `program` once for each backend call that can fail, failing that call.
+///
+/// # Panics
+/// At the first run that fails as [`Search::Faults`] describes.
+#[track_caller]
+pub fn sweep_faults(program: impl FnMut(Sim) -> Outcome) -> Summary {
+    Check::new().search(Search::Faults).run(program)
+}
+
+/// The dependencies between streams that `Policy::Order` added to `program`, which are the waits
+/// that it needs under `Policy::Explicit`.
+///
+/// # Panics
+/// As [`check`] does.
+#[track_caller]
+pub fn added_dependencies(program: impl FnMut(Sim) -> Outcome) -> Vec<Finding> {
+    Check::new().simulator(Sim::builder().list_dependencies()).run(program).added_dependencies
+}
+
+/// Which runs to make. Apart from the device, the program must do the same each time.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Check {
+    simulator: SimBuilder,
+    profiles: Vec<Profile>,
+    seeds: Option<Range<u64>>,
+    search: Search,
+    replay: Option<String>,
+    max_idle_queries: u64,
+}
+
+impl Default for Check {
+    fn default() -> Self {
+        Self {
+            simulator: Sim::builder(),
+            profiles: Profile::all(),
+            seeds: None,
+            search: Search::default(),
+            replay: None,
+            max_idle_queries: 100_000,
+        }
+    }
+}
+
+impl Check {
+    /// The settings of [`check`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets native kernels, durations, faults and so on. Each run has its own seed, profile and
+    /// schedule, which replace those of `simulator`.
+    pub fn simulator(self, simulator: SimBuilder) -> Self {
+        Self { simulator, ..self }
+    }
+
+    /// Sets the devices; the built-in ones by default.
+    pub fn profiles(self, profiles: impl IntoIterator<Item = Profile>) -> Self {
+        Self { profiles: profiles.into_iter().collect(), ..self }
+    }
+
+    /// Sets the seeds: by default `0..100`, and `0..1` for an exhaustive search or a fault sweep.
+    /// Where this is not called, `TIDEGATE_SEEDS` replaces the default.
+    pub fn seeds(self, seeds: Range<u64>) -> Self {
+        Self { seeds: Some(seeds), ..self }
+    }
+
+    /// Sets which runs are made for each seed and profile.
+    pub fn search(self, search: Search) -> Self {
+        Self { search, ..self }
+    }
+
+    /// Makes only the run that [`Failure::replay`] gave. `TIDEGATE_REPLAY` takes precedence.
+    pub fn replay(self, run: &str) -> Self {
+        Self { replay: Some(run.into()), ..self }
+    }
+
+    /// Sets how many waits and queries in a row may find the device idle before the program counts
+    /// as hung; 100,000 by default. Raise it if one thread polls while another does long work.
+    pub fn max_idle_queries(self, max_idle_queries: u64) -> Self {
+        Self { max_idle_queries, ..self }
+    }
+
+    /// Makes the runs.
+    ///
+    /// # Panics
+    /// With the report of the [`Failure`] that [`Self::try_run`] would give.
+    #[track_caller]
+    pub fn run(&self, program: impl FnMut(Sim) -> Outcome) -> Summary {
+        match self.try_run(program) {
+            Ok(summary) => summary,
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    /// Makes the runs, up to the first that fails.
+    ///
+    /// # Errors
+    /// For a run that has a finding, hangs, panics or returns an error. Settings that give no run,
+    /// or that cannot be read, are a failure of kind `settings`.
+    pub fn try_run(&self, mut program: impl FnMut(Sim) -> Outcome) -> Result<Summary, Failure> {
+        search::run(self, &mut program)
+    }
+}

@@ -1,0 +1,64 @@
+//! Two faults of a program that harm no device: buffers that it never frees, and polling for ever.
+
+use alloc::{boxed::Box, collections::BTreeMap, format};
+use core::ops::DerefMut;
+use tidegate_core::backend::Note;
+
+use crate::device::Device;
+use crate::{Finding, FindingKind};
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    /// The label of each buffer and image that the program has made and not freed.
+    unfreed: BTreeMap<u64, &'static str>,
+    max_idle_queries: u64,
+    idle_queries: u64,
+    /// The device's submits and polls at the last query.
+    activity: u64,
+}
+
+/// What unwinds a program that would never end.
+pub(super) struct Hung;
+
+impl Watch {
+    pub(super) fn new(max_idle_queries: u64) -> Self {
+        Self { max_idle_queries, ..Self::default() }
+    }
+
+    pub fn hear(&mut self, note: &Note<'_>) {
+        match *note {
+            Note::Allocated { resource } => _ = self.unfreed.insert(resource, ""),
+            Note::Labelled { resource, label } => {
+                self.unfreed.entry(resource).and_modify(|old| *old = label);
+            }
+            Note::Freed { resource } => _ = self.unfreed.remove(&resource),
+            _ => {}
+        }
+    }
+
+    /// How many buffers and images of each label are left.
+    pub(super) fn left(&self) -> BTreeMap<&'static str, u64> {
+        let mut counts = BTreeMap::new();
+        self.unfreed.values().for_each(|&label| *counts.entry(label).or_default() += 1);
+        counts
+    }
+}
+
+/// Counts a wait or query. Past the limit it unwinds, since a loop may ignore any error.
+pub(crate) fn count_query(mut device: impl DerefMut<Target = Device>) {
+    let activity = device.counters.submits + device.counters.polls;
+    let Some(watch) = &mut device.watch else { return };
+    let was_idle = core::mem::replace(&mut watch.activity, activity) == activity;
+    watch.idle_queries = if was_idle { watch.idle_queries + 1 } else { 0 };
+    if watch.idle_queries <= watch.max_idle_queries || std::thread::panicking() {
+        return;
+    }
+    let message = format!(
+        "the host asked {} times in a row while the device had nothing to run: it polls for work \
+         that has failed, or that a gate or host step holds",
+        watch.max_idle_queries
+    );
+    device.findings.report(Finding::new(FindingKind::Stall, message));
+    drop(device);
+    std::panic::resume_unwind(Box::new(Hung));
+}

@@ -1,0 +1,74 @@
+//! The fault sweep: every call fails once, and only a leak, a hang or a panic fails the check.
+
+use crate::open;
+use tidegate::sim::Profile;
+use tidegate::sim::testkit::{self, Check, Outcome, Search};
+use tidegate::{BufferDesc, Sim, Stream};
+
+fn sweep() -> Check {
+    Check::new().search(Search::Faults)
+}
+
+/// Keeps its buffer for as long as its context, which is no leak.
+fn round_trip(sim: Sim) -> Outcome {
+    let mut gpu = open(sim)?;
+    let mut stream = gpu.on(Stream::DEFAULT);
+    let data = stream.upload(&[1u32, 2])?;
+    assert_eq!(stream.read_vec::<u32>(data)?, [1, 2]);
+    Ok(())
+}
+
+#[test]
+fn each_fallible_call_fails_in_one_run_and_returning_the_error_is_fine() {
+    let (mut counters, mut errors) = (Vec::new(), 0);
+    let summary = sweep().profiles([Profile::discrete()]).run(|sim| {
+        let probe = sim.probe();
+        let outcome = round_trip(sim).inspect_err(|_| errors += 1);
+        counters.push(probe.counters());
+        outcome
+    });
+    assert_eq!((counters[0].faults, counters[0].fallible_calls + 1), (0, summary.runs));
+    assert!(counters[1..].iter().all(|counters| counters.faults == 1));
+    assert!(errors > 3, "{errors}");
+    testkit::sweep_faults(round_trip);
+}
+
+#[test]
+fn an_error_without_a_fault_and_an_unwrap_of_one_both_fail() {
+    assert_eq!(sweep().try_run(|_| Err("always".into())).unwrap_err().kind(), "error");
+    let unwrapping = |sim| {
+        round_trip(sim).unwrap();
+        Ok(())
+    };
+    assert_eq!(sweep().try_run(unwrapping).unwrap_err().kind(), "panic");
+}
+
+#[test]
+fn a_buffer_that_only_the_error_path_keeps_is_a_leak_that_replays() {
+    let program = |sim| {
+        let mut gpu = open(sim)?;
+        let scratch = gpu.create_buffer(BufferDesc::device(4))?;
+        gpu.on(Stream::DEFAULT).read_vec::<u32>(scratch)?;
+        Ok(gpu.free(scratch)?)
+    };
+    let failure = sweep().try_run(program).unwrap_err();
+    assert_eq!(failure.kind(), "leak");
+    let again = sweep().replay(failure.replay().unwrap()).try_run(program).unwrap_err();
+    assert_eq!(again.findings(), failure.findings());
+}
+
+#[test]
+fn a_gate_that_the_error_path_leaves_closed_is_a_stall() {
+    let program = |sim| {
+        let mut gpu = open(sim)?;
+        let gate = gpu.create_gate("loaded")?;
+        gpu.on(Stream::DEFAULT).wait(gate)?;
+        if gpu.create_buffer(BufferDesc::upload(4)).is_ok() {
+            gpu.open_gate(gate)?;
+        }
+        Ok(gpu.synchronize()?)
+    };
+    let failure = sweep().try_run(program).unwrap_err();
+    assert_eq!(failure.kind(), "stall");
+    assert!(failure.replay().unwrap().contains("fault="));
+}
