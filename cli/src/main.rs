@@ -6,14 +6,17 @@ mod files;
 mod findings;
 mod kernel;
 mod npy;
+mod progress;
 mod report;
+mod scenario;
 mod slot;
 mod target;
+mod timeline;
 mod value;
 mod wgsl;
 
 use clap::Parser;
-use commands::{devices, inspect, run};
+use commands::{check, devices, inspect, play, run};
 use report::{Report, Result};
 use std::process::ExitCode;
 
@@ -39,6 +42,10 @@ enum Command {
     Inspect(kernel::KernelArgs),
     /// Runs one kernel on files
     Run(run::Args),
+    /// Runs a scenario once, on any backend
+    Play(play::Args),
+    /// Looks for synchronization faults in a scenario on the simulator, over many seeds
+    Check(check::Args),
 }
 
 impl Command {
@@ -47,6 +54,8 @@ impl Command {
             Self::Devices(args) => devices::execute(&args),
             Self::Inspect(args) => inspect::execute(args),
             Self::Run(args) => run::execute(&args),
+            Self::Play(args) => play::execute(&args),
+            Self::Check(args) => check::execute(&args),
         }
     }
 }

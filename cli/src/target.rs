@@ -96,7 +96,7 @@ fn read_profile(path: &Path) -> Result<Profile> {
     Profile::from_toml(files::text(&bytes)?).map_err(bad_input)
 }
 
-fn profile(device: Option<&str>) -> Result<Profile> {
+pub fn profile(device: Option<&str>) -> Result<Profile> {
     let Some(device) = device else { return Ok(Profile::discrete()) };
     if is_profile_file(device) {
         return read_profile(Path::new(device)).about(device);

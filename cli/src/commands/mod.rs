@@ -1,5 +1,7 @@
 //! The subcommands, one to a file.
 
+pub mod check;
 pub mod devices;
 pub mod inspect;
+pub mod play;
 pub mod run;

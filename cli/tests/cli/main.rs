@@ -4,8 +4,11 @@
 //! program there, and `TIDEGATE_DEVICE` the Vulkan adapter if not the best one.
 
 mod bad_input;
+mod check;
 mod devices;
+mod gallery;
 mod harness;
 mod inspect;
 mod kernels;
+mod play;
 mod run;

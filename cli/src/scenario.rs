@@ -1,0 +1,119 @@
+//! What `play` and `check` share: reading a scenario, and judging and wording one run of it.
+
+use crate::report::{About, Report, Result, Status, bad_input};
+use crate::{files, findings};
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+use tidegate::ErrorKind;
+use tidegate::sim::scenario::{self, Scenario};
+use tidegate::sim::{Finding, SimBuilder};
+
+/// A scenario, and where it came from.
+pub struct File {
+    pub path: PathBuf,
+    pub scenario: Scenario,
+}
+
+/// A problem of a run, or an error that is the scenario's own fault.
+pub struct Fault {
+    pub kind: &'static str,
+    pub message: String,
+    pub steps: Vec<usize>,
+    finding: Option<Finding>,
+}
+
+impl File {
+    /// Reads the scenario, and refuses `outputs` that cannot be written or would replace it.
+    pub fn read(path: &Path, outputs: &[Option<&Path>]) -> Result<Self> {
+        let scenario = Scenario::read(path).map_err(bad_input).in_file(path)?;
+        let mut taken = Vec::from_iter(path.canonicalize());
+        for output in outputs.iter().flatten() {
+            let target = files::check_writable(output)?;
+            if target.as_ref().is_some_and(|target| taken.contains(target)) {
+                return Err(bad_input("this is the scenario, or another output")).in_file(output);
+            }
+            taken.extend(target);
+        }
+        Ok(Self { path: path.into(), scenario })
+    }
+
+    /// The faults of a run.
+    ///
+    /// # Errors
+    /// If it has none, but a step was refused as bad input or the device failed.
+    pub fn faults(&self, run: &scenario::Report, is_simulated: bool) -> Result<Vec<Fault>> {
+        let faults = faults(run, is_simulated && self.scenario.has_faults());
+        let Some(refusal) = run.refusal.filter(|_| faults.is_empty()) else { return Ok(faults) };
+        let line = |step| self.scenario.step_line(step).unwrap_or_default();
+        match refusal.step {
+            Some(step) => Err(refusal.error).about(format!("line {}: step {step}", line(step))),
+            None => Err(refusal.error.into()),
+        }
+        .in_file(&self.path)
+    }
+
+    /// A report with `findings`, which fails if there are any. `run` is the simulator's, if used.
+    pub fn report(&self, faults: &[Fault], run: Option<&SimBuilder>) -> Report {
+        let findings: Value = faults.iter().map(|fault| self.to_json(fault, run)).collect();
+        Report {
+            status: if faults.is_empty() { Status::Success } else { Status::Finding },
+            text: faults.iter().map(|fault| self.to_text(fault)).collect(),
+            json: json!({ "findings": findings }),
+        }
+    }
+
+    fn to_text(&self, fault: &Fault) -> String {
+        let step = |&index: &usize| {
+            let (line, text) = (self.scenario.step_line(index)?, self.scenario.step_text(index)?);
+            Some(format!("  step {index} at {}:{line}: {}\n", self.path.display(), clipped(text)))
+        };
+        let steps: String = fault.steps.iter().filter_map(step).collect();
+        format!("{}: {}\n{steps}", fault.kind, fault.message)
+    }
+
+    fn to_json(&self, fault: &Fault, run: Option<&SimBuilder>) -> Value {
+        let mut json = fault.finding.as_ref().map_or(json!({}), findings::to_json);
+        json["kind"] = fault.kind.into();
+        json["message"] = fault.message.as_str().into();
+        json["steps"] = fault.steps.as_slice().into();
+        json["step_lines"] = fault.steps.iter().map(|&it| self.scenario.step_line(it)).collect();
+        if let Some(run) = run {
+            json["seed"] = run.get_seed().into();
+            json["profile"] = run.get_profile().name.as_str().into();
+            json["schedule"] = run.get_schedule().to_string().into();
+        }
+        json
+    }
+}
+
+/// A run's problems, with an unexpected error that comes of timing or of the scenario's own gates
+/// and, where `is_injecting`, its faults.
+pub fn faults(run: &scenario::Report, is_injecting: bool) -> Vec<Fault> {
+    let problems = run.problems.iter().cloned();
+    let problems = problems.map(|scenario::Problem { kind, message, steps, finding, .. }| Fault {
+        kind,
+        message,
+        steps,
+        finding,
+    });
+    let unexpected = run.refusal.filter(|refusal| match refusal.error.kind() {
+        ErrorKind::Timeout | ErrorKind::Busy | ErrorKind::Failed | ErrorKind::Expired => true,
+        ErrorKind::OutOfMemory | ErrorKind::Compile | ErrorKind::DeviceLost => is_injecting,
+        _ => false,
+    });
+    let unexpected = unexpected.map(|refusal| Fault {
+        kind: "wrong-outcome",
+        message: format!("expected success, but it gave {:?}", refusal.error),
+        steps: Vec::from_iter(refusal.step),
+        finding: None,
+    });
+    problems.chain(unexpected).collect()
+}
+
+/// A step can hold megabytes of values.
+pub fn clipped(mut text: String) -> String {
+    if let Some((end, _)) = text.char_indices().nth(200) {
+        text.replace_range(end.., " ...");
+    }
+    text
+}
