@@ -1,13 +1,17 @@
 //! The method: contenders take turns in one process, and a figure counts only once that
 //! contender's output has been checked.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tidegate_llm::graph::Graph;
 
 use crate::peer::{Adapter, Job, Peer, Style};
 use crate::report::Figure;
+
+/// How long a contender runs untimed before each sample. On an H100, work soon after a switch from
+/// another library's context met stalls of about 3 ms.
+const SETTLE: Duration = Duration::from_millis(30);
 
 /// A name in the results, and how the library that the name starts with is used.
 pub type Variant = (&'static str, Style);
@@ -55,17 +59,23 @@ impl<'a> Bench<'a> {
         mut check: impl FnMut(&mut T, usize) -> Result<()>,
     ) -> Result<()> {
         let count = contenders.len();
-        let mut samples = vec![Vec::new(); count];
+        let settle = self.size(SETTLE, Duration::ZERO);
+        let mut samples = vec![(Vec::new(), 0); count];
         for round in 0..self.rounds {
             for turn in (0..count).map(|turn| (turn + round) % count) {
-                let (name, contender) = &mut contenders[turn];
-                // The first of two pays for the device's switch from another library's context.
-                sample(contender).context(*name)?;
-                samples[turn].push(sample(contender).context(*name)?);
+                let ((name, contender), (kept, taken)) =
+                    (&mut contenders[turn], &mut samples[turn]);
+                let (start, mut settled) = (Instant::now(), false);
+                while !settled {
+                    sample(contender).context(*name)?;
+                    (*taken, settled) = (*taken + 1, start.elapsed() >= settle);
+                }
+                kept.push(sample(contender).context(*name)?);
+                *taken += 1;
             }
         }
-        for ((name, contender), samples) in contenders.iter_mut().zip(samples) {
-            check(contender, 2 * self.rounds).context(*name)?;
+        for ((name, contender), (samples, taken)) in contenders.iter_mut().zip(samples) {
+            check(contender, taken).context(*name)?;
             self.figures.push(Figure::of(self.workload, name, unit, samples));
         }
         Ok(())
