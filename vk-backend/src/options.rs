@@ -101,7 +101,7 @@ impl VulkanOptions {
         self
     }
 
-    /// How long a wait spins before it blocks. The default is 2 ms, or none on a software device.
+    /// How long a wait spins before it blocks. The default is 20 ms, or none on a software device.
     pub fn spin(mut self, duration: Duration) -> Self {
         self.settings.spin_ns = Some(duration.as_nanos().try_into().unwrap_or(u64::MAX));
         self

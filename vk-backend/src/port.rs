@@ -13,8 +13,8 @@ use ash::vk;
 use tidegate_core::Result;
 use tidegate_core::backend::KernelSpec;
 
-/// A blocking wait returns some 40 µs later than a spin: 2% of a wait this long.
-const DEFAULT_SPIN_NS: u64 = 2_000_000;
+/// A blocking wait returns 40 to 250 µs later than a spin: about 1% of a wait this long.
+const DEFAULT_SPIN_NS: u64 = 20_000_000;
 /// How long a wait that cannot be woken sleeps at a time.
 const SLICE_NS: u64 = 1_000_000;
 

@@ -99,9 +99,8 @@ impl<B: Backend> Engine<B> {
                     && resource.usage.is_contested(stream, used.access)
             })
         };
-        let (ledger, mut any) = (&mut self.ledger, false);
-        self.lists
-            .for_each_claim(&ledger.log, ledger.log.draft(), |_, used| any |= contested(used));
+        let ledger = &mut self.ledger;
+        let any = self.lists.any_claim(&ledger.log, ledger.log.draft(), |_, used| contested(used));
         if any || ledger.has_implicit_order(stream) {
             ledger.collect_dependencies(&self.lists, stream, any.then_some(&contested));
         }
@@ -114,11 +113,11 @@ impl<B: Backend> Engine<B> {
         let id = self.ledger.log.keep_draft(Owner::Stream);
         let mut batch_is_full =
             !self.ledger.dependencies.is_empty() && self.append_dependencies(stream);
-        let mut touches_new = false;
-        self.lists.for_each_claim(&self.ledger.log, id, |resource, used| {
-            let resource = &mut self.resources[resource];
+        let resources = &mut self.resources;
+        let touches_new = self.lists.any_claim(&self.ledger.log, id, move |resource, used| {
+            let resource = &mut resources[resource];
             resource.usage.add(stream, used.access);
-            touches_new |= resource.contents != Contents::Ready;
+            !matches!(resource.contents, Contents::Ready)
         });
         let entry = &mut self.ledger.log[id];
         entry.touches_new = touches_new;

@@ -9,7 +9,8 @@ use crate::memory::resource::Contents;
 use crate::order::event::Point;
 use crate::order::failure::Cause;
 use crate::order::gate::Opener;
-use crate::order::log::Op;
+use crate::order::log::{Op, Owner};
+use crate::pool::queue::Ticket;
 
 impl<B: Backend> Engine<B> {
     /// Polls the device and retires every entry that has finished.
@@ -127,34 +128,34 @@ impl<B: Backend> Engine<B> {
     fn retire_stream(&mut self, stream: Id) -> bool {
         let state = &self.ledger.streams[stream];
         let (head, cursor, failure) = (state.head, state.cursor, state.failure);
-        let mut next = head;
-        while let Some(id) =
-            next.filter(|&id| Some(id) != cursor && self.queues.is_done(self.ledger.log[id].ticket))
-        {
+        let (mut next, mut done) = (head, Ticket::NONE);
+        while let Some(id) = next.filter(|_| next != cursor) {
             let entry = &self.ledger.log[id];
-            next = entry.next;
-            let failure = failure
-                .filter(|failure| failure.from <= entry.sequence)
-                .map(|failure| failure.cause);
-            self.retire_entry(stream, id, failure);
-            self.ledger.pop_head(stream, id);
+            if entry.ticket != done && !self.queues.is_done(entry.ticket) {
+                break;
+            }
+            (next, done) = (entry.next, entry.ticket);
+            let failure = failure.as_ref().filter(|failure| failure.from <= entry.sequence);
+            self.retire_entry(stream, id, failure.map(|failure| &failure.cause));
+            self.ledger.log.release(id, Owner::Stream);
         }
+        self.ledger.set_head(stream, next);
         next != head
     }
 
     #[inline]
-    fn retire_entry(&mut self, stream: Id, id: Id, failure: Option<Cause>) {
+    fn retire_entry(&mut self, stream: Id, id: Id, failure: Option<&Cause>) {
         let entry = &self.ledger.log[id];
         let (op, timing, initialized) =
             (entry.op, entry.timing, entry.touches_new && failure.is_none());
-        let mut any_released = false;
-        self.lists.for_each_claim(&self.ledger.log, id, |resource, used| {
-            let resource = &mut self.resources[resource];
+        let resources = &mut self.resources;
+        let any_released = self.lists.any_claim(&self.ledger.log, id, move |resource, used| {
+            let resource = &mut resources[resource];
             resource.usage.remove(stream, used.access);
             if initialized {
                 resource.contents = Contents::Ready;
             }
-            any_released |= resource.can_be_released();
+            resource.can_be_released()
         });
         if any_released {
             self.release_claims(id);
@@ -162,7 +163,7 @@ impl<B: Backend> Engine<B> {
         match op {
             Op::Dispatch { variant, .. } => self.cache.variants[variant].pending -= 1,
             Op::Replay(version) => (self.replay_code().release)(self, version),
-            Op::Callback(callback) => self.ledger.callbacks.make_due(callback, failure),
+            Op::Callback(callback) => self.ledger.callbacks.make_due(callback, failure.copied()),
             _ => {}
         }
         if let Some(timing) = timing.filter(|_| self.has(Feature::Timestamps)) {

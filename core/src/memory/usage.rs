@@ -10,26 +10,21 @@ use crate::kernel::Access;
 struct Users {
     /// The stream of the first use since there were none.
     owner: Id,
-    by_owner: u32,
+    all: u32,
     by_others: u32,
 }
 
 impl Users {
-    const NONE: Self = Self { owner: Id::FIRST, by_owner: 0, by_others: 0 };
+    const NONE: Self = Self { owner: Id::FIRST, all: 0, by_others: 0 };
 
     #[inline]
     fn is_empty(&self) -> bool {
-        self.by_owner | self.by_others == 0
+        self.all == 0
     }
 
     #[inline]
     fn only(&self, stream: Id) -> bool {
-        self.by_others == 0 && (self.owner == stream || self.by_owner == 0)
-    }
-
-    #[inline]
-    fn count(&mut self, stream: Id) -> &mut u32 {
-        if self.owner == stream { &mut self.by_owner } else { &mut self.by_others }
+        self.is_empty() || (self.owner == stream && self.by_others == 0)
     }
 }
 
@@ -53,12 +48,15 @@ impl Usage {
         if users.is_empty() {
             users.owner = stream;
         }
-        *users.count(stream) += 1;
+        users.all += 1;
+        users.by_others += u32::from(users.owner != stream);
     }
 
     #[inline]
     pub fn remove(&mut self, stream: Id, access: Access) {
-        *self.users(access).count(stream) -= 1;
+        let users = self.users(access);
+        users.all -= 1;
+        users.by_others -= u32::from(users.owner != stream);
     }
 
     #[inline]

@@ -53,13 +53,6 @@ impl Use {
 // A plain tag is cheaper to test than one that hides in a field, but takes more room.
 #[cfg_attr(target_pointer_width = "64", repr(u8))]
 pub(crate) enum Op {
-    /// Nothing, in order.
-    Marker,
-    Wait(Point),
-    Callback(Id),
-    Signal(ExternalSemaphore),
-    /// Runs this version of a list.
-    Replay(Id),
     /// `groups` is `None` if the last use holds them.
     Dispatch {
         variant: Id,
@@ -75,6 +68,13 @@ pub(crate) enum Op {
     CopyToImage,
     CopyFromImage,
     CopyImage,
+    /// Nothing, in order.
+    Marker,
+    Wait(Point),
+    Callback(Id),
+    Signal(ExternalSemaphore),
+    /// Runs this version of a list.
+    Replay(Id),
 }
 
 /// Source row and slice pitch, destination row and slice pitch, and the extent.

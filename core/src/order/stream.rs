@@ -6,7 +6,7 @@
 use super::Ledger;
 use super::event::{Point, Progress};
 use super::failure::Failure;
-use super::log::{Op, Owner};
+use super::log::Op;
 use crate::arena::Id;
 use crate::config::{Budget, StreamDesc};
 use crate::pool::queue::Ticket;
@@ -200,11 +200,9 @@ impl Ledger {
         }
     }
 
-    /// Removes a stream's first entry, which has finished.
+    /// Makes `next` a stream's first entry, after those before it were released.
     #[inline]
-    pub fn pop_head(&mut self, stream: Id, id: Id) {
-        let next = self.log[id].next;
-        self.log.release(id, Owner::Stream);
+    pub fn set_head(&mut self, stream: Id, next: Option<Id>) {
         let stream = &mut self.streams[stream];
         stream.head = next;
         match next {

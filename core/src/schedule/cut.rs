@@ -45,7 +45,7 @@ impl Run {
 
     #[inline]
     fn add(&mut self, id: Id, entry: &Entry) {
-        self.first = self.first.or(Some(id));
+        self.first.get_or_insert(id);
         self.last = Some(id);
         if Self::records(entry) {
             self.timed |= entry.timing.is_some();
@@ -200,13 +200,13 @@ impl<B: Backend> Cutter<'_, B> {
             let (entry, started) = (&ledger.log[id], cut.run.commands > 0);
             next = entry.next;
             let fits = match entry.op {
-                // A wait in mid-batch would delay the commands before it.
-                Op::Wait(target) => !started || ledger.progress(target) == Progress::Complete,
-                Op::Replay(_) => !started && compute,
                 _ if Run::records(entry) => {
                     entry.bulk != compute
                         && cut.run.has_room(entry, state.budget, self.max_bindings)
                 }
+                // A wait in mid-batch would delay the commands before it.
+                Op::Wait(target) => !started || ledger.progress(target) == Progress::Complete,
+                Op::Replay(_) => !started && compute,
                 _ => true,
             };
             let has_prerequisites = entry.touches_new || matches!(entry.op, Op::Wait(_));

@@ -81,22 +81,40 @@ impl Lists {
     /// Calls `visit` with each use that keeps a resource alive while the entry is pending.
     #[inline]
     pub fn for_each_claim(&self, log: &Log, id: Id, mut visit: impl FnMut(Id, &Use)) {
+        self.any_claim(log, id, |resource, used| {
+            visit(resource, used);
+            false
+        });
+    }
+
+    /// The same, and says whether any call gave true. A `move` closure stays in registers.
+    #[inline]
+    pub fn any_claim(&self, log: &Log, id: Id, mut visit: impl FnMut(Id, &Use) -> bool) -> bool {
         let entry = &log[id];
         if let Op::Replay(version) = entry.op {
-            return self.for_each_claim_of(log, version, &mut visit);
+            return self.any_claim_of(log, version, &mut { visit });
         }
+        let mut any = false;
         for used in log.uses_of(id, entry) {
-            if let Some(resource) = used.resource {
-                visit(resource, used);
-            }
+            any |= used.resource.is_some_and(|resource| visit(resource, used));
         }
+        any
     }
 
     #[cold]
-    fn for_each_claim_of(&self, log: &Log, version: Id, visit: &mut dyn FnMut(Id, &Use)) {
+    fn any_claim_of(
+        &self,
+        log: &Log,
+        version: Id,
+        visit: &mut dyn FnMut(Id, &Use) -> bool,
+    ) -> bool {
+        let mut any = false;
         for row in log.chain(self.versions[version].summary.and_then(|summary| summary.first)) {
-            log.uses(row).iter().for_each(|used| used.resource.map_or((), |id| visit(id, used)));
+            for used in log.uses(row) {
+                any |= used.resource.is_some_and(|resource| visit(resource, used));
+            }
         }
+        any
     }
 
     /// The entries that hold the exact ranges of `id`: itself, or the commands that it replays.
