@@ -10,6 +10,7 @@ cases! {
     freed_buffers_are_released_on_a_stream_that_is_never_idle,
     writes_to_the_bytes_of_a_freed_buffer_are_ordered [Memory],
     allocation_in_stream_order_takes_over_only_its_own_freed_buffers [Memory],
+    a_new_buffer_is_zeroed_whole_although_a_smaller_one_follows_it [Memory],
     rounds_of_allocate_upload_dispatch_and_free_take_constant_memory [Memory],
     trim_gives_empty_blocks_back_and_use_can_be_read [Memory],
     a_host_read_follows_a_host_barrier [Memory],
@@ -121,6 +122,21 @@ fn allocation_in_stream_order_takes_over_only_its_own_freed_buffers(
     assert_eq!(gpu.on(other).read_vec::<u32>(y.slice(..8))?, [5, 0]);
     gpu.synchronize()?;
     assert_eq!(gpu.get(kept)?, 1);
+    Ok(())
+}
+
+fn a_new_buffer_is_zeroed_whole_although_a_smaller_one_follows_it(
+    rig: &Rig<impl Fixture>,
+) -> Checked {
+    let mut gpu = rig.open_with(cramped(Policy::Order))?;
+    let (kept, dirty) = (gpu.words(&[9])?, gpu.create_buffer(LARGE)?);
+    gpu.on(MAIN).fill(dirty, !0)?;
+    gpu.free(dirty).and(gpu.synchronize())?;
+    let x = gpu.create_buffer(LARGE)?;
+    gpu.on(MAIN).copy(x.slice(LARGE - 4..), kept)?;
+    gpu.free(x)?;
+    gpu.on(MAIN).alloc(LARGE / 2)?;
+    assert_eq!(gpu.get(kept)?, 0);
     Ok(())
 }
 
