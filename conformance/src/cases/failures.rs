@@ -9,6 +9,7 @@ cases! {
     a_failed_read_gives_its_error_and_frees_its_staging [Memory],
     a_new_buffer_reads_as_zero_after_its_upload_was_dropped [Memory],
     an_evicted_failure_reports_expired_and_never_success,
+    a_gate_opens_although_failures_on_both_sides_of_it_were_evicted,
     a_failure_outlives_its_stream_and_spares_the_next,
 }
 
@@ -114,6 +115,24 @@ fn an_evicted_failure_reports_expired_and_never_success(rig: &Rig<impl Fixture>)
     assert_eq!((gpu.status(oldest)?, gpu.get(word)?), (Status::Complete, 1));
     let dependent = gpu.on(MAIN).wait(dropped[0][1])?;
     failure(gpu.wait(dependent), Expired);
+    Ok(())
+}
+
+fn a_gate_opens_although_failures_on_both_sides_of_it_were_evicted(
+    rig: &Rig<impl Fixture>,
+) -> Checked {
+    let mut gpu = rig.open_with(limits(|limits| limits.failures = 2))?;
+    let (word, older) = (gpu.word()?, gpu.create_gate("older")?);
+    let gate = gpu.hold(MAIN)?;
+    gpu.count(MAIN, word)?;
+    gpu.fail_gate(older, 1)?;
+    for code in 2..6 {
+        let newer = gpu.create_gate("newer")?;
+        gpu.fail_gate(newer, code)?;
+    }
+    gpu.open_gate(gate)?;
+    assert_eq!((gpu.status(gate)?, gpu.get(word)?), (Status::Complete, 1));
+    failure(gpu.wait(older), Expired);
     Ok(())
 }
 

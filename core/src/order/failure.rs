@@ -55,7 +55,8 @@ impl Stretch {
 struct Past {
     stretch: Stretch,
     stream: Option<Id>,
-    cause: Cause,
+    /// `None` for a gate that was opened.
+    cause: Option<Cause>,
 }
 
 pub(crate) struct Failures {
@@ -95,8 +96,8 @@ impl Failures {
         }
     }
 
-    /// Keeps a failure that reached as far as the sequence number `to`.
-    pub fn remember(&mut self, stream: Option<Id>, Failure { from, cause }: Failure, to: u64) {
+    /// Keeps the outcome of the sequence numbers `from` to `to`.
+    pub fn remember(&mut self, stream: Option<Id>, from: u64, to: u64, cause: Option<Cause>) {
         self.any = true;
         let mut evicted = Past { stretch: Stretch(from, to), stream, cause };
         if !self.past.is_full() {
@@ -114,10 +115,17 @@ impl Failures {
     fn find(&self, Point { stream, sequence, .. }: Point) -> Option<Cause> {
         let past =
             self.past.iter().find(|past| past.stream == stream && past.stretch.contains(sequence));
-        past.map(|past| past.cause).or_else(|| {
-            let expired = self.expired.find(expired_slot(stream))?.contains(sequence);
-            expired.then_some(Cause::of_kind(ErrorKind::Expired, 0))
-        })
+        match past {
+            Some(past) => past.cause,
+            None => {
+                self.has_expired(stream, sequence).then_some(Cause::of_kind(ErrorKind::Expired, 0))
+            }
+        }
+    }
+
+    /// Whether `sequence` lies among failures that were evicted.
+    pub fn has_expired(&self, stream: Option<Id>, sequence: u64) -> bool {
+        self.expired.find(expired_slot(stream)).is_some_and(|expired| expired.contains(sequence))
     }
 }
 

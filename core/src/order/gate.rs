@@ -5,7 +5,7 @@
 
 use super::Ledger;
 use super::event::{Event, Point};
-use super::failure::{Cause, Failure};
+use super::failure::Cause;
 use super::log::Op;
 use crate::arena::Id;
 use crate::backend::ExternalSemaphore;
@@ -84,9 +84,10 @@ impl Ledger {
     pub fn resolve_gate(&mut self, slot: Id, failure: Option<i32>) {
         let GateState { sequence, label, opener } = self.gates.remove(slot);
         self.external_gates -= u32::from(matches!(opener, Opener::Semaphore(_)));
-        if let Some(code) = failure {
-            let cause = Cause { kind: ErrorKind::Failed, label, code };
-            self.failures.remember(None, Failure { from: sequence, cause }, sequence);
+        let cause = failure.map(|code| Cause { kind: ErrorKind::Failed, label, code });
+        // A gate that outlasted evicted failures would otherwise be taken for one of them.
+        if cause.is_some() || self.failures.has_expired(None, sequence) {
+            self.failures.remember(None, sequence, sequence, cause);
         }
         self.release_holds();
     }

@@ -108,7 +108,7 @@ impl Ledger {
     pub fn recover(&mut self, id: Id) {
         let stream = &mut self.streams[id];
         let Some(failure) = stream.failure.take() else { return };
-        self.failures.remember(Some(id), failure, stream.last.sequence);
+        self.failures.remember(Some(id), failure.from, stream.last.sequence, Some(failure.cause));
         stream.last.sequence = 0;
         // Its waits were dropped, so they order nothing that comes later.
         stream.follows = Edge::NONE;
