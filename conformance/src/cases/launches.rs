@@ -11,6 +11,7 @@ cases! {
     a_grid_is_given_in_workgroups_or_rounded_up_from_a_global_size,
     a_grid_of_zero_the_limit_and_one_more_on_each_axis,
     a_block_of_zero_the_limit_and_one_more_on_each_axis [Spirv],
+    axes_that_share_a_constant_must_have_one_size [Spirv],
     shared_memory_of_zero_the_limit_and_one_more [Spirv],
     a_typed_launch_by_name_checks_its_arguments,
     a_launch_compiles_each_block_and_shared_size_once [Spirv],
@@ -150,6 +151,15 @@ fn a_block_of_zero_the_limit_and_one_more_on_each_axis(rig: &Rig<impl Fixture>) 
     let too_many = Variant::new().block(info.max_workgroup_size);
     gpu.refuses(TooLarge, "max_workgroup_invocations", |gpu| gpu.specialize(kernel, &too_many));
     assert_eq!(report(&mut gpu, kernel, Variant::new().block([2, 3, 5]))?, [30, 1]);
+    Ok(())
+}
+
+fn axes_that_share_a_constant_must_have_one_size(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    let kernel = gpu.create_kernel(describe(shader!("square"), "square"))?;
+    let oblong = Variant::new().block([8, 4, 1]);
+    gpu.refuses(Invalid, "8 on axis y, not 4", |gpu| gpu.specialize(kernel, &oblong));
+    assert_eq!(report(&mut gpu, kernel, Variant::new().block([4, 4, 1]))?, [16, 0]);
     Ok(())
 }
 

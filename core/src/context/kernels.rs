@@ -297,18 +297,25 @@ fn size_by_constants(
     shape: &Shape,
     constants: &mut Constants,
 ) -> Result<()> {
-    let axes = shape.workgroup_size_ids.into_iter().zip(shape.workgroup_size).zip(["x", "y", "z"]);
-    for (size, ((id, fixed), axis)) in variant.block.into_iter().flatten().zip(axes) {
-        match id {
-            Some(id) => set_constant(constants, Constant::new(id, size))?,
-            None if size == fixed => {}
-            None => {
-                let error = Error::invalid(
-                    "the kernel's block is fixed at {allowed} on axis {name}, not {asked}",
-                );
-                return Err(error.with_name(axis).with_amounts(size.into(), fixed.into()));
-            }
+    let asked = variant.block.into_iter().flatten().zip(shape.workgroup_size_ids);
+    let axes = shape.workgroup_size.into_iter().zip(["x", "y", "z"]);
+    for ((size, id), (fixed, axis)) in asked.clone().zip(axes) {
+        // Several axes may have one constant, as those of a square tile do.
+        let (template, allowed) = match asked
+            .clone()
+            .find(|&(_, other)| id.is_some() && other == id)
+        {
+            Some((first, _)) => (
+                "one constant sizes two axes, so it is {allowed} on axis {name}, not {asked}",
+                first,
+            ),
+            None => ("the kernel's block is fixed at {allowed} on axis {name}, not {asked}", fixed),
+        };
+        if size != allowed {
+            let error = Error::invalid(template).with_name(axis);
+            return Err(error.with_amounts(size.into(), allowed.into()));
         }
+        id.map_or(Ok(()), |id| set_constant(constants, Constant::new(id, size)))?;
     }
     match (variant.shared_bytes, base.dynamic_shared) {
         (Some(bytes), Some((id, element_bytes))) => set_constant(

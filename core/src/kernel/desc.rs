@@ -146,7 +146,8 @@ impl<'a> Variant<'a> {
         Self { block: None, shared_bytes: None, constants: &[] }
     }
 
-    /// Invocations in a workgroup. An axis that no constant sizes must keep the kernel's size.
+    /// Invocations in a workgroup. An axis that no constant sizes must keep the kernel's size, and
+    /// axes that one constant sizes must be equal.
     #[must_use]
     pub const fn block(mut self, size: [u32; 3]) -> Self {
         self.block = Some(size);
