@@ -9,6 +9,7 @@ cases! {
     awaiting_twice_or_with_nothing_pending_succeeds,
     a_long_run_gives_timeout_and_then_success,
     a_failing_operation_leaves_no_half_recording,
+    a_panic_while_creating_a_list_leaves_none,
     a_list_destroyed_while_pending_still_completes,
     an_unchanged_list_is_not_encoded_again [ReusableBatches],
     a_list_replays_without_reusable_batches,
@@ -158,6 +159,20 @@ fn a_failing_operation_leaves_no_half_recording(rig: &Rig<impl Fixture>) -> Chec
     gpu.on(MAIN).run(list)?;
     assert_eq!(gpu.get(to)?, 1234);
     Ok(())
+}
+
+fn a_panic_while_creating_a_list_leaves_none(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    let word = gpu.word()?;
+    let before = gpu.current_use();
+    let record = |list: &mut Recorder<'_>| {
+        list.fill(word, 1)?;
+        std::panic::resume_unwind(Box::new("in the program's closure"))
+    };
+    let create = std::panic::AssertUnwindSafe(|| gpu.create_list("lost", record));
+    assert!(std::panic::catch_unwind(create).is_err());
+    assert_eq!(gpu.current_use(), before);
+    gpu.goes_on()
 }
 
 fn a_list_destroyed_while_pending_still_completes(rig: &Rig<impl Fixture>) -> Checked {

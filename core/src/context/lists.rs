@@ -163,6 +163,20 @@ impl Drop for Undo<'_> {
     }
 }
 
+/// Destroys a list unless it comes to its end, also when its closure panics.
+struct Unended<'a, B: Backend, R: Reach<B>> {
+    context: &'a mut Context<B, R>,
+    list: Option<List>,
+}
+
+impl<B: Backend, R: Reach<B>> Drop for Unended<'_, B, R> {
+    fn drop(&mut self) {
+        if let Some(list) = self.list {
+            _ = self.context.destroy_list(list);
+        }
+    }
+}
+
 impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// Begins, records and ends a list. If any step fails, nothing of it is left.
     ///
@@ -174,8 +188,11 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         record: impl FnOnce(&mut Recorder<'_>) -> Result<()>,
     ) -> Result<List> {
         let list = self.begin_list(label)?;
-        let ended = record(&mut self.recorder(list)).and_then(|()| self.end_list(list));
-        ended.map(|()| list).inspect_err(|_| _ = self.destroy_list(list))
+        let mut unended = Unended { context: self, list: Some(list) };
+        record(&mut unended.context.recorder(list))?;
+        unended.context.end_list(list)?;
+        unended.list = None;
+        Ok(list)
     }
 
     /// Begins an empty list.
