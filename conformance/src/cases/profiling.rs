@@ -10,6 +10,7 @@ cases! {
     profiling_switches_with_work_queued_and_is_read_and_cleared [Timestamps],
     a_profiled_replay_times_each_of_its_commands [Timestamps],
     a_full_profile_drops_timings_but_no_work [Timestamps],
+    a_timed_event_never_loses_its_record_to_an_added_wait [Timestamps],
     a_lost_timestamp_never_yields_half_a_pair [Timestamps],
     a_device_without_timestamps_says_so,
 }
@@ -149,6 +150,18 @@ fn a_full_profile_drops_timings_but_no_work(rig: &Rig<impl Fixture>) -> Checked 
     gpu.set_profiling(false)?;
     assert_eq!((gpu.get(word)?, entries(&gpu).len(), gpu.counters().timings_dropped), (5, 3, 2));
     Ok(())
+}
+
+fn a_timed_event_never_loses_its_record_to_an_added_wait(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open_with(limits(|limits| limits.timings = 1))?;
+    let (word, blocking) = (gpu.word()?, gpu.create_stream(StreamDesc::new().blocking(true))?);
+    gpu.count(blocking, word)?;
+    gpu.set_profiling(true)?;
+    gpu.refuses(Full, "timings", |gpu| gpu.on(MAIN).record_timed());
+    gpu.set_profiling(false)?;
+    let event = gpu.on(MAIN).record_timed()?;
+    gpu.wait(event)?;
+    Ok(gpu.timing(event).map(drop)?)
 }
 
 fn a_lost_timestamp_never_yields_half_a_pair(rig: &Rig<impl Fixture>) -> Checked {

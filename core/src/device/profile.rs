@@ -55,16 +55,20 @@ impl<B: Backend> Engine<B> {
         self.check_timings()?;
         self.ledger.log.start_draft(Op::Marker, "event", &[]);
         self.admit(stream, 0)?;
-        if self.timings.records.is_full() {
+        // While profiling, the waits that come first take records too.
+        let waits = if self.timings.enabled { self.ledger.dependencies.len() as u32 } else { 0 };
+        if self.timings.records.live() + waits >= self.config.limits.timings {
             return Err(Limits::full("timings", self.config.limits.timings));
         }
         let marker = self.ledger.log.keep_draft(Owner::Stream);
-        self.append_dependencies(stream);
-        self.ledger.append(stream, marker);
+        let batch_is_full = self.append_dependencies(stream) | self.ledger.append(stream, marker);
         self.start_timing(stream, marker);
         let event = self.last_event(stream);
         if self.is_noting() {
             self.note_enqueue(event.point, call);
+        }
+        if batch_is_full {
+            self.submit_quietly();
         }
         Ok(event)
     }
