@@ -5,6 +5,8 @@ use crate::error::{Error, ErrorKind, Result};
 use spirv::{ExecutionModel, MAGIC_NUMBER, Op};
 
 const HEADER_WORDS: usize = 5;
+/// Reflection reads the instructions before the first function many times over.
+const MAX_DECLARATIONS: usize = 1 << 20;
 
 /// A SPIR-V module that may be run, in either byte order and at any alignment.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +25,8 @@ impl<'a> Spirv<'a> {
     /// bindings in every launch made. Reflection alone is safe on any bytes.
     ///
     /// # Errors
-    /// `Invalid` if the bytes are not SPIR-V or are cut short; `TooLarge` past [`Self::MAX_BYTES`].
+    /// `Invalid` if the bytes are not SPIR-V or are cut short; `TooLarge` past [`Self::MAX_BYTES`],
+    /// or past 2^20 instructions before the first function.
     #[allow(unsafe_code)]
     pub unsafe fn trusted(bytes: &'a [u8]) -> Result<Self> {
         Self::from_bytes(bytes)
@@ -38,6 +41,11 @@ impl<'a> Spirv<'a> {
         }
         let (raw, rest) = bytes.as_chunks();
         let module = Self { words: Words { raw, big_endian } };
+        if module.preamble().nth(MAX_DECLARATIONS).is_some() {
+            let template = "the SPIR-V module has over {allowed} instructions before its functions";
+            let error = Error::new(ErrorKind::TooLarge, template);
+            return Err(error.with_amounts(0, MAX_DECLARATIONS as u64));
+        }
         let end = module.instructions().last().map_or(HEADER_WORDS, Instruction::end);
         if end < raw.len() && module.words.get(end) >> 16 == 0 {
             let error = Error::invalid("the SPIR-V module is damaged at byte {asked} of {allowed}");

@@ -80,6 +80,17 @@ fn a_module_past_the_size_limit_is_refused_unread() {
 }
 
 #[test]
+fn a_flood_of_declarations_is_refused_before_its_end_is_read() {
+    let mut module = Builder::new();
+    (3..1 << 20).for_each(|_| module.add(Op::Nop, &[]));
+    assert!(Spirv::from_bytes(bytemuck::cast_slice(&module.0)).is_ok());
+    module.add(Op::Nop, &[]);
+    module.0.push(0);
+    let error = Spirv::from_bytes(bytemuck::cast_slice(&module.0)).unwrap_err();
+    assert_eq!((error.kind(), error.allowed()), (ErrorKind::TooLarge, 1 << 20));
+}
+
+#[test]
 fn every_truncation_is_an_error() {
     for end in 0..TILES[1].len() {
         let message = refusal(reflect(&TILES[1][..end], &[]));
