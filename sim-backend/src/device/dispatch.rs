@@ -118,7 +118,10 @@ impl Device {
             if let Some(id) = *resource {
                 let resource = self.resources.get_mut(id)?;
                 let Place { block, offset, start } = resource.place?;
-                lent.any_undefined |= resource.undefined.meets(range);
+                if resource.undefined.meets(range) {
+                    lent.any_undefined = true;
+                    resource.expose(range, self.blocks.get_mut(block)?, &mut self.chooser);
+                }
                 if *access != Access::Read && resource.may_be_untouched {
                     self.blocks.get_mut(block)?.untouched.remove_roughly(&rebase(range, 0, offset));
                     resource.may_be_untouched = *range != (0..resource.bytes);

@@ -14,6 +14,7 @@ use crate::checker::contract::{self, Rule};
 use crate::checker::memory::Mapping;
 use crate::checker::order::{Clock, Knowledge};
 use crate::checker::resource_name;
+use crate::choice::Chooser;
 use crate::fault::Call;
 use crate::finding::{Finding, FindingKind};
 use crate::interpreter::KernelFindingKind;
@@ -22,8 +23,11 @@ use crate::table::Id;
 
 pub(super) const NOT_LIVE: &str = "the object was destroyed, or belongs to another device";
 
-/// Garbage goes at once into this many bytes at each end of a resource; the middle stays untouched.
+/// Garbage goes at once into this many bytes at each end of a resource.
 const GARBAGE_BYTES: u64 = 1024;
+/// The rest gets it when a kernel or the host could see it, up to this many bytes of each binding or
+/// read: a huge buffer must stay cheap.
+const LATE_GARBAGE_BYTES: u64 = 16 << 20;
 const IMAGE_ALIGNMENT: u64 = 1024;
 
 /// Where a resource lies.
@@ -76,6 +80,15 @@ pub(super) struct Resource {
 }
 
 impl Resource {
+    /// Puts garbage in the bytes of `range` that nothing has written, before they can be seen.
+    pub fn expose(&self, range: &Range<u64>, block: &mut Block, chooser: &mut Chooser) {
+        let Some(Place { offset, .. }) = self.place else { return };
+        let first = range.start..range.end.min(range.start.saturating_add(LATE_GARBAGE_BYTES));
+        for part in self.undefined.within(&first) {
+            block.scramble(&rebase(&part, 0, offset), &chooser.noise());
+        }
+    }
+
     pub fn name(&self) -> String {
         resource_name(
             if self.image.is_some() { "image" } else { "buffer" },
@@ -222,7 +235,9 @@ impl Device {
             self.findings
                 .report(Finding::new(KernelFindingKind::UninitializedRead, message).on(bytes));
         }
-        if access != Access::Read {
+        if access == Access::Read {
+            resource.expose(range, block, &mut self.chooser);
+        } else {
             resource.undefined.remove(range);
             block.untouched.remove_roughly(&in_block);
         }

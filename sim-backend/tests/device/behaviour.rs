@@ -38,6 +38,15 @@ fn fresh_memory_holds_garbage_that_follows_the_seed() {
 }
 
 #[test]
+fn kernels_and_the_host_see_garbage_in_the_middle_of_fresh_memory() {
+    let mut rig = Rig::new(&settings().kernel_checks(false));
+    let (x, increment) = (rig.buffer(COHERENT, 1 << 20), rig.kernel("increment", 1));
+    assert!(!rig.read(&x, 100_000..100_004).contains(&0));
+    rig.run(vec![Step::Run("add", &increment, vec![(&x, 1 << 19..1 << 20, Write)])]);
+    assert!(rig.read(&x, 1 << 17..(1 << 17) + 4).iter().all(|&word| word > 1));
+}
+
+#[test]
 fn a_large_fill_with_zeros_clears_garbage_and_earlier_writes() {
     let mut rig = Rig::new(&settings());
     let x = rig.buffer(COHERENT, 1 << 18);
