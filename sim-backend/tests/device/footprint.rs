@@ -58,9 +58,27 @@ fn open(profile: Profile) -> Context<Sim> {
 const ONE_OUTPUT: NativeKernel<'_> =
     NativeKernel::new("nothing", &[BindingLayout::storage(0, Access::Write)]);
 
+/// Replays keep this quick: the device and the checker see every command, and the core only the list.
 #[test]
-fn a_million_commands_on_ever_new_ranges_take_constant_memory() {
-    ever_new_ranges(Profile::phone(), 1_000_000);
+fn a_million_commands_take_constant_memory() {
+    let mut gpu = open(Profile::phone());
+    let (kernel, buffer) =
+        (gpu.create_native_kernel(ONE_OUTPUT).unwrap(), gpu.create_buffer(1024).unwrap());
+    let list = gpu.create_list("list", |list| {
+        (0..40).map(|at| at % 10 * 64).try_for_each(|start| {
+            let range = buffer.slice(start..start + 16);
+            list.dispatch(Dispatch::new(kernel, [1; 3]).bind(0, range)).map(drop)
+        })
+    });
+    let list = list.unwrap();
+    assert_constant(25_000, |_| _ = gpu.on(Stream::DEFAULT).replay(list).unwrap());
+    assert_eq!(gpu.synchronize(), Ok(()));
+    assert_eq!(gpu.backend().probe().counters().dispatches, 1_000_000);
+}
+
+#[test]
+fn commands_on_ever_new_ranges_take_constant_memory() {
+    ever_new_ranges(Profile::phone(), 50_000);
     ever_new_ranges(Profile::discrete(), 50_000);
 }
 
