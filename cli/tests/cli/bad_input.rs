@@ -65,6 +65,23 @@ fn bad_kernels_are_refused(backend: &str) {
 }
 
 #[test]
+fn code_that_the_simulator_finds_malformed_is_bad_input() {
+    const STORE: u32 = 3 << 16 | 62;
+    let folder = Folder::new();
+    let mut words = folder.read::<u32>("saxpy.spv");
+    let store = words.iter().rposition(|&word| word == STORE).unwrap();
+    words[store + 2] = 9999;
+    folder.write("saxpy.spv", &words);
+    folder.run(&format!("{SAXPY} --bind 1=zeros:16 --backend sim")).exits(2).says("%9999");
+}
+
+#[test]
+fn a_flag_for_the_simulator_is_not_dropped_in_silence() {
+    let run = format!("{SAXPY} --bind 1=zeros:16 --backend vulkan --step-limit 9");
+    Folder::new().run(&run).exits(0).says("--step-limit is ignored");
+}
+
+#[test]
 fn a_missing_feature_and_exhausted_memory_are_named() {
     let folder = Folder::new();
     let narrow =

@@ -70,6 +70,12 @@ impl Args {
         self.step_limit.into_iter().fold(settings, SimBuilder::step_limit)
     }
 
+    /// The given flags that mean nothing to Vulkan.
+    pub fn simulator_flags(&self) -> impl Iterator<Item = &'static str> {
+        let flags = [("--seed", self.seed != 0), ("--step-limit", self.step_limit.is_some())];
+        flags.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
     /// The slots that are written or shown.
     pub fn wanted(&self) -> impl Iterator<Item = Slot> {
         self.out.iter().map(|out| out.0).chain(self.print.iter().map(|print| print.0))

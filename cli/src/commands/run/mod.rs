@@ -7,14 +7,16 @@ pub use args::Args;
 
 use crate::kernel::KernelFile;
 use crate::npy::Shape;
-use crate::report::{About, Report, Result};
+use crate::report::{About, Report, Result, bad_input, note};
 use crate::target::Target;
 use crate::{files, findings, slot, value};
 use inputs::Buffers;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use tidegate::backend::Backend;
-use tidegate::{AnyBackend, Context, Dispatch, KernelDesc, Limits, ScalarType, Slot, Stream};
+use tidegate::{
+    AnyBackend, Context, Dispatch, ErrorKind, KernelDesc, Limits, ScalarType, Slot, Stream,
+};
 
 /// The most bindings that a kernel can have.
 const BINDINGS: usize = 32;
@@ -25,6 +27,9 @@ pub fn execute(args: &Args) -> Result<Report> {
     let is_checked = matches!(target, Target::Sim(_)) && !args.no_checks;
     let kernel = KernelFile::load(&args.kernel, !is_checked)?;
     let (backend, probe) = target.open(args.simulator())?;
+    for flag in args.simulator_flags().filter(|_| probe.is_none()) {
+        note(format_args!("{flag} is ignored: it needs --backend sim"));
+    }
     kernel.reflection.check(backend.info()).in_file(&args.kernel.kernel)?;
     let push = inputs::push(args, &kernel)?;
     let mut buffers = inputs::buffers(args, &kernel, backend.info())?;
@@ -55,6 +60,7 @@ fn launch(
 ) -> Result<Option<String>> {
     let mut limits = Limits::MOBILE;
     (limits.bindings, limits.constants, limits.push_bytes) = (BINDINGS as u32, 64, 256);
+    let is_simulated = matches!(backend, AnyBackend::Sim(_));
     let mut gpu = Context::new(backend, limits)?;
     if args.trace.is_some() {
         gpu.set_profiling(true).about("--trace")?;
@@ -62,7 +68,12 @@ fn launch(
     let (path, reflection) = (&args.kernel.kernel, &file.reflection);
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned().leak();
     let desc = KernelDesc::new(file.module()?).entry(reflection.entry()).label(name);
-    let kernel = gpu.create_kernel(desc.constants(reflection.constants())).in_file(path)?;
+    let kernel = match gpu.create_kernel(desc.constants(reflection.constants())) {
+        // A driver's compiler can fail on good code; the simulator's cannot.
+        Err(error) if is_simulated && error.kind() == ErrorKind::Compile => Err(bad_input(error)),
+        created => created.map_err(Into::into),
+    }
+    .in_file(path)?;
 
     let mut stream = gpu.on(Stream::DEFAULT);
     let mut dispatch = Dispatch::<BINDINGS>::with_capacity(kernel, args.groups);
