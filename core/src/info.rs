@@ -109,6 +109,26 @@ features! {
     SubgroupSizeControl,
     /// A kernel can require full subgroups.
     FullSubgroups,
+    /// The std430 layout in uniform buffers.
+    UniformStandardLayout,
+    /// A kernel can have 16-bit floats round to nearest even (`RoundingModeRTE`).
+    RoundToEven16,
+    /// A kernel can have 32-bit floats round to nearest even (`RoundingModeRTE`).
+    RoundToEven32,
+    /// A kernel can have 64-bit floats round to nearest even (`RoundingModeRTE`).
+    RoundToEven64,
+    /// A kernel can have 16-bit floats keep subnormals (`DenormPreserve`).
+    Subnormals16,
+    /// A kernel can have 32-bit floats keep subnormals (`DenormPreserve`).
+    Subnormals32,
+    /// A kernel can have 64-bit floats keep subnormals (`DenormPreserve`).
+    Subnormals64,
+    /// A kernel can have 16-bit floats keep -0, infinities and NaN.
+    SpecialFloats16,
+    /// A kernel can have 32-bit floats keep -0, infinities and NaN.
+    SpecialFloats32,
+    /// A kernel can have 64-bit floats keep -0, infinities and NaN.
+    SpecialFloats64,
 }
 
 /// A set of [`Feature`]s.

@@ -56,6 +56,7 @@ chain!(Properties, PhysicalDeviceProperties2.properties: PhysicalDevicePropertie
     subgroup_size: PhysicalDeviceSubgroupSizeControlProperties if SubgroupSize,
     push: PhysicalDevicePushDescriptorPropertiesKHR if PushDescriptor,
     host_import: PhysicalDeviceExternalMemoryHostPropertiesEXT if HostImport,
+    floats: PhysicalDeviceFloatControlsProperties if FloatControls,
     driver: PhysicalDeviceDriverProperties if DriverProperties,
 });
 
@@ -94,6 +95,7 @@ impl DeviceFeatures {
     pub(crate) fn for_kernels(&self, properties: &Properties) -> Features {
         use Feature::*;
         let Self { base, storage8, storage16, subgroup_size, .. } = self;
+        let floats = &properties.floats;
         let sized_stages = properties.subgroup_size.required_subgroup_size_stages;
         let can_size = u32::from(sized_stages.contains(vk::ShaderStageFlags::COMPUTE));
         let flags = [
@@ -121,6 +123,17 @@ impl DeviceFeatures {
             (ImageWriteWithoutFormat, base.shader_storage_image_write_without_format),
             (SubgroupSizeControl, subgroup_size.subgroup_size_control & can_size),
             (FullSubgroups, subgroup_size.compute_full_subgroups),
+            (UniformStandardLayout, self.uniform_layout.uniform_buffer_standard_layout),
+            (UniformStandardLayout, self.scalar_layout.scalar_block_layout),
+            (RoundToEven16, floats.shader_rounding_mode_rte_float16),
+            (RoundToEven32, floats.shader_rounding_mode_rte_float32),
+            (RoundToEven64, floats.shader_rounding_mode_rte_float64),
+            (Subnormals16, floats.shader_denorm_preserve_float16),
+            (Subnormals32, floats.shader_denorm_preserve_float32),
+            (Subnormals64, floats.shader_denorm_preserve_float64),
+            (SpecialFloats16, floats.shader_signed_zero_inf_nan_preserve_float16),
+            (SpecialFloats32, floats.shader_signed_zero_inf_nan_preserve_float32),
+            (SpecialFloats64, floats.shader_signed_zero_inf_nan_preserve_float64),
         ];
         flags.into_iter().filter(|&(_, on)| on != vk::FALSE).map(|(feature, _)| feature).collect()
     }

@@ -23,9 +23,13 @@ impl Folder {
         let folder = Self(tempfile::tempdir().unwrap());
         let kernels =
             shaders!["saxpy.spv", "reduce.spv", "matmul.spv", "histogram.spv", "narrow.spv"];
-        for (name, bytes) in
-            kernels.into_iter().chain(shaders!["faulty.spv", "saxpy.comp", "steps.wgsl"])
-        {
+        for (name, bytes) in kernels.into_iter().chain(shaders![
+            "rounding.spv",
+            "subnormals.spv",
+            "faulty.spv",
+            "saxpy.comp",
+            "steps.wgsl"
+        ]) {
             folder.write(name, bytes);
         }
         folder

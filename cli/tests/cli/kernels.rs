@@ -3,7 +3,7 @@
 use crate::harness::{Folder, npy, on_both_backends};
 use half::f16;
 
-on_both_backends!(reduction, tiled_matrix_product, histogram, narrow_storage);
+on_both_backends!(reduction, tiled_matrix_product, histogram, narrow_storage, float_controls);
 
 /// Integers in `-range..range` without a pattern that a kernel could exploit.
 fn scattered(count: u32, range: u32) -> Vec<i32> {
@@ -75,4 +75,24 @@ fn narrow_storage(backend: &str) {
             .into_iter()
             .eq(bytes.iter().map(|&byte| i16::from(byte) * 200))
     );
+}
+
+fn float_controls(backend: &str) {
+    let folder = Folder::new();
+    // Two ties, an infinity, and a zero with its sign.
+    let flags = "--groups 1 --bind 0=f32:2049,2051,inf,-0 --bind 1=zeros:8 --out 1=halves";
+    folder.run(&format!("run rounding.spv {backend} {flags}")).succeeds_silently();
+    assert_eq!(folder.read::<u16>("halves"), [0x6800, 0x6802, 0x7c00, 0x8000]);
+    let needed = &folder.run("inspect rounding.spv --json").json()["entry_points"][0]["features"];
+    for feature in ["RoundToEven16", "SpecialFloats32"] {
+        assert!(needed.as_array().unwrap().contains(&feature.into()), "{needed}");
+    }
+}
+
+#[test]
+fn subnormals_are_kept_where_the_profile_offers_that() {
+    let (folder, run) =
+        (Folder::new(), "run subnormals.spv --groups 1 --bind 0=u32:6 --print 0:u32");
+    assert_eq!(folder.run(&format!("{run} --device discrete")).exits(0).stdout, "0: 3\n");
+    folder.run(&format!("{run} --device phone")).exits(2).says("does not support Subnormals32");
 }

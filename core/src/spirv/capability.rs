@@ -4,10 +4,30 @@ use super::index::refused;
 use super::module::Spirv;
 use crate::error::{Error, ErrorKind, Result};
 use crate::info::Feature;
-use spirv::{Capability, Op};
+use spirv::{Capability, ExecutionMode, Op};
 
 pub(super) fn declared<'a>(module: Spirv<'a>) -> impl Iterator<Item = u32> + use<'a> {
     module.preamble().filter(|found| found.op == Op::Capability).map(|found| found.operand(0))
+}
+
+/// The features behind the module's float controls, which devices offer width by width.
+pub(super) fn float_controls<'a>(module: Spirv<'a>) -> impl Iterator<Item = Feature> + use<'a> {
+    use Feature::*;
+    module.preamble().filter(|found| found.op == Op::ExecutionMode).filter_map(|mode| {
+        let [half, single, double] = match ExecutionMode::from_u32(mode.operand(1))? {
+            ExecutionMode::RoundingModeRTE => [RoundToEven16, RoundToEven32, RoundToEven64],
+            ExecutionMode::DenormPreserve => [Subnormals16, Subnormals32, Subnormals64],
+            ExecutionMode::SignedZeroInfNanPreserve => {
+                [SpecialFloats16, SpecialFloats32, SpecialFloats64]
+            }
+            _ => return None,
+        };
+        Some(match mode.operand(2) {
+            16 => half,
+            32 => single,
+            _ => double,
+        })
+    })
 }
 
 macro_rules! capabilities {
@@ -37,6 +57,8 @@ capabilities! {
     // Every Vulkan 1.1 device has these.
     Shader | Matrix | ImageQuery | Sampled1D | Image1D | SampledBuffer | ImageBuffer
         | InputAttachment | DerivativeControl | DeviceGroup => Spirv,
+    // Their execution modes say what they need.
+    RoundingModeRTE | DenormPreserve | SignedZeroInfNanPreserve => Spirv,
     Int8 => Int8,
     Int16 => Int16,
     Int64 => Int64,
@@ -70,8 +92,8 @@ capabilities! {
     UniformBufferArrayDynamicIndexing, SampledImageArrayDynamicIndexing,
     StorageBufferArrayDynamicIndexing, StorageImageArrayDynamicIndexing, RuntimeDescriptorArray,
     ShaderNonUniform, SubgroupBallotKHR, SubgroupVoteKHR, GroupNonUniformRotateKHR,
-    WorkgroupMemoryExplicitLayoutKHR, DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve,
-    RoundingModeRTE, RoundingModeRTZ, FloatControls2, RayQueryKHR, RayTracingKHR,
+    WorkgroupMemoryExplicitLayoutKHR, DenormFlushToZero,
+    RoundingModeRTZ, FloatControls2, RayQueryKHR, RayTracingKHR,
     UntypedPointersKHR, Int64ImageEXT, ShaderClockKHR, BFloat16TypeKHR, Float8EXT,
     CooperativeMatrixKHR, CooperativeMatrixNV, CooperativeVectorNV, AtomicFloat16AddEXT,
     AtomicFloat64AddEXT, AtomicFloat16MinMaxEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT,

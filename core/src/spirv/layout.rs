@@ -32,8 +32,8 @@ pub(crate) fn sign_push_scalar(signature: u64, offset: u32, ty: ScalarType) -> u
 #[derive(Clone, Copy, Default)]
 pub(super) struct Place {
     pub offset: u64,
-    matrix_stride: u64,
-    row_major: bool,
+    pub matrix_stride: u64,
+    pub row_major: bool,
 }
 
 impl Place {
@@ -62,19 +62,19 @@ impl Footprint {
     }
 }
 
-fn round_up(bytes: u64, alignment: u64) -> u64 {
+pub(super) fn round_up(bytes: u64, alignment: u64) -> u64 {
     bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
 }
 
 /// The components of a vector or the columns of a matrix.
-fn lanes(ty: Instruction<'_>) -> Result<u64> {
+pub(super) fn lanes(ty: Instruction<'_>) -> Result<u64> {
     Some(ty.operand(2).into())
         .filter(|lanes| (2..=4).contains(lanes))
         .ok_or(malformed(ty.operand(0)))
 }
 
 impl Evaluator<'_, '_> {
-    fn array_length(self, array: Instruction<'_>) -> Result<u64> {
+    pub fn array_length(self, array: Instruction<'_>) -> Result<u64> {
         let length = self.value(array.operand(2), &[], Depth::default())?;
         let is_negative = matches!(length.ty(), ScalarType::Sint(_)) && signed(length) < 0;
         if is_negative || length.bits() == 0 {

@@ -3,6 +3,7 @@
 //! Reflection is safe on any bytes: it never panics, and takes time linear in the module plus a
 //! fixed allowance for looking up declarations. It does not validate the code inside functions.
 
+mod alignment;
 mod binding;
 mod capability;
 mod detail;

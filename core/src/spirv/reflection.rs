@@ -49,6 +49,7 @@ impl<'a> Spirv<'a> {
                 Err(error) => reflection.refusal = reflection.refusal.or(Some(error)),
             }
         }
+        capability::float_controls(*self).for_each(|feature| reflection.require(feature));
         match (reflection.read(*self, entry, constants), reflection.refusal) {
             (Ok(()), _) => Ok(reflection),
             // A capability that we lack brings types that we cannot read: name the cause.
@@ -86,13 +87,8 @@ impl Reflection {
             match variable.class {
                 StorageClass::Workgroup => {}
                 StorageClass::PushConstant => self.read_push(evaluator, variable)?,
-                _ => merge(&mut self.bindings, evaluator.binding(variable)?)?,
+                _ => self.read_binding(evaluator, variable)?,
             }
-        }
-        let is_buffer =
-            |kind| matches!(kind, BindingKind::StorageBuffer | BindingKind::UniformBuffer);
-        if !self.bindings.iter().all(|binding| is_buffer(binding.kind)) {
-            self.require(Feature::Images);
         }
         self.constants = constants;
         Ok(())
@@ -161,8 +157,19 @@ impl Reflection {
         Ok(())
     }
 
+    fn read_binding(&mut self, evaluator: Evaluator<'_, '_>, variable: &Variable) -> Result<()> {
+        let (binding, ty) = (evaluator.binding(variable)?, evaluator.pointee(variable)?.operand(0));
+        self.require(match binding.kind {
+            BindingKind::StorageBuffer => evaluator.layout_feature(ty, false)?,
+            BindingKind::UniformBuffer => evaluator.layout_feature(ty, true)?,
+            _ => Feature::Images,
+        });
+        merge(&mut self.bindings, binding)
+    }
+
     fn read_push(&mut self, evaluator: Evaluator<'_, '_>, variable: &Variable) -> Result<()> {
         let block = evaluator.pointee(variable)?.operand(0);
+        self.require(evaluator.layout_feature(block, false)?);
         evaluator.push_scalars(block, Place::default(), Depth::default(), &mut |offset, ty| {
             self.push_bytes = self.push_bytes.max((offset + ty.bytes()).next_multiple_of(4));
             self.push_signature = sign_push_scalar(self.push_signature, offset, ty);

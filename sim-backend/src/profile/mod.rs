@@ -74,7 +74,8 @@ impl Profile {
         let numbers = [Int8, Int16, Float16, Storage8, Storage16, Uniform16, Push16];
         let subgroups = [SubgroupVote, SubgroupArithmetic, SubgroupBallot, SubgroupShuffle];
         let others = [SubgroupShuffleRelative, ScalarBlockLayout, VariablePointers, Timestamps];
-        let added = numbers.into_iter().chain(subgroups).chain(others);
+        let added =
+            numbers.into_iter().chain(subgroups).chain(others).chain([UniformStandardLayout]);
         info.features = added.fold(info.features, Features::with);
         (info.max_workgroup_size, info.max_workgroup_invocations) = ([1024, 1024, 64], 1024);
         (info.max_shared_bytes, info.max_uniform_range) = (32_768, 65_536);

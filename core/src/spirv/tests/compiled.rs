@@ -146,6 +146,26 @@ fn each_missing_feature_is_named() {
 }
 
 #[test]
+fn a_layout_beyond_the_standard_ones_needs_its_feature() {
+    use crate::spirv::{evaluate::Evaluator, index::Index, usage::used_variables};
+    use Feature::{ScalarBlockLayout as Scalar, Spirv as Plain, UniformStandardLayout as Uniform};
+    let module = Spirv::from_bytes(include_spirv!("shaders/layouts.spv")).unwrap();
+    let evaluator = Evaluator { index: &Index::new(module).unwrap(), constants: &[] };
+    let mut needed = [None; 10];
+    for variable in &used_variables(module, module.entry(0).unwrap().operand(1)).unwrap() {
+        let (binding, block) = (evaluator.binding(variable).unwrap(), evaluator.pointee(variable));
+        let is_uniform = binding.kind == BindingKind::UniformBuffer;
+        needed[usize::from(binding.slot.binding())] =
+            evaluator.layout_feature(block.unwrap().operand(0), is_uniform).ok();
+    }
+    let expected = [Plain, Plain, Plain, Uniform, Uniform, Scalar, Scalar, Scalar, Scalar, Scalar];
+    assert_eq!(needed, expected.map(Some));
+    assert_eq!(module.reflect(0, &[]).unwrap().features(), Features::from_iter(expected));
+    let pushed = reflect(include_spirv!("shaders/packed_push.spv"), &[]).unwrap();
+    assert!(pushed.features().has(Scalar));
+}
+
+#[test]
 fn each_limit_passes_at_its_value_and_is_named_below_it() {
     type Field = fn(&mut DeviceInfo) -> &mut u32;
     let cases: [(&[u8], &str, u32, Field); 10] = [

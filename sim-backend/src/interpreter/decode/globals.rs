@@ -31,6 +31,8 @@ fn check_capability(number: u32) -> Result<()> {
         | Some(ImageQuery | StorageImageExtendedFormats)
         | Some(StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat)
         | Some(VulkanMemoryModel | VulkanMemoryModelDeviceScope) => Ok(()),
+        // These ask for the arithmetic that every kernel gets.
+        Some(RoundingModeRTE | DenormPreserve | SignedZeroInfNanPreserve) => Ok(()),
         // Compilers declare these without need, or for other entry points. Their uses are refused.
         Some(VariablePointers | VariablePointersStorageBuffer | Sampled1D | Image1D)
         | Some(SampledBuffer | ImageBuffer | InputAttachment | DerivativeControl | DeviceGroup) => {
