@@ -10,7 +10,7 @@ use core::ops::{Bound, Range, RangeBounds};
 pub enum MemoryKind {
     /// The fastest memory for kernels. The host reaches it by writes and reads.
     Device,
-    /// Mapped memory for data that the host produces.
+    /// Mapped memory for data that the host produces. The host may read it very slowly.
     Upload,
     /// Mapped memory, cached by the host, for results.
     Readback,

@@ -14,7 +14,8 @@ pub(crate) fn choose(types: &[MemoryType], allowed: u32, kind: MemoryKind) -> Op
         match kind {
             // The small host-visible window of a discrete card must not attract device buffers.
             MemoryKind::Device => (!local, false, size, memory.host_visible, false),
-            MemoryKind::Upload => (local, !memory.coherent, size, !memory.cached, false),
+            // The device reads uncached memory without snooping the host's caches.
+            MemoryKind::Upload => (local, !memory.coherent, size, memory.cached, false),
             // Uncached reads are some hundred times slower.
             MemoryKind::Readback => (!memory.cached, local, size, false, !memory.coherent),
         }
