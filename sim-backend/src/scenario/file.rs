@@ -251,8 +251,9 @@ impl Scenario {
         let span_of = |key| root.get(key).map_or(0..0, Spanned::span);
         _ = settings.simulator.builder().map_err(|cause| reader.at(span_of("simulator"), cause))?;
         let listed = listed.ok_or_else(|| reader.at(0..0, "a scenario needs `steps`"))?;
-        let (span, DeValue::Array(listed)) = (listed.span(), listed.into_inner()) else {
-            return Err(reader.at(0..0, "`steps` is an array of tables"));
+        let span = listed.span();
+        let DeValue::Array(listed) = listed.into_inner() else {
+            return Err(reader.at(span, "`steps` is an array of tables"));
         };
         if listed.len() > Self::MAX_STEPS {
             return Err(too_many());
