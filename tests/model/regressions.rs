@@ -80,3 +80,38 @@ fn a_read_does_not_wait_for_held_work_on_the_bytes_beside_it() {
         ]"#,
     );
 }
+
+#[test]
+fn work_that_a_recovered_stream_dropped_races_with_nothing() {
+    holds(
+        r#"model = true
+        ordering = "explicit"
+        streams = { a = {} }
+        buffers = { x = 64 }
+        steps = [
+          { do = "gate", gate = "g" },
+          { on = "a", do = "wait", event = "g" },
+          { on = "a", do = "fill", buffer = "x", value = 7 },
+          { do = "fail", gate = "g" },
+          { on = "a", do = "recover" },
+          { on = "a", do = "record", event = "e" },
+          { do = "wait", event = "e" },
+          { do = "expect", buffer = "x", u32 = [0] },
+        ]"#,
+    );
+}
+
+#[test]
+fn a_refused_flush_leaves_no_host_write_behind() {
+    for nth in 0..8 {
+        holds(&format!(
+            r#"model = true
+            buffers = {{ x = 64 }}
+            steps = [
+              {{ do = "fault", kind = "failed-call", nth = {nth} }},
+              {{ do = "write", buffer = "x", u32 = [1, 2] }},
+              {{ do = "upload", buffer = "y", u32 = [3, 4] }},
+            ]"#
+        ));
+    }
+}

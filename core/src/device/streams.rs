@@ -167,6 +167,11 @@ impl<B: Backend> Engine<B> {
         if is_failing && state.head.is_some() {
             return Err(self.obstacle(state.last));
         }
+        if state.failure.is_some() {
+            // The host has now waited for this work, which the stream's later events no longer cover.
+            let last = state.last.moment();
+            self.note(|| Note::Seen(last));
+        }
         self.ledger.recover(id);
         Ok(())
     }

@@ -92,7 +92,8 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
         let cut_short = result.is_err_and(|error| is_cut_short(record, step, error));
         order.apply(step, position, &call, &objects);
         order.racy |= cut_short && record.settings.ordering == Ordering::Explicit;
-        if result.is_ok() || cut_short {
+        // A read that a finding fails has still read.
+        if result.is_ok() || cut_short || order::reads_at_once(&step.op) {
             if call.mapped {
                 order_is_known &= outcome.overtaken.is_some();
             }
@@ -112,7 +113,9 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
     let reads_garbage =
         objects.has_uninitialized && (memory.used_unknown || order.racy || !order_is_known);
     findings.retain(|finding| match finding.kind {
-        FindingKind::MissingDependency | FindingKind::SharedConflict => !order.racy,
+        FindingKind::MissingDependency | FindingKind::SharedConflict | FindingKind::Hazard => {
+            !order.racy
+        }
         FindingKind::Kernel(KernelFindingKind::UninitializedRead) => !reads_garbage,
         FindingKind::Stall => !excuses.hung,
         _ => true,
