@@ -88,13 +88,13 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
 
     /// Reads the `index`th `T` of a binding.
     pub fn load<T: Pod>(&mut self, slot: impl Into<Slot>, index: u64) -> T {
-        let bytes = self.reach(slot.into(), Some(element::<T>(index)), Touch::Read);
+        let bytes = self.readable(slot.into(), Some(element::<T>(index)));
         bytes.map_or(T::zeroed(), |bytes| bytemuck::pod_read_unaligned(bytes))
     }
 
     /// Writes the `index`th `T` of a binding.
     pub fn store<T: Pod>(&mut self, slot: impl Into<Slot>, index: u64, value: T) {
-        if let Some(bytes) = self.reach(slot.into(), Some(element::<T>(index)), Touch::Write) {
+        if let Some(bytes) = self.writable(slot.into(), Some(element::<T>(index)), Touch::Write) {
             bytes.copy_from_slice(bytemuck::bytes_of(&value));
         }
     }
@@ -106,7 +106,8 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         index: u64,
         new: impl FnOnce(T) -> T,
     ) -> T {
-        let Some(bytes) = self.reach(slot.into(), Some(element::<T>(index)), Touch::Atomic) else {
+        let Some(bytes) = self.writable(slot.into(), Some(element::<T>(index)), Touch::Atomic)
+        else {
             return T::zeroed();
         };
         let old = bytemuck::pod_read_unaligned(bytes);
@@ -116,12 +117,12 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
 
     /// A whole binding, all of which counts as read.
     pub fn bytes(&mut self, slot: impl Into<Slot>) -> &[u8] {
-        self.reach(slot.into(), None, Touch::Read).unwrap_or_default()
+        self.readable(slot.into(), None).unwrap_or_default()
     }
 
     /// A whole binding, all of which counts as written.
     pub fn bytes_mut(&mut self, slot: impl Into<Slot>) -> &mut [u8] {
-        self.reach(slot.into(), None, Touch::Write).unwrap_or_default()
+        self.writable(slot.into(), None, Touch::Write).unwrap_or_default()
     }
 
     fn binding(&self, slot: Slot) -> Option<&'a Binding> {
@@ -129,7 +130,28 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         self.launch.bindings.iter().find(|bound| (bound.set, bound.binding) == place)
     }
 
-    fn reach(&mut self, slot: Slot, part: Option<Range<u64>>, touch: Touch) -> Option<&mut [u8]> {
+    fn readable(&mut self, slot: Slot, part: Option<Range<u64>>) -> Option<&[u8]> {
+        let (region, range) = self.reach(slot, part, Touch::Read)?;
+        self.regions[region].bytes.get(range)
+    }
+
+    fn writable(
+        &mut self,
+        slot: Slot,
+        part: Option<Range<u64>>,
+        touch: Touch,
+    ) -> Option<&mut [u8]> {
+        let (region, range) = self.reach(slot, part, touch)?;
+        Some(self.regions[region].bytes.writable(range)).filter(|bytes| !bytes.is_empty())
+    }
+
+    /// Checks and notes an access, and gives its region and its bytes there.
+    fn reach(
+        &mut self,
+        slot: Slot,
+        part: Option<Range<u64>>,
+        touch: Touch,
+    ) -> Option<(usize, Range<usize>)> {
         let bound = self.binding(slot).filter(|bound| !bound.range.is_empty());
         let length = bound.map_or(0, |bound| bound.range.end - bound.range.start);
         let part = part.unwrap_or(0..length);
@@ -156,7 +178,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
                 touch,
             });
         }
-        self.regions[bound.region].bytes.get_mut(range.start as usize..range.end as usize)
+        Some((bound.region, range.start as usize..range.end as usize))
     }
 
     fn fault(&mut self, kind: KernelFindingKind, slot: Slot, part: &Range<u64>, why: &str) {

@@ -16,7 +16,7 @@ use super::recording::{self, Dispatch, Groups, Recording};
 use super::resource::Place;
 use crate::checker::{contract, history::Use};
 use crate::finding::Finding;
-use crate::interpreter::{Binding, Launch, Region, Touch, Touched};
+use crate::interpreter::{Binding, Contents, Launch, Region, Touch, Touched};
 use crate::native::NativeCall;
 use crate::ranges::{Ranges, overlap, rebase};
 use crate::table::Id;
@@ -32,6 +32,8 @@ struct Span {
     offset: u64,
     first: Start,
     addresses: Range<u64>,
+    /// Whether any of its bindings may be written.
+    writable: bool,
 }
 
 /// A dispatch's bindings as the interpreter takes them, in the order of the recording.
@@ -130,7 +132,8 @@ impl Device {
                     (Start(NonNull::new(start.at(range.start))?), offset + range.start);
                 (addresses, image) =
                     (rebase(range, 0, start.0.addr().get() as u64), resource.image);
-                lent.cover(Span { block, offset, first, addresses: addresses.clone() });
+                let writable = *access != Access::Read;
+                lent.cover(Span { block, offset, first, addresses: addresses.clone(), writable });
             }
             let (set, binding) = (slot.set().into(), slot.binding().into());
             let (claim, sampler) = (*access, *sampler);
@@ -226,10 +229,11 @@ impl Lent {
         while let Some(index) = self.spans.iter().position(|other| meets(other, &span)) {
             let other = self.spans.swap_remove(index);
             let end = span.addresses.end.max(other.addresses.end);
+            let writable = span.writable || other.writable;
             if other.addresses.start < span.addresses.start {
                 span = other;
             }
-            span.addresses.end = end;
+            (span.addresses.end, span.writable) = (end, writable);
         }
         self.spans.push(span);
     }
@@ -237,9 +241,18 @@ impl Lent {
 
 impl Span {
     fn region(&self) -> Region<'static> {
+        let range = rebase(&self.addresses, self.addresses.start, 0);
         // SAFETY: spans are disjoint unions of checked ranges of live resources. Those stay alive while
         // the device is locked for the dispatch, at whose end the regions are dropped.
-        let bytes = unsafe { self.first.slice(&rebase(&self.addresses, self.addresses.start, 0)) };
+        let bytes = unsafe {
+            match self.writable {
+                true => Contents::Writable(self.first.slice(&range)),
+                false => Contents::ReadOnly(core::slice::from_raw_parts(
+                    self.first.at(0),
+                    range.end as usize,
+                )),
+            }
+        };
         Region { bytes, undefined: Vec::new() }
     }
 }

@@ -2,6 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 use core::ops::Range;
+use core::slice::SliceIndex;
 use tidegate_core::{Access, ImageDesc, Sampler};
 
 use super::finding::{KernelFinding, KernelFindingKind};
@@ -24,11 +25,48 @@ pub struct Launch<'a> {
     pub checks: &'a KernelChecks,
 }
 
+/// The bytes of a [`Region`].
+#[derive(Debug)]
+pub enum Contents<'a> {
+    /// Memory that may be constant, or that others may be reading. Writes to it are dropped.
+    ReadOnly(&'a [u8]),
+    /// Memory that the dispatch has to itself.
+    Writable(&'a mut [u8]),
+}
+
+impl Contents<'_> {
+    /// The bytes of `range` to write to; none if they are read-only or out of bounds.
+    pub(crate) fn writable(&mut self, range: impl SliceIndex<[u8], Output = [u8]>) -> &mut [u8] {
+        match self {
+            Self::ReadOnly(_) => &mut [],
+            Self::Writable(bytes) => bytes.get_mut(range).unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn reborrow(&mut self) -> Contents<'_> {
+        match self {
+            Self::ReadOnly(bytes) => Contents::ReadOnly(bytes),
+            Self::Writable(bytes) => Contents::Writable(bytes),
+        }
+    }
+}
+
+impl core::ops::Deref for Contents<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::ReadOnly(bytes) => bytes,
+            Self::Writable(bytes) => bytes,
+        }
+    }
+}
+
 /// A block of memory that bindings point into.
 #[derive(Debug)]
 pub struct Region<'a> {
     /// The contents. Only bytes that the kernel addresses are touched.
-    pub bytes: &'a mut [u8],
+    pub bytes: Contents<'a>,
     /// Sorted, disjoint ranges that hold no defined value. A run removes what it wrote (with checks
     /// off, all that it could have written).
     pub undefined: Vec<Range<u64>>,

@@ -18,7 +18,7 @@ mod view;
 pub use error::LoadError;
 pub use finding::{Invocation, KernelFinding, KernelFindingKind};
 pub use launch::{
-    Binding, DEFAULT_STEP_LIMIT, KernelChecks, Launch, Outcome, Region, Touch, Touched,
+    Binding, Contents, DEFAULT_STEP_LIMIT, KernelChecks, Launch, Outcome, Region, Touch, Touched,
 };
 
 /// One entry point with its specialization constants applied, ready to run.

@@ -1,7 +1,9 @@
 //! Every kind of finding has faulty cases that are reported and repaired twins that are not.
 
 use tidegate_core::Access;
-use tidegate_sim::interpreter::{KernelFinding, KernelFindingKind as Kind, Program, Touch};
+use tidegate_sim::interpreter::{
+    Contents, KernelFinding, KernelFindingKind as Kind, Launch, Program, Region, Touch,
+};
 
 use crate::{Rig, module};
 
@@ -146,6 +148,20 @@ fn a_write_through_a_read_only_binding_is_reported() {
         let findings = rig.run(&program(12, true), GROUPS).findings;
         assert_eq!(findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(), expected);
     }
+}
+
+#[test]
+fn read_only_memory_is_never_written_even_without_checks() {
+    let (mut rig, program) = (rig(), program(12, true));
+    rig.checks.enabled = false;
+    let before = rig.bytes.clone();
+    let (bindings, checks) = (&rig.bindings, &rig.checks);
+    let launch = Launch { groups: [GROUPS, 1, 1], push: &rig.push, bindings, seed: 0, checks };
+    program
+        .run(&launch, &mut [Region { bytes: Contents::ReadOnly(&rig.bytes), undefined: vec![] }]);
+    assert_eq!(rig.bytes, before);
+    rig.run(&program, GROUPS);
+    assert_ne!(rig.bytes, before, "the kernel does write");
 }
 
 #[test]

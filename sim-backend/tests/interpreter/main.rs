@@ -8,7 +8,9 @@ mod results;
 use std::ops::Range;
 
 use tidegate_core::Access;
-use tidegate_sim::interpreter::{Binding, KernelChecks, Launch, Outcome, Program, Region};
+use tidegate_sim::interpreter::{
+    Binding, Contents, KernelChecks, Launch, Outcome, Program, Region,
+};
 
 macro_rules! module {
     ($name:literal) => {
@@ -46,7 +48,8 @@ impl Rig {
 
     fn run(&mut self, program: &Program, groups: u32) -> Outcome {
         let Self { bytes, undefined, bindings, push, checks, seed } = self;
-        let mut regions = [Region { bytes, undefined: undefined.clone() }];
+        let mut regions =
+            [Region { bytes: Contents::Writable(bytes), undefined: undefined.clone() }];
         let launch = Launch { groups: [groups, 1, 1], push, bindings, seed: *seed, checks };
         let outcome = program.run(&launch, &mut regions);
         undefined.clone_from(&regions[0].undefined);

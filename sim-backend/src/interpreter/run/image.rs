@@ -135,7 +135,7 @@ impl Machine<'_> {
 
     fn write_texel(&mut self, image: Use, at: [i32; 3], texel: Texel) {
         if let Some(offset) = self.locate(image, at, Kind::Write) {
-            let bytes = &mut self.memory[self.views[image.variable].region];
+            let bytes = self.memory[self.views[image.variable].region].writable(..);
             for (word, at) in texel.into_iter().zip(image.shape.channels_at(offset)) {
                 memory::write(
                     bytes,

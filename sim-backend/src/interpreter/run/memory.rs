@@ -111,7 +111,7 @@ impl Machine<'_> {
         let (offsets, address) = self.offsets(inst, address);
         self.check(inst.site, offsets, address, Kind::Write);
         let view = &self.views[address.variable as usize];
-        let bytes = &mut self.memory[view.region][view.range.clone()];
+        let bytes = self.memory[view.region].writable(view.range.clone());
         let bytes = bytes.get_mut(address.offset as usize..).unwrap_or_default();
         let regs = [offsets, inst.args[2]];
         regs.into_iter().for_each(|reg| self.registers.fill(reg));
@@ -133,11 +133,11 @@ impl Machine<'_> {
             checker.order.atomic(self.lanes.list(), kind);
         }
         let view = &self.views[address.variable as usize];
-        let bytes = &mut self.memory[view.region][view.range.clone()];
+        let memory = &mut self.memory[view.region];
         let update = |lane| {
             let at = (self.registers.get(inst.args[0], lane) as usize)
                 .saturating_add(address.offset as usize);
-            let old = read(bytes, at, address.bytes).unwrap_or(0);
+            let old = read(&memory[view.range.clone()], at, address.bytes).unwrap_or(0);
             let [value, comparator] =
                 [1, 3].map(|arg| self.registers.get_pair(&inst.args[arg..], lane));
             let new = match atomic {
@@ -147,7 +147,7 @@ impl Machine<'_> {
                 Atomic::Update(combine) => Some(combine.apply(old, value)),
             };
             if let Some(new) = new {
-                write(bytes, at, address.bytes, new);
+                write(memory.writable(view.range.clone()), at, address.bytes, new);
             }
             self.registers.set_pair(&inst.results, lane, old);
         };

@@ -11,6 +11,7 @@ mod subgroup;
 use alloc::vec::Vec;
 
 use self::{lanes::Lanes, registers::Registers};
+use super::Contents;
 use super::{
     checks::{Checker, Reporter},
     code::{self, Code, GROUP_COUNT, GROUP_ID, Home, Inst, LANE, LOCAL_ID, Operation, Scope},
@@ -27,7 +28,7 @@ struct Machine<'a> {
     lanes: Lanes,
     views: &'a [View],
     /// The bytes of each region.
-    memory: Vec<&'a mut [u8]>,
+    memory: Vec<Contents<'a>>,
     checker: Option<Checker<'a>>,
     reporter: Reporter<'a>,
     /// Whether atomics take lanes from the last to the first.
@@ -52,8 +53,8 @@ pub fn run(code: &Code, launch: &Launch<'_>, regions: &mut [Region<'_>]) -> Outc
         own.extend(mix(launch.seed, own.len() as u64).to_le_bytes());
     }
     let (mut memory, mut undefined): (Vec<_>, Vec<_>) =
-        regions.iter_mut().map(|region| (&mut *region.bytes, &mut region.undefined)).unzip();
-    memory.push(&mut own);
+        regions.iter_mut().map(|region| (region.bytes.reborrow(), &mut region.undefined)).unzip();
+    memory.push(Contents::Writable(&mut own));
     let tour = Tour::new(launch.groups, mix(launch.seed, 1));
     let mut machine = Machine {
         code,
@@ -116,7 +117,7 @@ impl Machine<'_> {
         self.reporter.workgroup = id;
         for (variable, view) in self.code.variables.iter().zip(self.views) {
             if let Home::Shared { zeroed: true, .. } = variable.home {
-                self.memory[view.region][view.range.clone()].fill(0);
+                self.memory[view.region].writable(view.range.clone()).fill(0);
             }
         }
         if let Some(checker) = &mut self.checker {
