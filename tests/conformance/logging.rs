@@ -2,7 +2,7 @@
 
 use libtest_mimic::Trial;
 use std::cell::RefCell;
-use tidegate::{Context, Limits, Result, Stream, Transfer};
+use tidegate::{Context, Limits, NativeKernel, Result, Stream, Transfer};
 use tidegate_conformance::Null;
 
 pub fn trials() -> Vec<Trial> {
@@ -39,8 +39,22 @@ fn calls_are_logged_with_their_label_and_place() -> Result<()> {
     let buffer = gpu.create_buffer(4)?;
     gpu.on(Stream::DEFAULT).transfer(Transfer::fill(buffer, 0).label("clear the sums"))?;
     gpu.free(buffer)?;
+    gpu.create_native_kernel(NativeKernel::new("idle", &[]))?;
+    gpu.create_list("empty", |_| Ok(()))?;
+    gpu.flush()?;
+    assert!(gpu.on(Stream::DEFAULT).fill(buffer, 0).is_err());
     let log = LINES.take().unwrap_or_default().join("\n");
-    let places = ["Allocated", "clear the sums", "logging.rs", "Freed"].map(|text| log.find(text));
+    let texts = [
+        "Allocated",
+        "clear the sums",
+        "logging.rs",
+        "Freed",
+        "idle",
+        "empty",
+        "Submitted",
+        "Refused",
+    ];
+    let places = texts.map(|text| log.find(text));
     assert!(places[0].is_some() && places.is_sorted(), "{log}");
     Ok(())
 }

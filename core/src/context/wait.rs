@@ -3,7 +3,7 @@
 use super::{Context, Reach};
 use crate::backend::Backend;
 use crate::config::FOREVER;
-use crate::device::{Engine, Nap};
+use crate::device::{Engine, Nap, log_call};
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Stream;
 use crate::order::event::Event;
@@ -90,7 +90,12 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         };
         if result.as_ref().is_err_and(Error::is_transient) {
             let step = &mut |engine: &mut _| step(engine).map(|value| result = Ok(value));
-            self.reach.wait_for(patience, goal, step)?;
+            if let Err(error) = self.reach.wait_for(patience, goal, step) {
+                result = Err(error);
+            }
+        }
+        if let (true, Err(error)) = (cfg!(feature = "log"), &result) {
+            log_call(format_args!("Refused: {error:?}"));
         }
         result
     }

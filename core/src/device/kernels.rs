@@ -192,6 +192,7 @@ impl<B: Backend> Engine<B> {
             self.release_variant(entry.variant);
             return Err(Limits::full("kernels", self.config.limits.kernels));
         }
+        super::log_call(format_args!("Kernel {:?}", entry.label));
         let id = self.kernels.insert(entry);
         Ok(Kernel(self.id.key(&self.kernels, id)))
     }

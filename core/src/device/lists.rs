@@ -151,7 +151,10 @@ impl<B: Backend> Engine<B> {
     pub(crate) fn end_list(&mut self, list: List) -> Result<()> {
         let version = self.version_in(list, Phase::Recording)?;
         self.summarize(version, self.list(list)?.label)?;
-        self.lists.slots[list.0.id].phase = Phase::Ready;
+        let state = &mut self.lists.slots[list.0.id];
+        state.phase = Phase::Ready;
+        let len = self.lists.versions[version].len;
+        super::log_call(format_args!("List {:?} of {len} commands", state.label));
         Ok(())
     }
 

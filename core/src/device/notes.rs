@@ -7,6 +7,13 @@ use crate::memory::resource::{Native, Resource, Role};
 use crate::order::event::Point;
 use crate::order::log::{ImagePayload, Log, Op, StridedPayload, Use};
 
+/// Logs a call that no observer needs to hear of.
+#[inline(always)]
+pub(crate) fn log_call(_call: core::fmt::Arguments<'_>) {
+    #[cfg(feature = "log")]
+    log::trace!(target: "tidegate", "{_call}");
+}
+
 fn tell<B: Backend>(backend: &mut B, note: &Note<'_>) {
     #[cfg(feature = "log")]
     log::trace!(target: "tidegate", "{note:?}");

@@ -140,6 +140,11 @@ impl<B: Backend> Engine<B> {
         if let Some(last) = cut.run.last {
             self.ledger.pass(cut.stream, last);
         }
+        super::log_call(format_args!(
+            "Submitted batch {} to queue {}",
+            ticket.value(),
+            cut.queue.index()
+        ));
         self.counters.submits += 1;
         self.counters.barriers += u64::from(barriers);
         self.changes += 1;
