@@ -1,7 +1,7 @@
 //! Programs that once showed a bug. Each runs on every profile and several seeds.
 
-use tidegate::Sim;
 use tidegate::sim::{Profile, scenario::Scenario};
+use tidegate::{BufferDesc, Context, ErrorKind, Limits, Sim, Stream};
 
 fn holds(program: &str) {
     let scenario = Scenario::from_toml(&format!("version = 1\n{program}"), ".").unwrap();
@@ -114,4 +114,54 @@ fn a_refused_flush_leaves_no_host_write_behind() {
             ]"#
         ));
     }
+}
+
+#[test]
+fn the_only_block_serves_one_kind_of_memory_after_another() {
+    let mut limits = Limits::EMBEDDED;
+    limits.blocks = 1;
+    let mut gpu = Context::new(Sim::seeded(0), limits).unwrap();
+    let kinds = [BufferDesc::device(64), BufferDesc::upload(64)];
+    for round in 0..4 {
+        let buffer = gpu.create_buffer(kinds[round % 2]).unwrap();
+        let refusal = gpu.create_buffer(kinds[1 - round % 2]).unwrap_err();
+        assert_eq!((refusal.kind(), refusal.name()), (ErrorKind::Full, "blocks"));
+        gpu.free(buffer).unwrap();
+    }
+}
+
+#[test]
+fn a_buffer_freed_behind_a_gate_is_not_taken_over_by_another_stream() {
+    holds(
+        r#"limits = { preset = "embedded" }
+        streams = { a = {}, b = {} }
+        buffers = { old = 131072 }
+        steps = [
+          { do = "gate", gate = "g" },
+          { on = "a", do = "wait", event = "g" },
+          { on = "a", do = "fill", buffer = "old", value = 7 },
+          { do = "free", buffer = "old" },
+          { on = "b", do = "allocate", buffer = "new", len = 131072 },
+          { on = "b", do = "expect", buffer = "new", u32 = [0] },
+          { do = "open", gate = "g" },
+        ]"#,
+    );
+}
+
+#[test]
+fn writes_wait_for_staging_that_discarded_reads_once_held() {
+    let mut limits = Limits::EMBEDDED;
+    limits.staging_pieces = 4;
+    let mut gpu = Context::new(Sim::seeded(0), limits).unwrap();
+    let buffer = gpu.create_buffer(BufferDesc::device(4)).unwrap();
+    for _ in 0..8 {
+        let read = gpu.on(Stream::DEFAULT).read_async(buffer).unwrap();
+        gpu.discard(read).unwrap();
+        gpu.synchronize().unwrap();
+    }
+    let mut stream = gpu.on(Stream::DEFAULT);
+    for value in 0..=20u32 {
+        stream.write(buffer, &[value]).unwrap();
+    }
+    assert_eq!(stream.read_vec::<u32>(buffer).unwrap(), [20]);
 }

@@ -54,13 +54,37 @@ impl<B: Backend> Engine<B> {
             types.get(usize::from(memory_type)).is_some_and(|t| t.host_visible && !t.coherent);
         let atom = if atomic { self.backend.info().non_coherent_atom } else { 1 };
         let granule = required.alignment.min(1024).max(atom);
-        let pool = self.allocator.pool(PoolKey { memory_type, images }, granule);
-        let pool = pool.ok_or_else(|| Limits::full("blocks", self.config.limits.blocks))?;
+        let key = PoolKey { memory_type, images };
+        let pool = match self.allocator.pool(key, granule) {
+            Some(pool) => pool,
+            None => self.take_over_pool(key, granule)?,
+        };
         Ok(Need {
             pool,
             memory_type,
             bytes: self.allocator.padded(pool, required.bytes, required.alignment),
         })
+    }
+
+    /// With few blocks there are as few pools, so one whose blocks can all go serves another key.
+    #[cold]
+    fn take_over_pool(&mut self, key: PoolKey, granule: u64) -> Result<Id> {
+        let limit = self.config.limits.blocks;
+        if limit == 0 || !self.has_memory() {
+            return Err(Limits::full("blocks", limit));
+        }
+        self.retire()?;
+        self.trim();
+        let mut pools = (0..self.allocator.pool_count() as usize).map(Id::at);
+        let unused = pools.find(|&pool| self.blocks.iter().all(|(_, block)| block.pool != pool));
+        let pool = unused.ok_or_else(|| self.no_room("blocks", limit, self.is_reclaimable()))?;
+        self.allocator.reassign(pool, key, granule);
+        Ok(pool)
+    }
+
+    /// Whether work in flight holds memory that it will give back.
+    fn is_reclaimable(&self) -> bool {
+        self.census.freed > 0 || self.staging.pieces > self.staging.read_events
     }
 
     /// Finds a span. Only if `may_grow` does it reclaim finished work or allocate a block.
@@ -83,7 +107,7 @@ impl<B: Backend> Engine<B> {
         if grown.is_err() && self.trim() > 0 {
             grown = self.grow(need);
         }
-        let reclaimable = self.census.freed > 0 || self.staging.pieces > self.staging.read_events;
+        let reclaimable = self.is_reclaimable();
         match self.latch(grown) {
             Ok(()) => self.allocator.allocate(need.pool, need.bytes).ok_or(exhausted(need, 0)),
             Err(error)

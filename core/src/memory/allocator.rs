@@ -106,6 +106,12 @@ impl Allocator {
         Some(self.pools.push(Pool { key, granule: granule.max(MIN_GRANULE), occupied: [0; 3] }))
     }
 
+    /// Gives a pool that has no block to another key.
+    pub fn reassign(&mut self, pool: Id, key: PoolKey, granule: u64) {
+        let pool = &mut self.pools[pool];
+        (pool.key, pool.granule) = (key, granule.max(MIN_GRANULE));
+    }
+
     pub fn pool_count(&self) -> u32 {
         self.pools.len() as u32
     }
