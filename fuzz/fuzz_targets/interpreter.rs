@@ -1,0 +1,91 @@
+//! The interpreter refuses or runs any module without a panic or a hang, writes only inside its
+//! bindings, and gives the same result twice.
+#![no_main]
+
+use tidegate_core::{Access, Addressing, BindingKind, Filter, Format, ImageDesc, Sampler, Spirv};
+use tidegate_fuzz::{Dice, module};
+use tidegate_sim::interpreter::{Binding, Contents, KernelChecks, Launch, Program, Region};
+
+const STEP_LIMIT: u64 = 20_000;
+/// Each binding lies in a cell of its own, and leaves some of it unbound.
+const CELL_BYTES: u64 = 1280;
+
+/// The module's own bindings if the core can tell them, so that mutants get far.
+fn layout(bytes: &[u8]) -> Option<Vec<(u16, u16, BindingKind)>> {
+    // SAFETY: no kernel is made from it.
+    let kernel = unsafe { Spirv::trusted(bytes) }.ok()?.reflect(0, &[]).ok()?;
+    Some(kernel.bindings().iter().map(|it| (it.slot.set(), it.slot.binding(), it.kind)).collect())
+}
+
+fn bind(cell: u64, (set, binding, kind): (u16, u16, BindingKind), dice: &mut Dice) -> Binding {
+    use BindingKind::{CombinedImageSampler, SampledImage, StorageImage};
+    let image = match kind {
+        StorageImage(image) | SampledImage(image) | CombinedImageSampler(image) => {
+            let format = image.format.unwrap_or(dice.pick(Format::ALL));
+            Some(match image.dimensions {
+                3 => ImageDesc::new_3d(format, [4, 3, 2]),
+                _ => ImageDesc::new_2d(format, [8, 5]),
+            })
+        }
+        _ => None,
+    };
+    let filter = dice.pick(&[Filter::Nearest, Filter::Linear]);
+    let sampler = Sampler::new(filter, dice.pick(&[Addressing::Repeat, Addressing::ClampToEdge]));
+    let bytes = image.map_or(dice.pick(&[1024, 1024, 1024, 61, 4]), |it| it.packed_bytes());
+    let start = cell * CELL_BYTES + 16;
+    Binding {
+        set: set.into(),
+        binding: binding.into(),
+        region: 0,
+        range: start..start + bytes,
+        claim: dice.pick(&[Access::Write, Access::Write, Access::Shared, Access::Read]),
+        image,
+        sampler: matches!(kind, CombinedImageSampler(_) | BindingKind::Sampler).then_some(sampler),
+    }
+}
+
+fn check(program: &Program, bindings: &[Binding], dice: &mut Dice) {
+    let size = bindings.len() * CELL_BYTES as usize;
+    // Small words make indices that are in bounds and loops that end.
+    let bound = dice.pick(&[4, 64, usize::MAX]);
+    let before: Vec<u8> =
+        (0..size / 4 + 32).flat_map(|_| (dice.below(bound) as u32).to_le_bytes()).collect();
+    let (before, push) = before.split_at(size);
+    let checks =
+        KernelChecks { enabled: dice.below(4) > 0, step_limit: STEP_LIMIT, allowed: Vec::new() };
+    let groups = dice.pick(&[[1, 1, 1], [2, 1, 1], [1, 2, 1]]);
+    let launch = Launch { groups, push, bindings, seed: dice.0, checks: &checks };
+    let undefined = bindings.get(dice.below(8)).map(|it| it.range.start + 2..it.range.end);
+    let [mut first, second] = [(); 2].map(|()| {
+        let mut bytes = before.to_vec();
+        let undefined = undefined.iter().cloned().collect();
+        let outcome = program
+            .run(&launch, &mut [Region { bytes: Contents::Writable(&mut bytes), undefined }]);
+        (bytes, format!("{outcome:?}"))
+    });
+    assert_eq!(first, second);
+    for Binding { range, .. } in bindings {
+        let range = range.start as usize..range.end as usize;
+        first.0[range.clone()].copy_from_slice(&before[range]);
+    }
+    assert!(first.0 == before, "it wrote outside its bindings");
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let words = module::words(bytes);
+    let dice = &mut module::choices(&words);
+    let given: Vec<_> = module::constants(dice).iter().map(|&(id, it)| (id, it.into())).collect();
+    match Program::load(&words, "main", &given, dice.pick(&[1, 4, 8, 32, 128])) {
+        Ok(program) => {
+            let guess = || (0..4).map(|binding| (0, binding, BindingKind::StorageBuffer)).collect();
+            let slots = (0..).zip(layout(bytes).unwrap_or_else(guess));
+            let bindings: Vec<_> = slots.map(|(cell, slot)| bind(cell, slot, dice)).collect();
+            check(&program, &bindings, dice);
+        }
+        Err(error) => assert!(!error.to_string().is_empty()),
+    }
+});
+
+libfuzzer_sys::fuzz_mutator!(|input: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    module::mutate(input, size, max_size, seed)
+});
