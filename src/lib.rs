@@ -38,6 +38,8 @@ mod manual {
     struct Embedded;
     #[doc = include_str!("../docs/ordering.md")]
     struct Ordering;
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
     #[doc = include_str!("../docs/vulkan.md")]
     struct Vulkan;
 }
