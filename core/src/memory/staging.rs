@@ -6,7 +6,7 @@
 use crate::limits::Limits;
 
 /// Large enough to hide the cost of a submit, small enough that the device starts early.
-const MAX_PIECE_BYTES: u64 = 4 << 20;
+const MAX_PIECE_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct Staging {
