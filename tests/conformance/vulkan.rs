@@ -97,7 +97,9 @@ fn kernels_with_equal_layouts_share_them() -> Result<()> {
 
 fn eight_threads_each_open_dispatch_and_drop() -> Result<()> {
     let rounds = settings::rounds(5000) / 100;
-    let work = move || (0..rounds).try_for_each(|_| counts_right(Vulkan::open()?));
+    // A real driver takes minutes over this, so each round shows that it is not stuck.
+    let round = |number| counts_right(Vulkan::open()?).inspect(|()| eprint!("{number} "));
+    let work = move || (0..rounds).try_for_each(round);
     let threads: Vec<_> = (0..8).map(|_| std::thread::spawn(work)).collect();
     threads.into_iter().try_for_each(|thread| thread.join().expect("no panic"))
 }

@@ -5,8 +5,9 @@
 
 use crate::limits::Limits;
 
-/// Large enough to hide the cost of a submit, small enough that the device starts early.
-const MAX_PIECE_BYTES: u64 = 8 << 20;
+/// Large enough to hide the cost of a submit, small enough that the device starts early. On an H100,
+/// 8 MiB made a download a quarter slower.
+const MAX_PIECE_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
 pub(crate) struct Staging {
