@@ -46,7 +46,8 @@ impl Unit {
 
     /// Starts counting submissions anew, for a new context.
     pub(crate) fn reset(&mut self) {
-        (self.finished, self.wakes) = (0, 0);
+        self.ring.clear();
+        (self.unsubmitted, self.finished, self.wakes) = (0, 0, 0);
     }
 
     /// Drops a recording that was never submitted.

@@ -23,10 +23,17 @@ unsafe impl Sync for Registers {}
 
 static UNIT: Registers = Registers(UnsafeCell::new(SizedUnit::IDLE));
 
+/// Only [`Mps2::new`] makes one, so that no safe code can lend the unit twice at once.
 #[derive(Clone, Copy)]
-pub struct Mps2;
+pub struct Mps2(());
 
 impl Mps2 {
+    /// # Safety
+    /// No closure given to `with_unit` of this value, or of a copy, reaches the unit again.
+    pub unsafe fn new() -> Self {
+        Self(())
+    }
+
     pub fn start_timer(mut timer: SYST) {
         timer.set_clock_source(SystClkSource::Core);
         timer.set_reload(CORE_HZ / (1_000_000_000 / TICK_NS) - 1);
@@ -37,7 +44,7 @@ impl Mps2 {
 
     /// Runs the unit for one interrupt, and says how many there have been.
     pub fn tick() -> u32 {
-        Self.with_unit(Unit::tick);
+        Self(()).with_unit(Unit::tick);
         TICKS.fetch_add(1, Relaxed) + 1
     }
 }
@@ -58,8 +65,7 @@ impl kernels::Bindings for Arguments<'_> {
     }
 }
 
-// SAFETY: the one unit is lent with interrupts masked, and no closure given to `with_unit` here or
-// in the backend calls it again.
+// SAFETY: the one unit is lent with interrupts masked, and `new` forbids nesting.
 unsafe impl Board for Mps2 {
     const KERNELS: &'static [(&'static str, KernelFn)] = &[
         (kernels::FILTER, |call| kernels::filter(&mut Arguments(call))),

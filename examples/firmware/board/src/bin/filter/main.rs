@@ -78,8 +78,8 @@ fn context() -> Result<SharedContext<'static, Device, CriticalSection>> {
 
 #[inline(never)]
 fn open(arena: &'static mut [MaybeUninit<u8>]) -> Result<()> {
-    // SAFETY: this is the only backend for the unit.
-    let device = unsafe { Accelerator::new(Mps2) };
+    // SAFETY: this is the only backend for the unit, and it never nests `with_unit`.
+    let device = unsafe { Accelerator::new(Mps2::new()) };
     TIDEGATE_CONTEXT.init(Context::new_in(device, filter_app::config(LIMITS), arena)?).map(drop)
 }
 
