@@ -326,22 +326,25 @@ fn dropped_work_does_not_hide_the_waits_of_held_work() {
 
 #[test]
 fn a_write_that_a_lost_device_cuts_short_may_race() {
-    let words = [7u32; 128];
-    let program = format!(
-        r#"version = 1
-        model = true
-        ordering = "explicit"
-        limits = {{ preset = "embedded", staging_bytes = 1024 }}
-        streams = {{ a = {{}} }}
-        buffers = {{ data = 512 }}
-        steps = [
-          {{ do = "copy", from = "data", to = "data", to_offset = 256, len = 52 }},
-          {{ do = "fault", kind = "device-loss" }},
-          {{ on = "a", do = "write", buffer = "data", u32 = {words:?} }},
-        ]"#
-    );
-    let report = Scenario::from_toml(&program, ".").unwrap().simulate();
-    assert!(report.is_clean() && report.racy, "{report}");
+    // A piece is a quarter of the staging memory, and at most 8 MiB.
+    for (staging_bytes, bytes) in [(1024, 512), (256 << 20, (8 << 20) + 4)] {
+        let words = "7,".repeat(bytes / 4);
+        let program = format!(
+            r#"version = 1
+            model = true
+            ordering = "explicit"
+            limits = {{ preset = "embedded", staging_bytes = {staging_bytes} }}
+            streams = {{ a = {{}} }}
+            buffers = {{ data = {bytes} }}
+            steps = [
+              {{ do = "copy", from = "data", to = "data", to_offset = 256, len = 52 }},
+              {{ do = "fault", kind = "device-loss" }},
+              {{ on = "a", do = "write", buffer = "data", u32 = [{words}] }},
+            ]"#
+        );
+        let report = Scenario::from_toml(&program, ".").unwrap().simulate();
+        assert!(report.is_clean() && report.racy, "{bytes} bytes: {report}");
+    }
 }
 
 #[test]

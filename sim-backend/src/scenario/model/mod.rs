@@ -124,7 +124,7 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
 /// Whether a write may have happened in part: the driver failed at a later piece, or at the flush.
 fn is_cut_short(record: &Record<'_>, step: &Step, error: Error) -> bool {
     let Op::Write(data) = &step.op else { return false };
-    let piece_bytes = record.settings.limits.limits().staging_bytes / 4;
+    let piece_bytes = (record.settings.limits.limits().staging_bytes / 4).clamp(8, 8 << 20);
     let by_driver = match error.kind() {
         ErrorKind::OutOfMemory => error.code() != 0,
         kind => kind == ErrorKind::DeviceLost,
