@@ -41,8 +41,8 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// of the driver can then end it, which leaves the range partly written.
     ///
     /// # Errors
-    /// `Invalid` for a range out of bounds. `TooLarge` if the write must go in one piece, because
-    /// it is held or the context never blocks, and that is past `Limits::staging_bytes`.
+    /// `Invalid` for a range out of bounds. `TooLarge` past `Limits::staging_bytes` if the context
+    /// never blocks, and past that less one piece (a quarter, at most 8 MiB) if the write is held.
     #[track_caller]
     pub fn write<T: NoUninit>(&mut self, to: impl Into<BufferSlice>, data: &[T]) -> Result<Event> {
         self.write_bytes(&self.call(), to.into(), bytes_of(data))
@@ -160,7 +160,7 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// Enqueues a read whose data [`Context::take`](crate::Context::take) hands over later.
     ///
     /// # Errors
-    /// `Invalid` for a range out of bounds; `TooLarge` or `Full` for `Limits::staging_bytes`.
+    /// `Invalid` out of bounds; `TooLarge` or `Full` past `Limits::staging_bytes` less one piece.
     #[track_caller]
     pub fn read_async(&mut self, from: impl Into<BufferSlice>) -> Result<ReadEvent> {
         let from = from.into();
