@@ -21,21 +21,32 @@ pub struct Site {
     pub label: &'static str,
     /// The number of its stream, if known.
     pub stream: Option<u32>,
+    /// The label of that stream; empty if it has none.
+    pub stream_label: &'static str,
     /// Its place in the program's source, if known.
     pub location: Option<Location<'static>>,
 }
 
 impl Site {
     pub(crate) fn of(origin: Origin) -> Self {
-        Self { sequence: origin.sequence, label: origin.label, stream: None, location: None }
+        let (sequence, label) = (origin.sequence, origin.label);
+        Self { sequence, label, stream: None, stream_label: "", location: None }
+    }
+
+    /// What follows the word "stream" in a report: its label, or else its number.
+    pub(crate) fn stream_name(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| match self.stream_label {
+            "" => write!(f, "{}", self.stream.unwrap_or(0)),
+            label => write!(f, "`{}`", label.printable()),
+        })
     }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.label.printable())?;
-        if let Some(stream) = self.stream {
-            write!(f, " on stream {stream}")?;
+        if self.stream.is_some() {
+            write!(f, " on stream {}", self.stream_name())?;
         }
         match &self.location {
             Some(place) => write!(f, " at {}:{}", place.file(), place.line()),

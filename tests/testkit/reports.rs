@@ -5,7 +5,7 @@ use std::process::Command;
 use tidegate::sim::FindingKind;
 use tidegate::sim::Profile;
 use tidegate::sim::testkit::{self, Check, Search};
-use tidegate::{Policy, Sim};
+use tidegate::{Config, Context, Limits, Policy, Sim, StreamDesc};
 
 #[test]
 fn a_race_panics_on_the_first_run_with_both_lines_and_the_replay() {
@@ -18,6 +18,27 @@ fn a_race_panics_on_the_first_run_with_both_lines_and_the_replay() {
         &format!("main.rs:{}\n", FILL_LINE + 1),
         &format!("TIDEGATE_REPLAY=seed=0,profile=minimum cargo test {test}"),
     ] {
+        assert!(report.contains(part), "no {part:?} in {report}");
+    }
+}
+
+#[test]
+fn a_stream_goes_by_its_label_which_a_later_stream_does_not_inherit() {
+    let failure = Check::new().try_run(|sim| {
+        let mut gpu = Context::new(sim, Config::new(Limits::EMBEDDED).policy(Policy::Explicit))?;
+        let gone = gpu.create_stream(StreamDesc::new())?;
+        gpu.label_stream(gone, "gone")?;
+        gpu.destroy_stream(gone)?;
+        let (plain, x) = (gpu.create_stream(StreamDesc::new())?, gpu.create_buffer(4)?);
+        assert!(gpu.label_stream(gone, "stale").is_err());
+        gpu.label_stream(tidegate::Stream::DEFAULT, "uploads")?;
+        gpu.on(tidegate::Stream::DEFAULT).fill(x, 7)?;
+        gpu.on(plain).fill(x, 8)?;
+        Ok(gpu.synchronize()?)
+    });
+    let report = failure.unwrap_err().to_string();
+    for part in ["event on stream `uploads` after", "make stream 1 wait", "on stream `uploads` at"]
+    {
         assert!(report.contains(part), "no {part:?} in {report}");
     }
 }

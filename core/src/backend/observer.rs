@@ -60,4 +60,6 @@ pub enum Note<'a> {
     Mapped { touch: Touch, location: &'a Location<'static> },
     /// The context is dropped. `discarded` commands and replays had neither failed nor been submitted.
     Closed { discarded: u64 },
+    /// A stream got a label, which lasts until its number is used again.
+    StreamLabelled { stream: u32, label: &'static str },
 }

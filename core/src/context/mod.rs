@@ -155,6 +155,14 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.create_stream(&desc))
     }
 
+    /// Names a stream in the simulator's reports of its later calls, which otherwise give its number.
+    ///
+    /// # Errors
+    /// `StaleHandle`.
+    pub fn label_stream(&mut self, stream: Stream, label: &'static str) -> Result<()> {
+        self.reach.with(|engine| engine.label_stream(stream, label))
+    }
+
     /// A stream's priority, budget and whether it is blocking, as they took effect.
     ///
     /// # Errors

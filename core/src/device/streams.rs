@@ -39,6 +39,12 @@ impl<B: Backend> Engine<B> {
         Ok(Stream(self.id.key(&self.ledger.streams, id)))
     }
 
+    pub(crate) fn label_stream(&mut self, stream: Stream, label: &'static str) -> Result<()> {
+        let stream = self.stream_id(stream)?.index() as u32;
+        self.note(|| Note::StreamLabelled { stream, label });
+        Ok(())
+    }
+
     pub(crate) fn stream_desc(&self, stream: Stream) -> Result<StreamDesc> {
         let state = &self.ledger.streams[self.stream_id(stream)?];
         Ok(StreamDesc::new()

@@ -2,7 +2,7 @@
 //!
 //! Each function returns the rule that its arguments break.
 
-use alloc::borrow::Cow;
+use alloc::{borrow::Cow, format};
 use core::{fmt, ops::Range};
 use tidegate_core::backend::{KernelSpec, Pitched};
 use tidegate_core::{
@@ -72,7 +72,13 @@ pub(crate) fn rows(rows: &Pitched, [width, height, depth]: [u64; 3], size: u64) 
 
 #[inline]
 pub(crate) fn groups(info: &DeviceInfo, groups: [u32; 3]) -> Rule {
-    groups.into_iter().zip(info.max_groups).try_for_each(|(n, max)| at_most("max_groups", n, max))
+    on_each_axis("max_groups", groups, info.max_groups)
+}
+
+#[inline]
+fn on_each_axis(limit: &str, asked: [u32; 3], allowed: [u32; 3]) -> Rule {
+    let Some(axis) = (0..3).find(|&axis| asked[axis] > allowed[axis]) else { return Ok(()) };
+    at_most(&format!("{limit} on axis {}", ["x", "y", "z"][axis]), asked[axis], allowed[axis])
 }
 
 pub(crate) fn image(profile: &Profile, desc: &ImageDesc) -> Rule {
@@ -112,8 +118,7 @@ pub(crate) fn kernel(info: &DeviceInfo, spec: &KernelSpec<'_>) -> Rule {
 fn workgroup(info: &DeviceInfo, spec: &KernelSpec<'_>) -> Rule {
     let size = spec.workgroup_size;
     require(!size.contains(&0), "the workgroup is empty")?;
-    let mut axes = size.into_iter().zip(info.max_workgroup_size);
-    axes.try_for_each(|(asked, allowed)| at_most("max_workgroup_size", asked, allowed))?;
+    on_each_axis("max_workgroup_size", size, info.max_workgroup_size)?;
     let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     at_most("max_workgroup_invocations", invocations, info.max_workgroup_invocations)?;
     if let Some(lanes) = spec.subgroup_size.filter(|&lanes| lanes != info.subgroup_size) {

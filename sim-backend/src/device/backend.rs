@@ -256,7 +256,11 @@ unsafe impl Backend for Sim {
     }
 
     fn observe(&mut self, note: &Note<'_>) {
-        if self.judges_streams || matches!(note, Note::Opened { .. } | Note::Enqueued { .. }) {
+        let names = matches!(note, Note::StreamCreated { .. } | Note::StreamLabelled { .. });
+        if self.judges_streams
+            || names
+            || matches!(note, Note::Opened { .. } | Note::Enqueued { .. })
+        {
             let device = &mut *self.device.lock();
             device.streams.hear(note, &mut device.findings);
             self.judges_streams = device.streams.is_judging();

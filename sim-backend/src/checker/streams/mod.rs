@@ -22,6 +22,7 @@ const MAX_RECENT: usize = 4096;
 #[derive(Clone, Copy)]
 struct Call {
     stream: usize,
+    stream_label: &'static str,
     sequence: u64,
     label: &'static str,
     location: Location<'static>,
@@ -29,8 +30,14 @@ struct Call {
 
 impl Call {
     fn site(self) -> Site {
-        let Self { stream, sequence, label, location } = self;
-        Site { sequence, label, stream: Some(stream as u32), location: Some(location) }
+        let Self { stream, stream_label, sequence, label, location } = self;
+        Site {
+            sequence,
+            label,
+            stream: Some(stream as u32),
+            stream_label,
+            location: Some(location),
+        }
     }
 }
 
@@ -44,6 +51,7 @@ struct Effects {
 
 #[derive(Default)]
 struct Stream {
+    label: &'static str,
     blocking: bool,
     last_enqueued: u64,
     held: VecDeque<(Call, Effects)>,
@@ -134,18 +142,17 @@ impl Streams {
                 label,
                 location,
             } => {
-                self.enqueue(Call {
-                    stream: stream as usize,
-                    sequence,
-                    label,
-                    location: *location,
-                });
+                let (stream, location) = (stream as usize, *location);
+                let stream_label = self.stream(stream).label;
+                self.enqueue(Call { stream, stream_label, sequence, label, location });
             }
-            _ if !self.is_judging() => {}
+            Note::StreamLabelled { stream, label } => self.stream(stream as usize).label = label,
             Note::StreamCreated { stream, blocking } => {
-                self.stream(stream as usize).blocking = blocking;
+                let created = self.stream(stream as usize);
+                (created.label, created.blocking) = ("", blocking);
                 self.release(findings, |call| call.stream == stream as usize);
             }
+            _ if !self.is_judging() => {}
             Note::Labelled { resource, label } => self.races.label(resource, label),
             Note::Freed { resource } => self.races.free(resource),
             Note::Touched(touch) => self.effects.touches.push(touch),

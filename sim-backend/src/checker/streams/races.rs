@@ -136,15 +136,18 @@ fn latest_race(
 
 fn report(old: &Use<Call>, new: &Use<Call>, bytes: Range<u64>, name: String) -> Finding {
     let (first, second) = (old.by.label.printable(), new.by.label.printable());
+    let sites = [old.by.site(), new.by.site()];
     let message = format!(
         "`{second}` {} bytes {bytes:?} of {name} that `{first}` {} on another stream, and nothing \
          orders them. Record an event on stream {} after `{first}`, and make stream {} wait for it \
          before `{second}`",
         verb(new.access),
         verb(old.access),
-        old.lane,
-        new.lane,
+        sites[0].stream_name(),
+        sites[1].stream_name(),
     );
-    let sites = [old.by.site(), new.by.site()].into();
-    Finding { sites, ..Finding::new(FindingKind::MissingDependency, message).on(bytes) }
+    Finding {
+        sites: sites.into(),
+        ..Finding::new(FindingKind::MissingDependency, message).on(bytes)
+    }
 }
