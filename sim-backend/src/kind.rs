@@ -1,88 +1,79 @@
-//! The kinds of fault that the simulator, the test kit and scenarios report. Their names are frozen.
+//! The kinds of fault that the simulator, the test kit and scenarios report. Their names and their
+//! order are frozen, so a new kind goes last.
 
 use core::fmt;
 
-/// A kind of fault. It prints as its [name](Self::name).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// Two streams, or a stream and the host, use the same bytes and no event orders them.
-    MissingDependency,
-    /// Two commands use the same bytes, one writes, and no barrier or wait orders them.
-    Hazard,
-    /// The host uses bytes without the fence, barrier, flush or invalidate that it needs.
-    HostHazard,
-    /// Two unordered dispatches that declared a binding shared conflict on a byte of it.
-    SharedConflict,
-    /// A buffer, image, kernel or block is destroyed before work that uses it has finished.
-    UseAfterFree,
-    /// A batch or fence is reset, reused or destroyed while its submission is pending.
-    InFlight,
-    /// A batch holds more than its pools were made for.
-    PoolOverflow,
-    /// A wait can never end.
-    Stall,
-    /// Objects are still alive when they should all be gone.
-    Leak,
-    /// A call breaks the contract of the `Backend` trait.
-    Contract,
-    /// Two invocations access the same bytes, one of them writes, and nothing orders them.
-    DataRace,
-    /// A kernel reaches outside a binding, an array or an image.
-    OutOfBounds,
-    /// A kernel or the host reads memory that nothing has written.
-    UninitializedRead,
-    /// Only part of a workgroup reaches a barrier.
-    BarrierDivergence,
-    /// A workgroup ran past the step limit, which ended the dispatch.
-    StepLimit,
-    /// A kernel writes through a binding that was declared read-only.
-    ReadOnlyWrite,
-    /// In a scenario: a read differs from what its step or the model expects.
-    WrongValue,
-    /// In a scenario: a step did not succeed or fail as it says, or as the model allows.
-    WrongOutcome,
-    /// In a check: the program dropped its context with commands that were never submitted.
-    NeverRan,
-    /// In a check: the program panicked.
-    Panic,
-    /// In a check: the program returned an error.
-    Error,
-    /// In a check: an exhaustive search reached its limit with schedules left to try.
-    Unfinished,
-    /// In a check: its settings give no run, conflict, or name what the program lacks.
-    Settings,
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident = $name:literal,)*) => {
+        /// A kind of fault. It prints as its [name](Self::name).
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum FindingKind { $($(#[$doc])* $kind,)* }
+
+        impl FindingKind {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            /// The name that reports use, such as `missing-dependency`.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$kind => $name),* }
+            }
+        }
+    };
 }
 
-impl FindingKind {
-    /// The name that reports use, such as `missing-dependency`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::MissingDependency => "missing-dependency",
-            Self::Hazard => "hazard",
-            Self::HostHazard => "host-hazard",
-            Self::SharedConflict => "shared-conflict",
-            Self::UseAfterFree => "use-after-free",
-            Self::InFlight => "in-flight",
-            Self::PoolOverflow => "pool-overflow",
-            Self::Stall => "stall",
-            Self::Leak => "leak",
-            Self::Contract => "contract",
-            Self::DataRace => "data-race",
-            Self::OutOfBounds => "out-of-bounds",
-            Self::UninitializedRead => "uninitialized-read",
-            Self::BarrierDivergence => "barrier-divergence",
-            Self::StepLimit => "step-limit",
-            Self::ReadOnlyWrite => "read-only-write",
-            Self::WrongValue => "wrong-value",
-            Self::WrongOutcome => "wrong-outcome",
-            Self::NeverRan => "never-ran",
-            Self::Panic => "panic",
-            Self::Error => "error",
-            Self::Unfinished => "unfinished",
-            Self::Settings => "settings",
-        }
-    }
+kinds! {
+    /// Two streams, or a stream and the host, use the same bytes and no event orders them.
+    MissingDependency = "missing-dependency",
+    /// Two commands use the same bytes, one writes, and no barrier or wait orders them.
+    Hazard = "hazard",
+    /// The host uses bytes without the fence, barrier, flush or invalidate that it needs.
+    HostHazard = "host-hazard",
+    /// Two unordered dispatches that declared a binding shared conflict on a byte of it.
+    SharedConflict = "shared-conflict",
+    /// A buffer, image, kernel or block is destroyed before work that uses it has finished.
+    UseAfterFree = "use-after-free",
+    /// A batch or fence is reset, reused or destroyed while its submission is pending.
+    InFlight = "in-flight",
+    /// A batch holds more than its pools were made for.
+    PoolOverflow = "pool-overflow",
+    /// A wait can never end.
+    Stall = "stall",
+    /// Objects are still alive when they should all be gone.
+    Leak = "leak",
+    /// A call breaks the contract of the `Backend` trait.
+    Contract = "contract",
+    /// Two invocations access the same bytes, one of them writes, and nothing orders them.
+    DataRace = "data-race",
+    /// A kernel reaches outside a binding, an array or an image.
+    OutOfBounds = "out-of-bounds",
+    /// A kernel or the host reads memory that nothing has written.
+    UninitializedRead = "uninitialized-read",
+    /// Only part of a workgroup reaches a barrier.
+    BarrierDivergence = "barrier-divergence",
+    /// A workgroup ran past the step limit, which ended the dispatch.
+    StepLimit = "step-limit",
+    /// A kernel writes through a binding that was declared read-only.
+    ReadOnlyWrite = "read-only-write",
+    /// In a scenario: a read differs from what its step or the model expects.
+    WrongValue = "wrong-value",
+    /// In a scenario: a step did not succeed or fail as it says, or as the model allows.
+    WrongOutcome = "wrong-outcome",
+    /// In a check: the program dropped its context with commands that were never submitted.
+    NeverRan = "never-ran",
+    /// In a check: the program panicked.
+    Panic = "panic",
+    /// In a check: the program returned an error.
+    Error = "error",
+    /// In a check: an exhaustive search reached its limit with schedules left to try.
+    Unfinished = "unfinished",
+    /// In a check: its settings give no run, conflict, or name what the program lacks.
+    Settings = "settings",
+    /// A result that SPIR-V or Vulkan leaves undefined decides a branch or an address, or reaches
+    /// the host.
+    UndefinedValue = "undefined-value",
+    /// In a check: two runs give different outputs.
+    UnstableResult = "unstable-result",
 }
 
 impl fmt::Display for FindingKind {

@@ -74,7 +74,7 @@ fn dispatches() {
     refuses("past max_storage_buffers", [1025, 1024], |rig, count| {
         rig.try_kernel("nothing", count as u16).map(drop)
     });
-    refuses("past max_groups on axis", [65_536, 65_535], |rig, groups| {
+    refuses("past max_groups on axis y", [65_536, 65_535], |rig, groups| {
         let (x, kernel) = (rig.buffer(COHERENT, 64), rig.kernel("nothing", 1));
         rig.write(&x, &[1, groups as u32, 1]);
         rig.run(vec![Step::RunIndirect(&kernel, &x, (&x, 0..64, Access::Read))]);
