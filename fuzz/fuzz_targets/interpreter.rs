@@ -2,9 +2,12 @@
 //! bindings, and gives the same result twice.
 #![no_main]
 
-use tidegate_core::{Access, Addressing, BindingKind, Filter, Format, ImageDesc, Sampler, Spirv};
+use tidegate_core::{BindingKind, Spirv};
 use tidegate_fuzz::{Dice, module};
-use tidegate_sim::interpreter::{Binding, Contents, KernelChecks, Launch, Program, Region};
+use tidegate_interpreter::{
+    Addressing, Binding, Contents, Encoding, Image, Launch, Liberties, Program, Region, Sampler,
+    Settings, Slot, Target, Undefined,
+};
 
 const STEP_LIMIT: u64 = 20_000;
 /// Each binding lies in a cell of its own, and leaves some of it unbound.
@@ -21,24 +24,25 @@ fn bind(cell: u64, (set, binding, kind): (u16, u16, BindingKind), dice: &mut Dic
     use BindingKind::{CombinedImageSampler, SampledImage, StorageImage};
     let image = match kind {
         StorageImage(image) | SampledImage(image) | CombinedImageSampler(image) => {
-            let format = image.format.unwrap_or(dice.pick(Format::ALL));
-            Some(match image.dimensions {
-                3 => ImageDesc::new_3d(format, [4, 3, 2]),
-                _ => ImageDesc::new_2d(format, [8, 5]),
-            })
+            let extent = if image.dimensions == 3 { [4, 3, 2] } else { [8, 5, 1] };
+            let (channels, channel_bytes) = (dice.pick(&[1, 2, 4]), dice.pick(&[1, 2, 4]));
+            let encoding =
+                dice.pick(&[Encoding::Unorm, Encoding::Snorm, Encoding::Sint, Encoding::Float]);
+            Some(Image { extent, channels, channel_bytes, encoding })
         }
         _ => None,
     };
-    let filter = dice.pick(&[Filter::Nearest, Filter::Linear]);
-    let sampler = Sampler::new(filter, dice.pick(&[Addressing::Repeat, Addressing::ClampToEdge]));
-    let bytes = image.map_or(dice.pick(&[1024, 1024, 1024, 61, 4]), |it| it.packed_bytes());
+    let addressing = [dice.pick(&[Addressing::Repeat, Addressing::ClampToEdge]); 3];
+    let sampler =
+        Sampler { linear: dice.below(2) == 0, addressing, unnormalized: dice.below(4) == 0 };
+    let bytes = dice.pick(&[1024, 1024, 1024, 61, 4]);
     let start = cell * CELL_BYTES + 16;
     Binding {
-        set: set.into(),
-        binding: binding.into(),
+        slot: Slot::Descriptor { set: set.into(), binding: binding.into(), element: 0 },
         region: 0,
         range: start..start + bytes,
-        claim: dice.pick(&[Access::Write, Access::Write, Access::Shared, Access::Read]),
+        writable: dice.below(4) > 0,
+        traced: dice.below(4) == 0,
         image,
         sampler: matches!(kind, CombinedImageSampler(_) | BindingKind::Sampler).then_some(sampler),
     }
@@ -51,16 +55,16 @@ fn check(program: &Program, bindings: &[Binding], dice: &mut Dice) {
     let before: Vec<u8> =
         (0..size / 4 + 32).flat_map(|_| (dice.below(bound) as u32).to_le_bytes()).collect();
     let (before, push) = before.split_at(size);
-    let checks =
-        KernelChecks { enabled: dice.below(4) > 0, step_limit: STEP_LIMIT, allowed: Vec::new() };
+    let settings = Settings { checks: dice.below(4) > 0, step_limit: STEP_LIMIT, threads: 1 };
     let groups = dice.pick(&[[1, 1, 1], [2, 1, 1], [1, 2, 1]]);
-    let launch = Launch { groups, push, bindings, seed: dice.0, checks: &checks };
-    let undefined = bindings.get(dice.below(8)).map(|it| it.range.start + 2..it.range.end);
+    let launch = Launch { push, seed: dice.0, settings, ..Launch::new(groups, bindings) };
+    let unwritten = bindings.get(dice.below(8)).map(|it| it.range.start + 2..it.range.end);
     let [mut first, second] = [(); 2].map(|()| {
         let mut bytes = before.to_vec();
-        let undefined = undefined.iter().cloned().collect();
-        let outcome = program
-            .run(&launch, &mut [Region { bytes: Contents::Writable(&mut bytes), undefined }]);
+        let mut undefined = Undefined::default();
+        undefined.mark_unwritten(unwritten.clone().unwrap_or_default());
+        let mut regions = [Region { bytes: Contents::Writable(&mut bytes), position: 0 }];
+        let outcome = program.run(&launch, &mut regions, &mut undefined);
         (bytes, format!("{outcome:?}"))
     });
     assert_eq!(first, second);
@@ -75,7 +79,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let words = module::words(bytes);
     let dice = &mut module::choices(&words);
     let given: Vec<_> = module::constants(dice).iter().map(|&(id, it)| (id, it.into())).collect();
-    match Program::load(&words, "main", &given, dice.pick(&[1, 4, 8, 32, 128])) {
+    let mut taken = || dice.below(3) == 0;
+    let liberties = Liberties {
+        shuffled_lanes: taken(),
+        relaxed_in_16_bits: taken(),
+        flushed_subnormals: taken(),
+        fused_multiply_add: taken(),
+        imprecise_functions: taken(),
+        always_interleaved: taken(),
+        unfair_workgroups: taken(),
+    };
+    let target = Target { liberties, ..Target::new(dice.pick(&[1, 4, 8, 32, 128])) };
+    match Program::load(&words, "main", &given, target) {
         Ok(program) => {
             let guess = || (0..4).map(|binding| (0, binding, BindingKind::StorageBuffer)).collect();
             let slots = (0..).zip(layout(bytes).unwrap_or_else(guess));

@@ -8,7 +8,6 @@ use crate::choice::Schedule;
 use crate::device::Sim;
 use crate::fault::{Fault, Faults, When};
 use crate::finding::FindingKind;
-use crate::interpreter::KernelChecks;
 use crate::native::{NativeCall, NativeKernel};
 use crate::profile::Profile;
 use crate::time::nanoseconds;
@@ -22,7 +21,8 @@ pub struct SimBuilder {
     pub(crate) schedule: Schedule,
     pub(crate) kernels: Arc<BTreeMap<String, NativeKernel>>,
     pub(crate) durations_ns: Arc<BTreeMap<String, u64>>,
-    pub(crate) checks: KernelChecks,
+    pub(crate) checks: tidegate_interpreter::Settings,
+    pub(crate) allowed_in: Vec<(FindingKind, String)>,
     pub(crate) allowed: Vec<FindingKind>,
     pub(crate) faults: Faults,
     pub(crate) first_tick: u64,
@@ -48,7 +48,8 @@ impl Default for SimBuilder {
             schedule: Schedule::Random,
             kernels: Arc::default(),
             durations_ns: Arc::default(),
-            checks: KernelChecks::default(),
+            checks: tidegate_interpreter::Settings::default(),
+            allowed_in: Vec::new(),
             allowed: Vec::new(),
             faults: Faults::default(),
             first_tick: 0,
@@ -104,7 +105,7 @@ impl SimBuilder {
 
     /// Switches the checks inside kernels on (the default) or off. The step limit always applies.
     pub fn kernel_checks(mut self, enabled: bool) -> Self {
-        self.checks.enabled = enabled;
+        self.checks.checks = enabled;
         self
     }
 
@@ -122,7 +123,7 @@ impl SimBuilder {
 
     /// Drops findings of this kind in one variable of a SPIR-V kernel, named as in the report.
     pub fn allow_in(mut self, kind: FindingKind, variable: &str) -> Self {
-        self.checks.allowed.push((kind, Some(variable.into())));
+        self.allowed_in.push((kind, variable.into()));
         self
     }
 

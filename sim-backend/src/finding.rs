@@ -7,9 +7,9 @@ use tidegate_core::backend::Origin;
 use tidegate_core::{Error, ErrorKind, Result};
 
 use crate::choice::Schedule;
-use crate::interpreter::Invocation;
 pub(crate) use crate::kind::FindingKind;
 use crate::text::Printable;
+use tidegate_interpreter::Invocation;
 
 /// One of the program's calls that a finding involves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -19,8 +19,6 @@ mod choice;
 mod device;
 mod fault;
 mod finding;
-#[doc(hidden)]
-pub mod interpreter;
 mod kind;
 mod load;
 mod native;
@@ -45,7 +43,6 @@ pub use device::{
 };
 pub use fault::{Fault, When};
 pub use finding::{Finding, KernelSite, Site};
-pub use interpreter::Invocation;
 pub use kind::FindingKind;
 pub use load::LoadSpirv;
 pub use native::NativeCall;
@@ -53,3 +50,4 @@ pub use probe::{Live, Probe, SimCounters};
 pub use profile::Profile;
 #[cfg(feature = "toml")]
 pub use profile::file::ProfileError;
+pub use tidegate_interpreter::Invocation;

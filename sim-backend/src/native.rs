@@ -3,11 +3,13 @@
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 use bytemuck::Pod;
 use core::{fmt, ops::Range, time::Duration};
-use tidegate_core::{Access, Constant, Scalar, Slot};
+use tidegate_core::{Constant, Scalar, Slot};
+use tidegate_interpreter::{
+    self as interpreter, Binding, Launch, Region, Touch, Touched, Undefined,
+};
 
 use crate::FindingKind;
-use crate::interpreter::{Binding, Launch, Region, Touch, Touched};
-use crate::ranges::{Ranges, rebase};
+use crate::ranges::rebase;
 use crate::time::nanoseconds;
 
 pub(crate) type NativeKernel = Arc<dyn Fn(&mut NativeCall<'_, '_>) + Send + Sync>;
@@ -18,8 +20,7 @@ pub(crate) type NativeKernel = Arc<dyn Fn(&mut NativeCall<'_, '_>) + Send + Sync
 pub struct NativeCall<'a, 'memory> {
     launch: &'a Launch<'a>,
     regions: &'a mut [Region<'memory>],
-    /// The regions' undefined bytes, in a form that is quick to update.
-    undefined: Vec<Ranges>,
+    undefined: &'a mut Undefined,
     constants: &'a [Constant],
     workgroup_size: [u32; 3],
     outcome: NativeOutcome,
@@ -47,20 +48,13 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         kernel: &NativeKernel,
         launch: &'a Launch<'a>,
         regions: &'a mut [Region<'memory>],
+        undefined: &'a mut Undefined,
         constants: &'a [Constant],
         workgroup_size: [u32; 3],
     ) -> NativeOutcome {
-        let mut undefined = Vec::new();
-        if regions.iter().any(|region| !region.undefined.is_empty()) {
-            undefined
-                .extend(regions.iter().map(|region| region.undefined.iter().cloned().collect()));
-        }
         let outcome = NativeOutcome::default();
         let mut call = Self { launch, regions, undefined, constants, workgroup_size, outcome };
         kernel(&mut call);
-        for (region, undefined) in call.regions.iter_mut().zip(&call.undefined) {
-            region.undefined = undefined.within(&(0..u64::MAX)).collect();
-        }
         call.outcome
     }
 
@@ -136,8 +130,9 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
     }
 
     fn binding(&self, slot: Slot) -> Option<&'a Binding> {
-        let place = (slot.set().into(), slot.binding().into());
-        self.launch.bindings.iter().find(|bound| (bound.set, bound.binding) == place)
+        let (set, binding) = (slot.set().into(), slot.binding().into());
+        let slot = interpreter::Slot::Descriptor { set, binding, element: 0 };
+        self.launch.bindings.iter().find(|bound| bound.slot == slot)
     }
 
     fn readable(&mut self, slot: Slot, part: Option<Range<u64>>) -> Option<&[u8]> {
@@ -170,19 +165,18 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
             self.fault(FindingKind::OutOfBounds, slot, &part, "lie past its end");
             return None;
         };
-        if touch != Touch::Read && bound.claim == Access::Read {
+        if touch != Touch::Read && !bound.writable {
             self.fault(FindingKind::ReadOnlyWrite, slot, &part, "are read-only");
             return None;
         }
         let range = rebase(&part, 0, bound.range.start);
-        match self.undefined.get_mut(bound.region) {
-            Some(undefined) if touch == Touch::Write => undefined.remove(&range),
-            Some(undefined) if undefined.meets(&range) => {
-                self.fault(FindingKind::UninitializedRead, slot, &part, "were never written");
-            }
-            _ => {}
+        let positions = rebase(&range, 0, self.regions[bound.region].position);
+        if touch == Touch::Write {
+            self.undefined.define(positions);
+        } else if self.undefined.meets(positions) {
+            self.fault(FindingKind::UninitializedRead, slot, &part, "were never written");
         }
-        if bound.claim == Access::Shared && !range.is_empty() && self.launch.checks.enabled {
+        if bound.traced && !range.is_empty() && self.launch.settings.checks {
             match self.outcome.touched.last_mut() {
                 Some(last)
                     if (last.region, last.touch, last.range.end)
@@ -194,6 +188,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
                     region: bound.region,
                     range: range.clone(),
                     touch,
+                    place: None,
                 }),
             }
         }
@@ -202,8 +197,8 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
 
     #[cold]
     fn fault(&mut self, kind: FindingKind, slot: Slot, part: &Range<u64>, why: &str) {
-        let (checks, faults) = (self.launch.checks, &mut self.outcome.faults);
-        if checks.enabled && faults.iter().all(|(found, _)| *found != kind) {
+        let (checks, faults) = (self.launch.settings.checks, &mut self.outcome.faults);
+        if checks && faults.iter().all(|(found, _)| *found != kind) {
             faults.push((kind, format!("bytes {part:?} of binding {} {why}", slot.binding())));
         }
     }

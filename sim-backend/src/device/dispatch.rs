@@ -5,8 +5,12 @@
 
 use alloc::{format, vec::Vec};
 use core::{ops::Range, ptr::NonNull};
-use tidegate_core::Access;
 use tidegate_core::backend::Origin;
+use tidegate_core::{Access, Addressing, Filter, Format, ImageDesc, Numeric, Sampler};
+use tidegate_interpreter::{
+    self as interpreter, Binding, Contents, Encoding, Fault, FaultKind, Launch, Region, Slot,
+    Touch, Touched, Undefined,
+};
 
 use super::Device;
 use super::bytes::Start;
@@ -16,9 +20,8 @@ use super::recording::{self, Dispatch, Groups, Recording};
 use super::resource::Place;
 use crate::checker::{contract, history::Use};
 use crate::finding::{Finding, FindingKind, KernelSite};
-use crate::interpreter::{Binding, Contents, KernelFinding, Launch, Region, Touch, Touched};
 use crate::native::NativeCall;
-use crate::ranges::{Ranges, overlap, rebase};
+use crate::ranges::{overlap, rebase};
 use crate::table::Id;
 use crate::text::Printable;
 
@@ -67,18 +70,29 @@ impl Device {
         let Scratch { mut lent, mut regions } = core::mem::take(&mut self.scratch);
         self.lend(recorded, &mut lent)?;
         regions.extend(lent.spans.iter().map(Span::region));
+        let mut undefined = Undefined::default();
         if lent.any_undefined {
-            self.note_undefined(recorded, &lent, &mut regions);
+            self.note_undefined(recorded, &lent, &regions, &mut undefined);
         }
         let (push, seed) = (&recording.push[dispatch.push.clone()], self.chooser.noise().next());
-        let launch =
-            Launch { groups, push, bindings: &lent.bindings, seed, checks: &self.settings.checks };
+        let launch = Launch {
+            push,
+            seed,
+            settings: self.settings.checks,
+            ..Launch::new(groups, &lent.bindings)
+        };
         let kernel = self.kernels.get(dispatch.kernel)?;
-        let report =
-            |finding: Finding| self.findings.report(self.streams.locate(finding.at(origin)));
-        let (took_ns, touched) = run(kernel, &launch, &mut regions, declared_ns, report);
+        let report = |finding: Finding| {
+            let variable = finding.kernel.as_ref().and_then(|site| site.variable.as_ref());
+            let allows = |(kind, name): &(_, _)| *kind == finding.kind && Some(name) == variable;
+            if !self.settings.allowed_in.iter().any(allows) {
+                self.findings.report(self.streams.locate(finding.at(origin)));
+            }
+        };
+        let (took_ns, touched) =
+            run(kernel, &launch, &mut regions, &mut undefined, declared_ns, report);
         if lent.any_undefined {
-            self.note_defined(recorded, &lent, &regions);
+            self.note_defined(recorded, &lent, &regions, &undefined);
         }
         let conflict = |touched| self.check_shared(recorded, &lent, touched, origin, standing);
         if let Some(finding) = touched.iter().find_map(conflict) {
@@ -137,15 +151,14 @@ impl Device {
                 lent.cover(Span { block, offset, first, addresses: addresses.clone(), writable });
             }
             let (set, binding) = (slot.set().into(), slot.binding().into());
-            let (claim, sampler) = (*access, *sampler);
             lent.bindings.push(Binding {
-                set,
-                binding,
+                slot: Slot::Descriptor { set, binding, element: 0 },
                 region: 0,
                 range: addresses,
-                claim,
-                image,
-                sampler,
+                writable: *access != Access::Read,
+                traced: *access == Access::Shared,
+                image: image.map(texels),
+                sampler: sampler.map(sampling),
             });
         }
         for Binding { region, range, .. } in
@@ -161,17 +174,18 @@ impl Device {
         &self,
         recorded: &[recording::Binding],
         lent: &Lent,
-        regions: &mut [Region<'_>],
+        regions: &[Region<'_>],
+        undefined: &mut Undefined,
     ) {
         for (recorded, binding) in recorded.iter().zip(&lent.bindings) {
             let Some(resource) = recorded.resource.and_then(|id| self.resources.get(id)) else {
                 continue;
             };
             let parts = resource.undefined.within(&recorded.range);
-            let parts = parts.map(|part| rebase(&part, recorded.range.start, binding.range.start));
-            let undefined = &mut regions[binding.region].undefined;
-            let merged: Ranges = undefined.drain(..).chain(parts).collect();
-            undefined.extend(merged.within(&(0..u64::MAX)));
+            let first = regions[binding.region].position + binding.range.start;
+            parts.for_each(|part| {
+                undefined.mark_unwritten(rebase(&part, recorded.range.start, first))
+            });
         }
     }
 
@@ -180,6 +194,7 @@ impl Device {
         recorded: &[recording::Binding],
         lent: &Lent,
         regions: &[Region<'_>],
+        undefined: &Undefined,
     ) {
         for (recorded, binding) in recorded.iter().zip(&lent.bindings) {
             let resource = recorded.resource.and_then(|id| self.resources.get_mut(id));
@@ -187,10 +202,9 @@ impl Device {
                 continue;
             };
             resource.undefined.remove(&recorded.range);
-            let left =
-                regions[binding.region].undefined.iter().map(|part| overlap(part, &binding.range));
-            for part in left.filter(|part| !part.is_empty()) {
-                resource.undefined.insert(rebase(&part, binding.range.start, recorded.range.start));
+            let bound = rebase(&binding.range, 0, regions[binding.region].position);
+            for hole in undefined.holes(bound.clone()) {
+                resource.undefined.insert(rebase(&hole.bytes, bound.start, recorded.range.start));
             }
         }
     }
@@ -254,7 +268,7 @@ impl Span {
                 )),
             }
         };
-        Region { bytes, undefined: Vec::new() }
+        Region { bytes, position: self.addresses.start }
     }
 }
 
@@ -263,6 +277,7 @@ fn run(
     kernel: &Kernel,
     launch: &Launch<'_>,
     regions: &mut [Region<'_>],
+    undefined: &mut Undefined,
     declared_ns: Option<u64>,
     mut report: impl FnMut(Finding),
 ) -> (u64, Vec<Touched>) {
@@ -272,20 +287,69 @@ fn run(
     };
     match &kernel.code {
         Code::Native(body) => {
-            let outcome =
-                NativeCall::run(body, launch, regions, &kernel.constants, kernel.workgroup_size);
+            let outcome = NativeCall::run(
+                body,
+                launch,
+                regions,
+                undefined,
+                &kernel.constants,
+                kernel.workgroup_size,
+            );
             outcome.faults.iter().for_each(|(kind, text)| report(finding(*kind, text)));
             (declared_ns.unwrap_or(DISPATCH_NS).saturating_add(outcome.spent_ns), outcome.touched)
         }
         Code::Spirv(program) => {
-            let outcome = program.run(launch, regions);
-            for found in outcome.findings {
-                let KernelFinding { kind, variable, invocations, file, line, bytes, message } =
-                    found;
+            let outcome = program.run(launch, regions, undefined);
+            for found in outcome.faults {
+                let Fault { kind, variable, invocations, place, bytes, message, .. } = found;
+                let file = place.as_ref().and_then(|place| place.file.as_deref()).map(Into::into);
+                let (kind, line) = (finding_kind(kind), place.map(|place| place.line));
                 let kernel = Some(KernelSite { variable, invocations, file, line });
                 report(Finding { bytes, kernel, ..finding(kind, &message) });
             }
             (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome.touched)
         }
     }
+}
+
+fn finding_kind(kind: FaultKind) -> FindingKind {
+    match kind {
+        FaultKind::DataRace | FaultKind::SameValueRace => FindingKind::DataRace,
+        FaultKind::OutOfBounds | FaultKind::ReadPastBuffer => FindingKind::OutOfBounds,
+        FaultKind::BadAddress | FaultKind::MisalignedAddress => FindingKind::OutOfBounds,
+        FaultKind::UninitializedRead | FaultKind::UndefinedValue => FindingKind::UninitializedRead,
+        FaultKind::BarrierDivergence => FindingKind::BarrierDivergence,
+        FaultKind::StepLimit => FindingKind::StepLimit,
+        FaultKind::ReadOnlyWrite => FindingKind::ReadOnlyWrite,
+        FaultKind::NarrowImageWrite => FindingKind::Contract,
+    }
+}
+
+fn texels(desc: ImageDesc) -> interpreter::Image {
+    let format = desc.format();
+    let channel_bytes = (format.texel_bytes() / format.channels()) as u8;
+    let encoding = match format.numeric() {
+        Numeric::Uint => Encoding::Uint,
+        Numeric::Sint => Encoding::Sint,
+        _ if format == Format::Rgba8Snorm => Encoding::Snorm,
+        _ if channel_bytes == 1 => Encoding::Unorm,
+        _ => Encoding::Float,
+    };
+    interpreter::Image {
+        extent: desc.extent(),
+        channels: format.channels() as u8,
+        channel_bytes,
+        encoding,
+    }
+}
+
+fn sampling(sampler: Sampler) -> interpreter::Sampler {
+    let addressing = match sampler.addressing() {
+        Addressing::Repeat => interpreter::Addressing::Repeat,
+        Addressing::MirroredRepeat => interpreter::Addressing::MirroredRepeat,
+        Addressing::ClampToZero => interpreter::Addressing::ClampToZero,
+        _ => interpreter::Addressing::ClampToEdge,
+    };
+    let linear = sampler.filter() == Filter::Linear;
+    interpreter::Sampler { linear, addressing: [addressing; 3], unnormalized: false }
 }

@@ -5,13 +5,13 @@ use alloc::{format, string::String, vec::Vec};
 use core::fmt;
 use tidegate_core::backend::{KernelSpec, ModuleSource};
 use tidegate_core::{BindingLayout, Constant, Error, ErrorKind, Feature, Result};
+use tidegate_interpreter::{LoadError, Program, Target};
 
 use super::resource::{LastUse, NOT_LIVE};
 use super::{Device, SharedDevice};
 use crate::checker::contract;
 use crate::fault::Call;
 use crate::finding::{Finding, lasting};
-use crate::interpreter::{LoadError, Program};
 use crate::native::NativeKernel;
 use crate::table::Id;
 use crate::text::Printable;
@@ -112,7 +112,12 @@ impl SharedDevice {
             None => {
                 let bits = |constant: &Constant| (constant.id(), constant.value().bits());
                 let constants: Vec<_> = spec.constants.iter().map(bits).collect();
-                let program = Program::load(&module.0.words, spec.entry, &constants, subgroup_size);
+                let program = Program::load(
+                    &module.0.words,
+                    spec.entry,
+                    &constants,
+                    Target::new(subgroup_size),
+                );
                 Code::Spirv(program.map_err(|error| refusal(name, &error))?)
             }
         };

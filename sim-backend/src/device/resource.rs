@@ -227,7 +227,7 @@ impl Device {
         if let Some(clash) = block.check.host_access(&in_block, access, &self.order.host) {
             self.findings.report(self.streams.locate(clash.on(&resource.name(), place.offset)));
         } else if access == Access::Read
-            && self.settings.checks.enabled
+            && self.settings.checks.checks
             && self.lost.is_none()
             && let Some(bytes) = resource.undefined.within(range).next()
         {

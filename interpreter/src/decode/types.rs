@@ -1,0 +1,227 @@
+//! Types, and where their parts lie in each of the three layouts.
+//!
+//! Sizes saturate, and a type knows its depth and weight, so no walk over one is unbounded.
+
+use alloc::{rc::Rc, vec::Vec};
+
+use crate::error::{LoadError, Result, malformed};
+
+const MAX_DEPTH: u32 = 64;
+const MAX_WEIGHT: u32 = 1 << 17;
+
+/// A scalar type. Signedness belongs to operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Num {
+    pub float: bool,
+    pub bits: u32,
+}
+
+impl Num {
+    /// Also holds a `bool`, as 0 or 1.
+    pub const WORD: Self = Self::int(32);
+    pub const SINGLE: Self = Self { float: true, bits: 32 };
+    pub const HALF: Self = Self { float: true, bits: 16 };
+
+    pub const fn int(bits: u32) -> Self {
+        Self { float: false, bits }
+    }
+
+    pub fn words(self) -> usize {
+        self.bits.div_ceil(32) as usize
+    }
+
+    pub fn all_ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits)
+    }
+}
+
+pub type Ty = Rc<Type>;
+
+#[derive(Debug)]
+pub struct Type {
+    pub shape: Shape,
+    /// Registers that a value takes.
+    pub words: u32,
+    /// Size in [`Layout::Natural`].
+    pub bytes: u32,
+    align: u32,
+    depth: u32,
+    /// Nodes in the tree of a value.
+    weight: u32,
+}
+
+#[derive(Debug)]
+pub enum Shape {
+    /// Void and function types.
+    Empty,
+    Scalar(Num),
+    Vector(Ty, u32),
+    /// Column type and count.
+    Matrix(Ty, u32),
+    Array {
+        element: Ty,
+        len: Option<u32>,
+        stride: Option<u32>,
+    },
+    Struct {
+        id: u32,
+        members: Vec<Member>,
+    },
+    Pointer(Ty),
+    /// An image, alone or combined with a sampler; a lone sampler has no axes.
+    Texture {
+        axes: u8,
+    },
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub ty: Ty,
+    pub matrix: Strides,
+    /// The offset in each [`Layout`].
+    pub offsets: [Option<u32>; 3],
+}
+
+/// The explicit layout of the matrices inside a member, in bytes; `None` is tight packing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Strides {
+    pub column: Option<u32>,
+    pub row: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Bytes as the decorations say: buffers and push constants.
+    Explicit,
+    /// Bytes, each scalar aligned to its size: shared memory.
+    Natural,
+    /// Registers: values and an invocation's own variables.
+    Words,
+}
+
+impl Type {
+    pub fn new(mut shape: Shape) -> Result<Ty> {
+        let (mut words, mut bytes, mut align, mut depth, mut weight) = (0u32, 0u32, 1, 0, 1u32);
+        let mut append = |part: &Type, count: u32| {
+            let at = bytes.checked_next_multiple_of(part.align).unwrap_or(u32::MAX);
+            let offsets = (at, words);
+            words = words.saturating_add(part.words.saturating_mul(count));
+            bytes = at.saturating_add(part.bytes.saturating_mul(count));
+            weight = weight.saturating_add(part.weight.saturating_mul(count));
+            align = align.max(part.align);
+            depth = depth.max(part.depth + 1);
+            offsets
+        };
+        match &mut shape {
+            Shape::Empty | Shape::Texture { .. } => {}
+            Shape::Scalar(num) => {
+                (words, bytes, align) = (num.words() as u32, num.bits / 8, num.bits / 8)
+            }
+            Shape::Pointer(pointee) => _ = append(pointee, 0),
+            Shape::Vector(part, count) | Shape::Matrix(part, count) => _ = append(part, *count),
+            Shape::Array { element, len, .. } => _ = append(element, len.unwrap_or(0)),
+            Shape::Struct { members, .. } => {
+                for member in members {
+                    let (byte, word) = append(&member.ty, 1);
+                    member.offsets[Layout::Natural as usize] = Some(byte);
+                    member.offsets[Layout::Words as usize] = Some(word);
+                }
+            }
+        }
+        if depth > MAX_DEPTH {
+            return Err(LoadError::TooLarge("64 nested types"));
+        }
+        let bytes = bytes.checked_next_multiple_of(align).unwrap_or(u32::MAX);
+        Ok(Rc::new(Self { shape, words, bytes, align, depth, weight }))
+    }
+
+    /// The cost of walking a whole value, which must be small enough for registers.
+    pub fn weight(&self) -> Result<usize> {
+        if self.weight > MAX_WEIGHT {
+            return Err(LoadError::TooLarge("131,072 parts in one value or private variable"));
+        }
+        Ok(self.weight as usize)
+    }
+
+    /// The component type of a scalar, vector or matrix.
+    pub fn num(&self) -> Result<Num> {
+        match &self.shape {
+            Shape::Scalar(num) => Ok(*num),
+            Shape::Vector(part, _) | Shape::Matrix(part, _) => part.num(),
+            _ => malformed("a number, vector or matrix was expected"),
+        }
+    }
+
+    /// The number of direct parts; zero for a runtime array.
+    pub fn parts(&self) -> u32 {
+        match &self.shape {
+            Shape::Vector(_, count) | Shape::Matrix(_, count) => *count,
+            Shape::Array { len, .. } => len.unwrap_or(0),
+            Shape::Struct { members, .. } => members.len() as u32,
+            _ => 0,
+        }
+    }
+}
+
+/// A type at an offset in a layout.
+#[derive(Clone, Debug)]
+pub struct Cursor {
+    pub ty: Ty,
+    pub offset: u32,
+    pub layout: Layout,
+    matrix: Strides,
+}
+
+impl Cursor {
+    pub fn new(ty: Ty, layout: Layout) -> Self {
+        Self { ty, offset: 0, layout, matrix: Strides::default() }
+    }
+
+    /// The first element of an array, matrix or vector, and the distance to the next.
+    pub fn elements(&self) -> Result<(Self, u32)> {
+        let (element, decorated) = match &self.ty.shape {
+            Shape::Array { stride: None, .. } if self.layout == Layout::Explicit => {
+                return malformed("an array in a buffer has no ArrayStride");
+            }
+            Shape::Array { element, stride, .. } => (element, *stride),
+            Shape::Matrix(column, _) => (column, self.matrix.column),
+            Shape::Vector(component, _) => (component, self.matrix.row),
+            _ => return malformed("an index goes into something that has no elements"),
+        };
+        let stride = match self.layout {
+            // Only the columns of a row-major matrix lack a stride while its rows have one.
+            Layout::Explicit => decorated.unwrap_or(element.num().map_or(0, |num| num.bits / 8)),
+            Layout::Natural => element.bytes,
+            Layout::Words => element.words,
+        };
+        Ok((Self { ty: element.clone(), ..*self }, stride))
+    }
+
+    /// The part at a constant index.
+    pub fn part(&self, index: u32) -> Result<Self> {
+        if index >= self.ty.parts() {
+            return malformed(format_args!("index {index} is past the end of its composite"));
+        }
+        let (mut part, distance) = if let Shape::Struct { members, .. } = &self.ty.shape {
+            let member = &members[index as usize];
+            let Some(offset) = member.offsets[self.layout as usize] else {
+                return malformed("a member of a buffer has no Offset");
+            };
+            (Self { ty: member.ty.clone(), matrix: member.matrix, ..*self }, offset)
+        } else {
+            let (first, stride) = self.elements()?;
+            (first, stride.saturating_mul(index))
+        };
+        part.offset = part.offset.saturating_add(distance);
+        Ok(part)
+    }
+
+    /// Appends the offset and size in bytes of each word of the value.
+    pub fn words(&self, out: &mut Vec<(u32, u8)>) -> Result<()> {
+        if let Shape::Scalar(num) = self.ty.shape {
+            let bytes = (num.bits / 8).min(4) as u8;
+            out.extend((0..num.words() as u32).map(|i| (self.offset.saturating_add(4 * i), bytes)));
+        }
+        (0..self.ty.parts()).try_for_each(|index| self.part(index)?.words(out))
+    }
+}

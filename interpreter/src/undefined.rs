@@ -1,0 +1,327 @@
+//! Which bits of a device's memory hold no defined value, and where each such value came from.
+//!
+//! Long stretches that nothing wrote are runs. Where a kernel leaves holes there are pages, so that
+//! no access pays for holes elsewhere. No byte lies in both, and a page is never wholly defined.
+
+use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec, vec::Vec};
+use core::ops::Range;
+
+use crate::fault::{FaultKind, Place, Printable};
+
+const PAGE: u64 = 1024;
+
+/// An undefined value that a kernel stored in a buffer or an image.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stored {
+    /// `UninitializedRead` or `UndefinedValue`.
+    pub kind: FaultKind,
+    /// The unwritten variable that it was read from.
+    pub variable: Option<String>,
+    /// Where it came from.
+    pub place: Option<Place>,
+    /// How it came about, such as "a division by zero".
+    pub cause: String,
+    /// The variable through which it was stored.
+    pub target: Option<String>,
+    /// Where it was stored.
+    pub used: Option<Place>,
+}
+
+impl Stored {
+    /// Such as "an undefined value, stored in `out` at a.comp:9, that comes from a division by zero at a.comp:7".
+    pub fn describe(&self) -> String {
+        let target = self.target.as_ref().map(|name| format!(" in `{}`", Printable(name)));
+        let (target, used, source) = (target.unwrap_or_default(), at(&self.used), self.source());
+        format!("an undefined value, stored{target}{used}, that comes from {source}")
+    }
+
+    pub(crate) fn source(&self) -> String {
+        format!("{}{}", self.cause, at(&self.place))
+    }
+}
+
+/// " at file:line", or nothing.
+pub(crate) fn at(place: &Option<Place>) -> String {
+    place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default()
+}
+
+/// Neighbouring bytes that hold undefined bits of one origin.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hole<'a> {
+    /// Their positions.
+    pub bytes: Range<u64>,
+    /// `None` if nothing has written them.
+    pub stored: Option<&'a Stored>,
+}
+
+/// Where an undefined value came from: a site of the running kernel or an earlier [`Stored`], and the
+/// offset of the unwritten bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub source: u32,
+    pub offset: u32,
+}
+
+impl Origin {
+    /// Memory that nothing wrote. The instruction that reads it becomes its source.
+    pub const UNWRITTEN: Self = Self { source: 0, offset: 0 };
+    /// Sources from here on are indices of [`Stored`] values.
+    pub const FIRST_STORED: u32 = 1 << 16;
+}
+
+/// The undefined bits of some bytes, and an origin for each word.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shade {
+    pub bits: Vec<u8>,
+    pub origins: Vec<Origin>,
+    /// Bytes with any undefined bit.
+    pub count: usize,
+}
+
+impl Shade {
+    pub fn defined(bytes: usize) -> Self {
+        Self { bits: vec![0; bytes], origins: vec![Origin::UNWRITTEN; bytes.div_ceil(4)], count: 0 }
+    }
+
+    pub fn fill(&mut self, bytes: Range<usize>, unwritten: bool) {
+        let bits = &mut self.bits[bytes.clone()];
+        self.count -= bits.iter().filter(|&&byte| byte != 0).count();
+        bits.fill(if unwritten { u8::MAX } else { 0 });
+        if unwritten {
+            self.count += bytes.len();
+            self.origins[bytes.start / 4..bytes.end.div_ceil(4)].fill(Origin::UNWRITTEN);
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, byte: usize, bits: u8, origin: Origin) {
+        let old = core::mem::replace(&mut self.bits[byte], bits);
+        self.count = self.count + usize::from(bits != 0) - usize::from(old != 0);
+        if bits != 0 {
+            self.origins[byte / 4] = origin;
+        }
+    }
+}
+
+/// The undefined bits of all of a device's memory. The caller gives each byte a position, below 2^63.
+#[derive(Debug, Default)]
+pub struct Undefined {
+    /// The start of each run, by its end.
+    runs: BTreeMap<u64, u64>,
+    /// By number.
+    pages: BTreeMap<u64, Shade>,
+    stored: Vec<Arc<Stored>>,
+}
+
+/// The bytes of page `number` that lie in `range`.
+fn part_of(number: u64, range: &Range<u64>) -> Range<usize> {
+    let first = number * PAGE;
+    (range.start.max(first) - first) as usize..(range.end.min(first + PAGE) - first) as usize
+}
+
+fn pages_of(range: &Range<u64>) -> Range<u64> {
+    if range.is_empty() { 0..0 } else { range.start / PAGE..range.end.div_ceil(PAGE) }
+}
+
+impl Undefined {
+    /// Notes that nothing has written these bytes.
+    pub fn mark_unwritten(&mut self, mut range: Range<u64>) {
+        if range.is_empty() {
+            return;
+        }
+        self.define(range.clone());
+        for number in [range.start / PAGE, (range.end - 1) / PAGE] {
+            let Some(page) = self.pages.get_mut(&number).filter(|_| !range.is_empty()) else {
+                continue;
+            };
+            page.fill(part_of(number, &range), true);
+            if number == range.start / PAGE {
+                range.start = (number + 1) * PAGE;
+            } else {
+                range.end = number * PAGE;
+            }
+        }
+        if !range.is_empty() {
+            self.runs.insert(range.end, range.start);
+        }
+    }
+
+    /// Notes that these bytes hold defined values, or are gone.
+    pub fn define(&mut self, range: Range<u64>) {
+        self.cut_runs(&range);
+        if !self.pages.is_empty() {
+            let emptied = self.pages.extract_if(pages_of(&range), |&number, page| {
+                page.fill(part_of(number, &range), false);
+                page.count == 0
+            });
+            emptied.for_each(drop);
+        }
+    }
+
+    /// Whether any bit of these bytes is undefined.
+    pub fn meets(&self, range: Range<u64>) -> bool {
+        let has_hole = |(&number, page): (&u64, &Shade)| {
+            page.bits[part_of(number, &range)].iter().fold(0, |any, bits| any | bits) != 0
+        };
+        self.runs_in(&range).next().is_some() || self.pages.range(pages_of(&range)).any(has_hole)
+    }
+
+    /// Follows a copy of the bytes `from` to the position `to`.
+    pub fn copy(&mut self, from: Range<u64>, to: u64) {
+        let moved = |position: u64| position - from.start + to;
+        let runs: Vec<_> = self.runs_in(&from).collect();
+        let pages = self.pages.range(pages_of(&from));
+        let pages: Vec<_> = pages.map(|(&number, page)| (number, page.clone())).collect();
+        self.define(to..moved(from.end));
+        runs.into_iter().for_each(|run| self.mark_unwritten(moved(run.start)..moved(run.end)));
+        for (number, source) in pages {
+            let bytes = part_of(number, &from);
+            let position = |byte: usize| moved(number * PAGE + byte as u64);
+            let target = position(bytes.start)..position(bytes.end);
+            for number in pages_of(&target) {
+                self.edit(number, |page| {
+                    for at in part_of(number, &target) {
+                        let byte =
+                            bytes.start + (number * PAGE + at as u64 - target.start) as usize;
+                        page.set(at, source.bits[byte], source.origins[byte / 4]);
+                    }
+                });
+            }
+        }
+    }
+
+    /// The holes in `range`, in order. Each costs time only when it is asked for.
+    pub fn holes(&self, mut range: Range<u64>) -> impl Iterator<Item = Hole<'_>> {
+        core::iter::from_fn(move || {
+            let (mut bytes, source) = self.first_piece(&range)?;
+            // The next piece is looked for nearby only, so a lone hole costs little.
+            while let Some((next, same)) =
+                self.first_piece(&(bytes.end..range.end.min(bytes.end + PAGE)))
+                && (next.start, same) == (bytes.end, source)
+            {
+                let run = self.runs_in(&(next.start..range.end)).next();
+                bytes.end =
+                    run.filter(|run| run.start == next.start).map_or(next.end, |run| run.end);
+            }
+            range.start = bytes.end;
+            Some(Hole { bytes, stored: self.stored(source) })
+        })
+    }
+
+    /// The first hole in `range` of each value that a kernel stored.
+    pub fn stored_in(&self, range: Range<u64>) -> Vec<Hole<'_>> {
+        let mut firsts = BTreeMap::new();
+        for (&number, page) in self.pages.range(pages_of(&range)) {
+            for byte in part_of(number, &range).filter(|&byte| page.bits[byte] != 0) {
+                let source = page.origins[byte / 4].source;
+                if source >= Origin::FIRST_STORED {
+                    firsts.entry(source).or_insert(number * PAGE + byte as u64);
+                }
+            }
+        }
+        let mut starts: Vec<_> = firsts.into_values().collect();
+        starts.sort_unstable();
+        starts.into_iter().filter_map(|start| self.holes(start..range.end).next()).collect()
+    }
+
+    /// The first undefined bytes of one source, up to the end of their run or page.
+    fn first_piece(&self, range: &Range<u64>) -> Option<(Range<u64>, u32)> {
+        let run = self.runs_in(range).next();
+        let before = range.start..run.as_ref().map_or(range.end, |run| run.start);
+        let in_page = self.pages.range(pages_of(&before)).find_map(|(&number, page)| {
+            let source = |byte: usize| page.origins[byte / 4].source;
+            let mut bytes = part_of(number, &before);
+            let first = bytes.find(|&byte| page.bits[byte] != 0)?;
+            let same =
+                bytes.take_while(|&byte| page.bits[byte] != 0 && source(byte) == source(first));
+            let start = number * PAGE + first as u64;
+            Some((start..start + 1 + same.count() as u64, source(first)))
+        });
+        in_page.or(run.map(|run| (run, Origin::UNWRITTEN.source)))
+    }
+
+    fn runs_in(&self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'_> {
+        let Range { start, end } = *range;
+        let later = self.runs.range(start + 1..);
+        later
+            .map(move |(&last, &first)| first.max(start)..last.min(end))
+            .take_while(|run| !run.is_empty())
+    }
+
+    fn cut_runs(&mut self, range: &Range<u64>) {
+        while let Some((&end, start)) = self.runs.range_mut(range.start + 1..).next()
+            && range.start.max(*start) < range.end
+        {
+            let before = core::mem::replace(start, range.end)..range.start;
+            if end <= range.end {
+                self.runs.remove(&end);
+            }
+            if !before.is_empty() {
+                self.runs.insert(before.end, before.start);
+            }
+        }
+    }
+
+    /// Lets `change` work on a page, which is made if need be.
+    fn edit(&mut self, number: u64, change: impl FnOnce(&mut Shade)) {
+        let bytes = number * PAGE..(number + 1) * PAGE;
+        if !self.pages.contains_key(&number) {
+            let mut page = Shade::defined(PAGE as usize);
+            self.runs_in(&bytes).for_each(|run| page.fill(part_of(number, &run), true));
+            self.cut_runs(&bytes);
+            self.pages.insert(number, page);
+        }
+        let Some(page) = self.pages.get_mut(&number) else { return };
+        change(page);
+        if page.count == 0 {
+            self.pages.remove(&number);
+        }
+    }
+
+    pub(crate) fn stored(&self, source: u32) -> Option<&Stored> {
+        Some(&**self.stored.get(source.checked_sub(Origin::FIRST_STORED)? as usize)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_flag_for_each_byte() {
+        let mut state = 1u64;
+        let mut below = |bound: u64| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 33) % bound
+        };
+        let (mut undefined, mut flags) = (Undefined::default(), vec![false; 8 * PAGE as usize]);
+        for _ in 0..3000 {
+            let (start, longest) = (below(4 * PAGE), [8, 3 * PAGE][below(2) as usize]);
+            let range = start..start + below(longest);
+            let bytes = range.start as usize..range.end as usize;
+            let mut found = vec![false; bytes.len()];
+            for hole in undefined.holes(range.clone()) {
+                assert!(hole.bytes.end == range.end || !flags[hole.bytes.end as usize]);
+                hole.bytes.for_each(|byte| found[(byte - start) as usize] = true);
+            }
+            assert_eq!(found, flags[bytes.clone()]);
+            assert_eq!(undefined.meets(range.clone()), found.contains(&true));
+            match below(4) {
+                0 => {
+                    undefined.mark_unwritten(range);
+                    flags[bytes].fill(true);
+                }
+                1 => {
+                    undefined.define(range);
+                    flags[bytes].fill(false);
+                }
+                2 => {
+                    let to = below(4 * PAGE);
+                    undefined.copy(range, to);
+                    flags.copy_within(bytes, to as usize);
+                }
+                _ => undefined.edit(start / PAGE, |_| {}),
+            }
+        }
+    }
+}
