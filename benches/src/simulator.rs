@@ -85,7 +85,7 @@ fn small_tests(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("twenty commands");
     group.throughput(Throughput::Elements(1));
     for (work, spirv) in [("transfers", false), ("spirv", true)] {
-        for profile in Profile::all() {
+        for profile in Profile::basic() {
             let (name, mut seed) = (format!("{work}/{}", profile.name), 0);
             let settings = Sim::builder().profile(profile);
             group.bench_function(name, |bencher| {

@@ -35,6 +35,27 @@ pub fn check_writable(path: &Path) -> Result<Option<PathBuf>> {
     Ok(stage(path).in_file(path)?.map(|(_, target)| target))
 }
 
+/// Refuses outputs that cannot be written, or would replace each other or one of the `kept` files.
+pub fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a Path>,
+    kept: &[(&Path, &str)],
+) -> Result<()> {
+    let mut targets = Vec::new();
+    for output in outputs {
+        let Some(target) = check_writable(output)? else { continue };
+        let is_target = |path: &Path| path.canonicalize().is_ok_and(|path| path == target);
+        if let Some((_, what)) = kept.iter().find(|(path, _)| is_target(path)) {
+            return Err(bad_input(format_args!("this is {what}, which would be lost")))
+                .in_file(output);
+        }
+        if targets.contains(&target) {
+            return Err(bad_input("the file would be written twice")).in_file(output);
+        }
+        targets.push(target);
+    }
+    Ok(())
+}
+
 /// Writes each file from its pieces. None is replaced until all are written in full.
 pub fn write_all(files: &[(&Path, Vec<&[u8]>)]) -> Result<()> {
     let mut staged = Vec::new();

@@ -1,37 +1,96 @@
-//! The simulator's findings as a report.
+//! What the simulator saw, as a report: findings, allowed findings, and what kernels printed.
 
-use crate::report::{Report, Status};
+use crate::report::{Report, Status, note};
+use crate::value;
 use serde_json::{Value, json};
-use tidegate::sim::Finding;
+use std::collections::BTreeMap;
+use tidegate::sim::{self, Allowance, DebugLine, Finding, Invocation};
 
 /// A report whose JSON has `findings`, and which fails if there are any.
 pub fn report(findings: &[Finding]) -> Report {
+    // The calls involved are this program's own, which tell its user nothing.
+    let without_calls = |finding: &Finding| {
+        let mut finding = finding.clone();
+        finding.sites.clear();
+        format!("{finding}\n")
+    };
     Report {
         status: if findings.is_empty() { Status::Success } else { Status::Finding },
-        text: findings.iter().map(|finding| format!("{finding}\n")).collect(),
+        text: findings.iter().map(without_calls).collect(),
         json: json!({ "findings": findings.iter().map(to_json).collect::<Value>() }),
     }
 }
 
+/// Counts the allowed findings, on standard error and in the JSON.
+pub fn add_allowed(report: &mut Report, allowed: &BTreeMap<Allowance, u64>) {
+    if allowed.is_empty() {
+        return;
+    }
+    for (allowance, &count) in allowed {
+        let noun = if count == 1 { "finding" } else { "findings" };
+        note(format_args!("{count} {noun} allowed by {allowance}"));
+    }
+    let each =
+        allowed.iter().map(|(it, count)| json!({ "allowance": it.to_string(), "count": count }));
+    report.json["allowed"] = allowed.values().sum::<u64>().into();
+    report.json["allowances"] = each.collect();
+}
+
+/// Puts what kernels printed before the rest.
+pub fn add_debug_lines(report: &mut Report, lines: &[DebugLine]) {
+    if lines.is_empty() {
+        return;
+    }
+    let text: String = lines.iter().map(|line| format!("{}\n", sim::shown(line))).collect();
+    report.text.insert_str(0, &text);
+    let line = |line: &DebugLine| {
+        let mut json = invocation(&line.invocation);
+        json["text"] = line.text.as_str().into();
+        json
+    };
+    report.json["debug_lines"] = lines.iter().map(line).collect();
+    if lines.len() == sim::MAX_DEBUG_LINES {
+        note(format_args!("only the first {} printed lines are kept", lines.len()));
+    }
+}
+
+fn invocation(invocation: &Invocation) -> Value {
+    json!({ "workgroup": invocation.workgroup, "local": invocation.local })
+}
+
 /// A field that the finding lacks is left out.
 pub fn to_json(finding: &Finding) -> Value {
-    let kernel = finding.kernel.as_ref();
-    let invocations = kernel.map(|kernel| {
-        let all = kernel.invocations.iter();
-        all.map(|found| json!({ "workgroup": found.workgroup, "local": found.local }))
-            .collect::<Value>()
-    });
     let mut json = json!({
         "kind": finding.kind.name(),
         "message": finding.message,
         "seed": finding.seed,
         "profile": finding.profile,
         "bytes": finding.bytes.as_ref().map(|bytes| [bytes.start, bytes.end]),
-        "file": kernel.and_then(|kernel| kernel.file.as_ref()),
-        "line": kernel.and_then(|kernel| kernel.line),
-        "variable": kernel.and_then(|kernel| kernel.variable.as_ref()),
-        "invocations": invocations,
     });
+    if let Some(kernel) = &finding.kernel {
+        (json["file"], json["line"]) = (kernel.file.clone().into(), kernel.line.into());
+        json["used_file"] = kernel.used_file.clone().into();
+        json["used_line"] = kernel.used_line.into();
+        json["variable"] = kernel.variable.clone().into();
+        json["invocations"] = kernel.invocations.iter().map(invocation).collect();
+        let lines = kernel.lines.iter();
+        json["lines"] = lines
+            .map(|it| json!({ "file": it.file.as_deref(), "line": it.line, "text": it.text.as_deref() }))
+            .collect();
+        json["allowance"] = Allowance::of(finding).to_string().into();
+    }
+    if let Some(difference) = &finding.difference {
+        json["output"] = difference.output.as_str().into();
+        json["element"] = difference.element.into();
+        json["value"] = value::to_json(difference.value);
+        let other = value::to_json(difference.other_value);
+        match &difference.other_run {
+            Some((seed, profile)) => {
+                json["other"] = json!({ "seed": seed, "profile": profile, "value": other });
+            }
+            None => json["expected"] = other,
+        }
+    }
     if let Some(fields) = json.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }

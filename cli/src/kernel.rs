@@ -104,7 +104,7 @@ impl KernelFile {
         Ok(Self { bytes, declared, reflection, details })
     }
 
-    pub fn module(&self) -> Result<Spirv<'_>> {
+    pub fn module(&self) -> tidegate::Result<Spirv<'_>> {
         module(&self.bytes)
     }
 }
@@ -113,10 +113,10 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     files::read(path, Limit("the most bytes in a kernel", Spirv::MAX_BYTES), 0)
 }
 
-fn module(bytes: &[u8]) -> Result<Spirv<'_>> {
+fn module(bytes: &[u8]) -> tidegate::Result<Spirv<'_>> {
     // SAFETY: whoever runs a kernel on a driver answers for it, as for any program that they start.
     // Reflection and the simulator are safe on any bytes.
-    Ok(unsafe { Spirv::trusted(bytes) }?)
+    unsafe { Spirv::trusted(bytes) }
 }
 
 fn entry_names(module: Spirv<'_>) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! The `tidegate` command. Each subcommand is a file in `commands` that returns a [`Report`].
 
+mod checks;
 mod commands;
 mod data;
 mod files;
@@ -45,7 +46,7 @@ enum Command {
     Run(run::Args),
     /// Runs a scenario once, on any backend
     Play(play::Args),
-    /// Looks for synchronization faults in a scenario on the simulator, over many seeds
+    /// Looks for faults in a kernel or a scenario on the simulator, over many profiles and seeds
     Check(check::Args),
 }
 

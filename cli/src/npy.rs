@@ -17,16 +17,33 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// One axis of `ty`, if `bytes` is a whole number of them.
-    pub fn flat(ty: ScalarType, bytes: usize) -> Option<Self> {
+    pub fn new(ty: ScalarType, extents: Vec<usize>) -> Self {
         let kind = match ty {
             ScalarType::Sint(_) => 'i',
             ScalarType::Float(_) => 'f',
             _ => 'u',
         };
-        let element_bytes = ty.bytes() as usize;
-        let extents = vec![bytes / element_bytes];
-        bytes.is_multiple_of(element_bytes).then_some(Self { kind, element_bytes, extents })
+        Self { kind, element_bytes: ty.bytes() as usize, extents }
+    }
+
+    /// One axis of `ty`, if `bytes` is a whole number of them.
+    pub fn flat(ty: ScalarType, bytes: usize) -> Option<Self> {
+        let size = ty.bytes() as usize;
+        bytes.is_multiple_of(size).then(|| Self::new(ty, vec![bytes / size]))
+    }
+
+    pub fn extents(&self) -> &[usize] {
+        &self.extents
+    }
+
+    /// The type of one number.
+    pub fn scalar_type(&self) -> ScalarType {
+        let bits = 8 * self.number_bytes() as u8;
+        match self.kind {
+            _ if self.is_float() => ScalarType::Float(bits),
+            'i' => ScalarType::Sint(bits),
+            _ => ScalarType::Uint(bits),
+        }
     }
 
     /// Bytes in one number; a complex element is two.

@@ -68,7 +68,8 @@ impl File {
             Some(format!("  step {index} at {}:{line}: {}\n", self.path.display(), clipped(text)))
         };
         let steps: String = fault.steps.iter().filter_map(step).collect();
-        format!("{}: {}\n{steps}", fault.kind, fault.message)
+        let details = fault.finding.as_ref().map(|it| it.details().to_string()).unwrap_or_default();
+        format!("{}: {}{details}\n{steps}", fault.kind, fault.message)
     }
 
     fn to_json(&self, fault: &Fault, run: Option<&SimBuilder>) -> Value {

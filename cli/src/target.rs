@@ -1,4 +1,5 @@
-//! `--backend` and `--device`. A device that was asked for by name is never replaced by another.
+//! `--backend` and `--device`. A device that was asked for by name is never replaced by one of another
+//! name.
 
 use crate::files;
 use crate::limit::Limit;
@@ -35,12 +36,17 @@ pub enum Target {
 impl TargetArgs {
     pub fn choose(&self) -> Result<Target> {
         let device = self.device.as_deref();
-        let is_profile = |name| is_profile_file(name) || built_in_profile(name).is_some();
+        // The other profiles have the names of vendors, which are also parts of adapters' names.
+        let is_basic =
+            |name: &str| Profile::basic().iter().any(|it| it.name == name.to_lowercase());
+        let is_profile = |name| is_profile_file(name) || is_basic(name);
         match self.backend {
             BackendChoice::Vulkan => Ok(Target::Vulkan(open_vulkan(device)?)),
             BackendChoice::Auto if !device.is_some_and(is_profile) => match open_vulkan(device) {
                 Err(error) if error.kind() == ErrorKind::NoDevice && self.may_fall_back() => {
-                    note(error);
+                    if device.and_then(built_in_profile).is_none() {
+                        note(error);
+                    }
                     profile(device).map(Target::Sim)
                 }
                 opened => Ok(Target::Vulkan(opened?)),
@@ -49,10 +55,12 @@ impl TargetArgs {
         }
     }
 
-    /// On a machine without adapters, an index counts the profiles.
+    /// A name that fits no adapter may be a profile's. Without any adapter, an index counts the profiles.
     fn may_fall_back(&self) -> bool {
         self.device.as_ref().is_none_or(|device| {
-            device.parse::<usize>().is_ok() && Vulkan::adapters().unwrap_or_default().is_empty()
+            built_in_profile(device).is_some()
+                || device.parse::<usize>().is_ok()
+                    && Vulkan::adapters().unwrap_or_default().is_empty()
         })
     }
 }
@@ -85,6 +93,11 @@ fn open_vulkan(device: Option<&str>) -> tidegate::Result<Vulkan> {
 
 fn is_profile_file(device: &str) -> bool {
     files::has_extension(Path::new(device), "toml")
+}
+
+/// The file that `--device` names, if it does, for [`files::check_outputs`].
+pub fn profile_file(device: Option<&str>) -> Option<(&Path, &'static str)> {
+    device.filter(|device| is_profile_file(device)).map(|path| (Path::new(path), "the profile"))
 }
 
 fn built_in_profile(name: &str) -> Option<Profile> {

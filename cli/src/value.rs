@@ -5,6 +5,8 @@ use half::f16;
 use serde_json::Value;
 use tidegate::Scalar;
 use tidegate::ScalarType::{self, Bool, Float, Sint, Uint};
+use tidegate::sim::testkit;
+pub use tidegate::sim::testkit::show;
 
 const TYPES: [(&str, ScalarType); 12] = [
     ("u8", Uint(8)),
@@ -82,22 +84,7 @@ fn widen(value: Scalar) -> i128 {
 }
 
 pub fn to_f64(value: Scalar) -> f64 {
-    match value.ty() {
-        Float(16) => f16::from_bits(value.bits() as u16).to_f64(),
-        Float(32) => f32::from_bits(value.bits() as u32).into(),
-        Float(_) => f64::from_bits(value.bits()),
-        _ => widen(value) as f64,
-    }
-}
-
-/// Text that [`parse`] reads back as the same value.
-pub fn show(value: Scalar) -> String {
-    match value.ty() {
-        Bool => (value.bits() != 0).to_string(),
-        Float(64) => format!("{:?}", to_f64(value)),
-        Float(_) => format!("{:?}", to_f64(value) as f32),
-        _ => widen(value).to_string(),
-    }
+    testkit::float(value).unwrap_or_else(|| widen(value) as f64)
 }
 
 /// JSON has no number for `NaN`, `inf` and `-inf`, so those become strings.
@@ -108,10 +95,7 @@ pub fn to_json(value: Scalar) -> Value {
 
 /// The whole values in little-endian `bytes`.
 pub fn decode(ty: ScalarType, bytes: &[u8]) -> impl Iterator<Item = Scalar> {
-    bytes.chunks_exact(ty.bytes() as usize).map(move |value| {
-        let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        Scalar::from_bits(ty, bits)
-    })
+    bytes.chunks_exact(ty.bytes() as usize).map(move |value| testkit::from_le_bytes(ty, value))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::time::Duration;
 use tidegate_core::Result;
 
+use crate::allowance::Allowance;
 use crate::choice::Schedule;
 use crate::device::Sim;
 use crate::fault::{Fault, Faults, When};
@@ -22,8 +23,8 @@ pub struct SimBuilder {
     pub(crate) kernels: Arc<BTreeMap<String, NativeKernel>>,
     pub(crate) durations_ns: Arc<BTreeMap<String, u64>>,
     pub(crate) checks: tidegate_interpreter::Settings,
-    pub(crate) allowed_in: Vec<(FindingKind, String)>,
-    pub(crate) allowed: Vec<FindingKind>,
+    pub(crate) allowed: Arc<Vec<Allowance>>,
+    pub(crate) echoes: bool,
     pub(crate) faults: Faults,
     pub(crate) first_tick: u64,
     pub(crate) patience_ns: u64,
@@ -49,8 +50,8 @@ impl Default for SimBuilder {
             kernels: Arc::default(),
             durations_ns: Arc::default(),
             checks: tidegate_interpreter::Settings::default(),
-            allowed_in: Vec::new(),
-            allowed: Vec::new(),
+            allowed: Arc::default(),
+            echoes: true,
             faults: Faults::default(),
             first_tick: 0,
             patience_ns: 10_000_000_000,
@@ -115,16 +116,27 @@ impl SimBuilder {
         self
     }
 
-    /// Drops every [`Finding`](crate::Finding) of this kind.
-    pub fn allow(mut self, kind: FindingKind) -> Self {
-        self.allowed.push(kind);
+    /// Counts the findings that `allowance` covers, in [`Probe::allowed`](crate::Probe::allowed),
+    /// instead of reporting them.
+    pub fn allowance(mut self, allowance: Allowance) -> Self {
+        Arc::make_mut(&mut self.allowed).push(allowance);
         self
     }
 
-    /// Drops findings of this kind in one variable of a SPIR-V kernel, named as in the report.
-    pub fn allow_in(mut self, kind: FindingKind, variable: &str) -> Self {
-        self.allowed_in.push((kind, variable.into()));
-        self
+    /// [Allows](Self::allowance) every [`Finding`](crate::Finding) of this kind.
+    pub fn allow(self, kind: FindingKind) -> Self {
+        self.allowance(Allowance::new(kind, None))
+    }
+
+    /// [Allows](Self::allowance) findings of this kind in one variable, named as in the report.
+    pub fn allow_in(self, kind: FindingKind, variable: &str) -> Self {
+        self.allowance(Allowance::new(kind, Some(variable)))
+    }
+
+    /// Sets whether what kernels print with `debugPrintfEXT` goes to standard error, as it does by
+    /// default with `std`. [`Probe::debug_lines`](crate::Probe::debug_lines) has it either way.
+    pub fn echo_debug_lines(self, echoes: bool) -> Self {
+        Self { echoes, ..self }
     }
 
     /// Plans a fault from the start, as [`Probe::inject`](crate::Probe::inject) does later.
@@ -179,8 +191,9 @@ impl SimBuilder {
         self.clone().into_sim()
     }
 
-    pub(crate) fn into_sim(self) -> Result<Sim> {
+    pub(crate) fn into_sim(mut self) -> Result<Sim> {
         self.profile.check()?;
+        self.profile = self.profile.for_seed(self.seed).map_or(self.profile, Arc::new);
         Ok(Sim::new(self))
     }
 }

@@ -1,15 +1,17 @@
 //! Findings as data, and the bounded log that turns new ones into the error of the next wait.
 
 use alloc::string::{String, ToString};
-use alloc::{format, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, format, sync::Arc, vec::Vec};
 use core::{fmt, ops::Range, panic::Location};
 use tidegate_core::backend::Origin;
-use tidegate_core::{Error, ErrorKind, Result};
+use tidegate_core::{Error, ErrorKind, Result, Scalar};
 
+use crate::allowance::Allowance;
 use crate::choice::Schedule;
+use crate::debug::DebugLog;
+use crate::kernel_site::KernelSite;
 pub(crate) use crate::kind::FindingKind;
 use crate::text::Printable;
-use tidegate_interpreter::Invocation;
 
 /// One of the program's calls that a finding involves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -55,18 +57,20 @@ impl fmt::Display for Site {
     }
 }
 
-/// Where in a SPIR-V kernel a fault lies.
+/// The first element in which a run's output differs from another run's, or from the expected one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub struct KernelSite {
-    /// The variable's name in the source or, in a stripped module, a description such as `binding 2`.
-    pub variable: Option<String>,
-    /// The invocation at fault, then the other party if there is one.
-    pub invocations: Vec<Invocation>,
-    /// The source file, if the module has debug lines.
-    pub file: Option<String>,
-    /// The line in it.
-    pub line: Option<u32>,
+pub struct Difference {
+    /// The output's name.
+    pub output: String,
+    /// The element's offset, in values of its own size.
+    pub element: u64,
+    /// What this run gave.
+    pub value: Scalar,
+    /// What the other run gave, or what is expected.
+    pub other_value: Scalar,
+    /// The seed and profile of the other run.
+    pub other_run: Option<(u64, String)>,
 }
 
 /// A fault that the simulator saw. It prints as the full report.
@@ -83,6 +87,8 @@ pub struct Finding {
     pub bytes: Option<Range<u64>>,
     /// The place of a fault inside a SPIR-V kernel.
     pub kernel: Option<KernelSite>,
+    /// For an output that a comparison found wrong or unstable.
+    pub difference: Option<Box<Difference>>,
     /// The seed of the run.
     pub seed: u64,
     /// The name of its profile.
@@ -100,6 +106,7 @@ impl Finding {
             sites: Vec::new(),
             bytes: None,
             kernel: None,
+            difference: None,
             seed: 0,
             profile: String::new(),
             schedule: Schedule::Random,
@@ -119,7 +126,7 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.kind, self.message)?;
+        write!(f, "{}: {}{}", self.kind, self.message, self.details())?;
         self.sites.iter().try_for_each(|site| write!(f, "\n  {site}"))?;
         write!(f, "\n  seed {}, profile {}", self.seed, self.profile.printable())?;
         match &self.schedule {
@@ -141,7 +148,10 @@ pub(crate) struct Findings {
     pub seed: u64,
     pub profile: String,
     pub schedule: Schedule,
-    pub allowed: Vec<FindingKind>,
+    allowances: Arc<Vec<Allowance>>,
+    /// How many findings each allowance has covered.
+    pub allowed: BTreeMap<Allowance, u64>,
+    pub debug: DebugLog,
     /// Each finding, with its error once it has failed a wait, so that repeats cost no memory.
     kept: Vec<(Finding, Option<Error>)>,
     /// The first finding since the last verdict, and how many there were.
@@ -149,8 +159,14 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    pub fn new(seed: u64, profile: String, schedule: Schedule, allowed: Vec<FindingKind>) -> Self {
-        Self { seed, profile, schedule, allowed, kept: Vec::new(), undelivered: None }
+    pub fn new(
+        seed: u64,
+        profile: String,
+        schedule: Schedule,
+        allowances: Arc<Vec<Allowance>>,
+    ) -> Self {
+        let (allowed, debug, kept) = Default::default();
+        Self { seed, profile, schedule, allowances, allowed, debug, kept, undelivered: None }
     }
 
     /// Ties `finding` to this run.
@@ -160,7 +176,8 @@ impl Findings {
     }
 
     pub fn report(&mut self, finding: Finding) {
-        if self.allowed.contains(&finding.kind) {
+        if let Some(allowance) = self.allowances.iter().find(|it| it.covers(&finding)) {
+            *self.allowed.entry(allowance.clone()).or_default() += 1;
             return;
         }
         let place = |site: &Site| (site.label, site.location);

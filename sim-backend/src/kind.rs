@@ -47,7 +47,8 @@ kinds! {
     DataRace = "data-race",
     /// A kernel reaches outside a binding, an array or an image.
     OutOfBounds = "out-of-bounds",
-    /// A kernel or the host reads memory that nothing has written.
+    /// A value from memory that nothing has written decides a branch or an address, or reaches the
+    /// host or a native kernel.
     UninitializedRead = "uninitialized-read",
     /// Only part of a workgroup reaches a barrier.
     BarrierDivergence = "barrier-divergence",
@@ -55,7 +56,7 @@ kinds! {
     StepLimit = "step-limit",
     /// A kernel writes through a binding that was declared read-only.
     ReadOnlyWrite = "read-only-write",
-    /// In a scenario: a read differs from what its step or the model expects.
+    /// A read or an output differs from what a scenario's step, its model or a check expects.
     WrongValue = "wrong-value",
     /// In a scenario: a step did not succeed or fail as it says, or as the model allows.
     WrongOutcome = "wrong-outcome",
@@ -74,6 +75,10 @@ kinds! {
     UndefinedValue = "undefined-value",
     /// In a check: two runs give different outputs.
     UnstableResult = "unstable-result",
+    /// A kernel follows a device address that is wild, stale, misaligned or undeclared.
+    BadAddress = "bad-address",
+    /// A kernel writes a texel with fewer components than the image's format has.
+    NarrowImageWrite = "narrow-image-write",
 }
 
 impl fmt::Display for FindingKind {

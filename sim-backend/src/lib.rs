@@ -13,12 +13,15 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod allowance;
 mod builder;
 mod checker;
 mod choice;
+mod debug;
 mod device;
 mod fault;
 mod finding;
+mod kernel_site;
 mod kind;
 mod load;
 mod native;
@@ -34,20 +37,26 @@ pub mod testkit;
 mod text;
 mod time;
 
+pub use allowance::{Allowance, AllowanceError};
 pub use builder::SimBuilder;
 pub use choice::Schedule;
+#[doc(hidden)]
+pub use debug::shown;
 pub use device::Sim;
 #[doc(hidden)]
 pub use device::{
     SimBatch, SimBuffer, SimFence, SimImage, SimKernel, SimMemory, SimModule, SimPort,
 };
 pub use fault::{Fault, When};
-pub use finding::{Finding, KernelSite, Site};
+pub use finding::{Difference, Finding, Site};
+pub use kernel_site::{Harmless, KernelSite};
 pub use kind::FindingKind;
 pub use load::LoadSpirv;
 pub use native::NativeCall;
 pub use probe::{Live, Probe, SimCounters};
-pub use profile::Profile;
 #[cfg(feature = "toml")]
 pub use profile::file::ProfileError;
-pub use tidegate_interpreter::Invocation;
+pub use profile::{Liberties, Profile};
+pub use tidegate_interpreter::{
+    Invocation, MAX_PRINTED as MAX_DEBUG_LINES, Place as SourceLine, Printed as DebugLine,
+};

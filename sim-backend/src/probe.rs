@@ -1,12 +1,13 @@
 //! A test's view into a simulated device, which outlives the context that owns the device.
 
-use alloc::vec::Vec;
+use alloc::{collections::BTreeMap, vec::Vec};
 use core::time::Duration;
 
 use crate::device::SharedDevice;
 use crate::fault::{Fault, When};
 use crate::finding::Finding;
 use crate::time::nanoseconds;
+use crate::{Allowance, DebugLine};
 
 /// What a device has been asked to do. Commands count each time that they are submitted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,6 +45,8 @@ pub struct SimCounters {
     pub faults: u64,
     /// Times that the schedule chose between the host and the queues.
     pub choices: u64,
+    /// Calls of `debugPrintfEXT`.
+    pub debug_lines: u64,
 }
 
 /// The objects that exist on a device. The default value is none.
@@ -79,6 +82,16 @@ impl Probe {
         self.0.lock().settled_findings().all().cloned().collect()
     }
 
+    /// How many findings each allowance has covered, if any. A finding counts for the first that does.
+    pub fn allowed(&self) -> BTreeMap<Allowance, u64> {
+        self.0.lock().settled_findings().allowed.clone()
+    }
+
+    /// The first [`MAX_DEBUG_LINES`](crate::MAX_DEBUG_LINES) lines that kernels printed with `debugPrintfEXT`.
+    pub fn debug_lines(&self) -> Vec<DebugLine> {
+        self.0.lock().findings.debug.lines.clone()
+    }
+
     /// Each dependency between streams that the default ordering supplied, as the finding that
     /// explicit ordering would give. Needs [`SimBuilder::list_dependencies`].
     ///
@@ -96,6 +109,7 @@ impl Probe {
             fallible_calls: device.settings.faults.calls,
             faults: device.settings.faults.struck,
             choices: device.chooser.choices,
+            debug_lines: device.findings.debug.calls,
             ..device.counters
         }
     }

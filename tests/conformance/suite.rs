@@ -128,7 +128,7 @@ pub fn trials() -> Vec<Trial> {
     let prefix = if settings::has_layer() { "validated" } else { "unvalidated" };
     let vulkan =
         modes.map(|(mode, options)| group(format!("{prefix}::{mode}"), options, on_vulkan));
-    let profiles = Profile::all().into_iter().chain([accelerator()]);
+    let profiles = Profile::basic().into_iter().chain([accelerator()]);
     let simulated = profiles.flat_map(|it| group(format!("sim::{}", it.name), it, on_simulator));
     simulated.chain(vulkan.into_iter().flatten()).collect()
 }

@@ -5,7 +5,8 @@ use tidegate::{BufferDesc, Context, ErrorKind, Limits, Sim, Stream};
 
 fn holds(program: &str) {
     let scenario = Scenario::from_toml(&format!("version = 1\n{program}"), ".").unwrap();
-    for (profile, seed) in Profile::all().iter().flat_map(|it| (0..4).map(move |seed| (it, seed))) {
+    for (profile, seed) in Profile::basic().iter().flat_map(|it| (0..4).map(move |seed| (it, seed)))
+    {
         let report = scenario.simulate_on(&Sim::builder().profile(profile.clone()).seed(seed));
         assert!(report.is_clean() && !report.racy, "{}, seed {seed}: {report}", profile.name);
     }

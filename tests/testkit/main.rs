@@ -1,5 +1,6 @@
 //! The test kit, as a user's `#[test]` meets it. The gallery in `examples` covers each kind of mistake.
 
+mod comparisons;
 mod endings;
 mod faults;
 mod reports;

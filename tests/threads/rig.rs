@@ -74,7 +74,7 @@ impl Drop for Rig {
 }
 
 pub fn on_simulators(test: impl Fn(&Rig) -> Result<()>) {
-    for profile in Profile::all() {
+    for profile in Profile::basic() {
         println!("on profile {}", profile.name);
         test(&Rig::new(Some(profile))).unwrap();
     }

@@ -1,12 +1,13 @@
 //! `tidegate play`: one run of a scenario. On the simulator it is the run that `check` makes with
 //! the same seed, profile and schedule.
 
-use crate::report::{Report, Result, bad_input, note};
+use crate::checks::CheckArgs;
+use crate::report::{Report, Result, Status, bad_input, note};
 use crate::scenario::File;
 use crate::target::{Target, TargetArgs};
-use crate::{files, timeline};
+use crate::{files, findings, timeline};
 use std::path::PathBuf;
-use tidegate::sim::{Profile, Schedule};
+use tidegate::sim::{Profile, Schedule, SimBuilder};
 use tidegate::{Backend, Feature, Vulkan};
 
 #[derive(clap::Args)]
@@ -25,19 +26,23 @@ pub struct Args {
     /// Writes a timeline that Perfetto opens, with the steps of each finding marked
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    checks: CheckArgs,
 }
 
 pub fn execute(args: &Args) -> Result<Report> {
     let file = File::read(&args.scenario, &[args.trace.as_deref()])?;
+    files::check_outputs(args.trace.as_deref(), &Vec::from_iter(args.checks.files()))?;
+    let settings = args.checks.apply(file.scenario.sim())?;
     let (mut report, trace) = match args.target.choose()? {
         Target::Vulkan(vulkan) => on_vulkan(args, &file, vulkan)?,
-        Target::Sim(profile) => on_simulator(args, &file, profile)?,
+        Target::Sim(profile) => on_simulator(args, &file, settings, profile)?,
     };
     if let Some((path, trace)) = args.trace.as_deref().zip(trace) {
         files::write_all(&[(path, vec![trace.as_bytes()])])?;
     }
-    if report.text.is_empty() {
-        report.text = format!("no findings in {} steps\n", file.scenario.len());
+    if report.status == Status::Success {
+        report.text += &format!("no findings in {} steps\n", file.scenario.len());
     }
     Ok(report)
 }
@@ -45,6 +50,7 @@ pub fn execute(args: &Args) -> Result<Report> {
 fn on_vulkan(args: &Args, file: &File, vulkan: Vulkan) -> Result<(Report, Option<String>)> {
     let (scenario, device) = (&file.scenario, vulkan.name().to_string());
     note(format_args!("running on Vulkan: {device}"));
+    args.checks.note_ignored(&[]);
     if scenario.has_faults() {
         note("only the simulator injects faults, so those steps do nothing; try --backend sim");
     }
@@ -65,8 +71,12 @@ fn on_vulkan(args: &Args, file: &File, vulkan: Vulkan) -> Result<(Report, Option
     Ok((report, trace.transpose()?))
 }
 
-fn on_simulator(args: &Args, file: &File, profile: Profile) -> Result<(Report, Option<String>)> {
-    let mut run = file.scenario.sim();
+fn on_simulator(
+    args: &Args,
+    file: &File,
+    mut run: SimBuilder,
+    profile: Profile,
+) -> Result<(Report, Option<String>)> {
     if args.target.device.is_some() {
         run = run.profile(profile);
     }
@@ -78,8 +88,11 @@ fn on_simulator(args: &Args, file: &File, profile: Profile) -> Result<(Report, O
     }
     let device = run.current_profile().name.as_str();
     note(format_args!("running on the simulator: {device}"));
-    let faults = file.faults(&file.scenario.simulate_on(&run), true)?;
+    let played = file.scenario.simulate_on(&run);
+    let faults = file.faults(&played, true)?;
     let mut report = file.report(&faults, Some(&run));
+    findings::add_allowed(&mut report, &played.allowed);
+    findings::add_debug_lines(&mut report, &played.debug_lines);
     (report.json["backend"], report.json["device"]) = ("sim".into(), device.into());
     let trace = args.trace.as_ref().map(|_| timeline::simulate(&file.scenario, &run, &faults));
     Ok((report, trace.transpose()?))

@@ -27,6 +27,8 @@ impl Folder {
             "rounding.spv",
             "subnormals.spv",
             "faulty.spv",
+            "lanes.spv",
+            "images.spv",
             "saxpy.comp",
             "steps.wgsl"
         ]) {

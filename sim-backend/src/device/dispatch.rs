@@ -8,8 +8,8 @@ use core::{ops::Range, ptr::NonNull};
 use tidegate_core::backend::Origin;
 use tidegate_core::{Access, Addressing, Filter, Format, ImageDesc, Numeric, Sampler};
 use tidegate_interpreter::{
-    self as interpreter, Binding, Contents, Encoding, Fault, FaultKind, Launch, Region, Slot,
-    Touch, Touched, Undefined,
+    self as interpreter, Binding, Contents, Encoding, Launch, Outcome, Region, Slot, Touch,
+    Touched, Undefined,
 };
 
 use super::Device;
@@ -19,11 +19,10 @@ use super::kernel::{Code, Kernel};
 use super::recording::{self, Dispatch, Groups, Recording};
 use super::resource::Place;
 use crate::checker::{contract, history::Use};
-use crate::finding::{Finding, FindingKind, KernelSite};
+use crate::finding::{Finding, FindingKind};
 use crate::native::NativeCall;
 use crate::ranges::{overlap, rebase};
 use crate::table::Id;
-use crate::text::Printable;
 
 const DISPATCH_NS: u64 = 500;
 /// The device's speed, in the interpreter's steps.
@@ -82,15 +81,11 @@ impl Device {
             ..Launch::new(groups, &lent.bindings)
         };
         let kernel = self.kernels.get(dispatch.kernel)?;
-        let report = |finding: Finding| {
-            let variable = finding.kernel.as_ref().and_then(|site| site.variable.as_ref());
-            let allows = |(kind, name): &(_, _)| *kind == finding.kind && Some(name) == variable;
-            if !self.settings.allowed_in.iter().any(allows) {
-                self.findings.report(self.streams.locate(finding.at(origin)));
-            }
-        };
-        let (took_ns, touched) =
+        let report =
+            |finding: Finding| self.findings.report(self.streams.locate(finding.at(origin)));
+        let (took_ns, Outcome { touched, printed, unprinted, .. }) =
             run(kernel, &launch, &mut regions, &mut undefined, declared_ns, report);
+        self.findings.debug.add(printed, unprinted, self.settings.echoes);
         if lent.any_undefined {
             self.note_defined(recorded, &lent, &regions, &undefined);
         }
@@ -272,7 +267,7 @@ impl Span {
     }
 }
 
-/// Returns how long the kernel takes, and what it accessed through shared bindings.
+/// Returns how long the kernel takes, what it accessed through shared bindings, and what it printed.
 fn run(
     kernel: &Kernel,
     launch: &Launch<'_>,
@@ -280,11 +275,8 @@ fn run(
     undefined: &mut Undefined,
     declared_ns: Option<u64>,
     mut report: impl FnMut(Finding),
-) -> (u64, Vec<Touched>) {
+) -> (u64, Outcome) {
     let declared_ns = declared_ns.or(kernel.declared_ns);
-    let finding = |kind, text: &str| {
-        Finding::new(kind, format!("in kernel `{}`, {text}", kernel.name.printable()))
-    };
     match &kernel.code {
         Code::Native(body) => {
             let outcome = NativeCall::run(
@@ -295,33 +287,20 @@ fn run(
                 &kernel.constants,
                 kernel.workgroup_size,
             );
-            outcome.faults.iter().for_each(|(kind, text)| report(finding(*kind, text)));
-            (declared_ns.unwrap_or(DISPATCH_NS).saturating_add(outcome.spent_ns), outcome.touched)
+            outcome
+                .faults
+                .iter()
+                .for_each(|(kind, text)| report(Finding::in_kernel(&kernel.name, *kind, text)));
+            (
+                declared_ns.unwrap_or(DISPATCH_NS).saturating_add(outcome.spent_ns),
+                Outcome { touched: outcome.touched, ..Outcome::default() },
+            )
         }
         Code::Spirv(program) => {
-            let outcome = program.run(launch, regions, undefined);
-            for found in outcome.faults {
-                let Fault { kind, variable, invocations, place, bytes, message, .. } = found;
-                let file = place.as_ref().and_then(|place| place.file.as_deref()).map(Into::into);
-                let (kind, line) = (finding_kind(kind), place.map(|place| place.line));
-                let kernel = Some(KernelSite { variable, invocations, file, line });
-                report(Finding { bytes, kernel, ..finding(kind, &message) });
-            }
-            (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome.touched)
+            let mut outcome = program.run(launch, regions, undefined);
+            outcome.faults.drain(..).for_each(|it| report(Finding::of_fault(&kernel.name, it)));
+            (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome)
         }
-    }
-}
-
-fn finding_kind(kind: FaultKind) -> FindingKind {
-    match kind {
-        FaultKind::DataRace | FaultKind::SameValueRace => FindingKind::DataRace,
-        FaultKind::OutOfBounds | FaultKind::ReadPastBuffer => FindingKind::OutOfBounds,
-        FaultKind::BadAddress | FaultKind::MisalignedAddress => FindingKind::OutOfBounds,
-        FaultKind::UninitializedRead | FaultKind::UndefinedValue => FindingKind::UninitializedRead,
-        FaultKind::BarrierDivergence => FindingKind::BarrierDivergence,
-        FaultKind::StepLimit => FindingKind::StepLimit,
-        FaultKind::ReadOnlyWrite => FindingKind::ReadOnlyWrite,
-        FaultKind::NarrowImageWrite => FindingKind::Contract,
     }
 }
 

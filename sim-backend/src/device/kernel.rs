@@ -5,7 +5,7 @@ use alloc::{format, string::String, vec::Vec};
 use core::fmt;
 use tidegate_core::backend::{KernelSpec, ModuleSource};
 use tidegate_core::{BindingLayout, Constant, Error, ErrorKind, Feature, Result};
-use tidegate_interpreter::{LoadError, Program, Target};
+use tidegate_interpreter::{LoadError, Program};
 
 use super::resource::{LastUse, NOT_LIVE};
 use super::{Device, SharedDevice};
@@ -23,6 +23,7 @@ pub struct SimModule(Arc<Module>);
 struct Module {
     bytes: Vec<u8>,
     words: Vec<u32>,
+    version: (u8, u8),
     native: Option<NativeKernel>,
     _counted: Arc<()>,
 }
@@ -59,10 +60,10 @@ pub(super) struct Kernel {
 impl Device {
     pub(super) fn create_module(&mut self, source: ModuleSource<'_>) -> Result<SimModule> {
         let info = &self.settings.profile.info;
-        let (bytes, words, native) = match source {
+        let (bytes, words, version, native) = match source {
             ModuleSource::Spirv(spirv) => {
                 self.enforce("create_module", contract::feature(info, Feature::Spirv))?;
-                (spirv.bytes(), spirv.words().collect(), None)
+                (spirv.bytes(), spirv.words().collect(), spirv.version(), None)
             }
             ModuleSource::Native(name) => {
                 self.enforce("create_module", contract::feature(info, Feature::NativeKernels))?;
@@ -71,13 +72,13 @@ impl Device {
                     Error::new(ErrorKind::Invalid, text).with_name(lasting(name.into()))
                 };
                 let kernel = self.settings.kernels.get(name).ok_or_else(unknown)?;
-                (name.as_bytes(), Vec::new(), Some(kernel.clone()))
+                (name.as_bytes(), Vec::new(), (0, 0), Some(kernel.clone()))
             }
             _ => return Err(self.findings.breach("create_module", "an unknown kind of source")),
         };
         self.attempt(Call::Create)?;
         let _counted = self.module_token.clone();
-        Ok(SimModule(Arc::new(Module { bytes: bytes.into(), words, native, _counted })))
+        Ok(SimModule(Arc::new(Module { bytes: bytes.into(), words, version, native, _counted })))
     }
 
     pub(super) fn destroy_kernel(&mut self, id: Id) {
@@ -99,25 +100,21 @@ impl Device {
 impl SharedDevice {
     pub(super) fn compile(&self, module: &SimModule, spec: &KernelSpec<'_>) -> Result<Id> {
         let name = if spec.label.is_empty() { spec.entry } else { spec.label };
-        let (subgroup_size, declared_ns) = {
+        let (target, declared_ns) = {
             let mut device = self.lock();
             let checked = contract::kernel(&device.settings.profile.info, spec);
             device.enforce("compile", checked)?;
             device.attempt(Call::Compile).map_err(|error| error.with_name(spec.label))?;
             let declared_ns = device.declared_ns(name).or(device.declared_ns(spec.entry));
-            (spec.subgroup_size.unwrap_or(device.settings.profile.info.subgroup_size), declared_ns)
+            let (settings, version) = (&device.settings, module.0.version);
+            (settings.profile.target(version, spec.subgroup_size, settings.seed), declared_ns)
         };
         let code = match &module.0.native {
             Some(kernel) => Code::Native(kernel.clone()),
             None => {
                 let bits = |constant: &Constant| (constant.id(), constant.value().bits());
                 let constants: Vec<_> = spec.constants.iter().map(bits).collect();
-                let program = Program::load(
-                    &module.0.words,
-                    spec.entry,
-                    &constants,
-                    Target::new(subgroup_size),
-                );
+                let program = Program::load(&module.0.words, spec.entry, &constants, target);
                 Code::Spirv(program.map_err(|error| refusal(name, &error))?)
             }
         };

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tidegate_core::{DeviceInfo, Feature, Format, FormatSupport, MemoryType, QueueInfo};
 use toml::Spanned;
 
-use super::Profile;
+use super::{Liberties, Profile};
 use crate::text::{Printable, toml_cause};
 
 const VERSION: u32 = 1;
@@ -39,7 +39,7 @@ impl fmt::Display for ProfileError {
 
 impl core::error::Error for ProfileError {}
 
-/// Declares the table for a type of the core, which may gain fields, with conversions both ways.
+/// Declares the table for a type that may gain fields, with conversions both ways.
 macro_rules! table {
     ($name:ident for $core:ty = $base:expr; $($field:ident: $ty:ty),* $(,)?) => {
         #[derive(Serialize, Deserialize)]
@@ -82,6 +82,12 @@ table! {
     Memory for MemoryType = MemoryType::device(0, 2 << 30);
     heap: u32, heap_bytes: u64, device_local: bool, host_visible: bool, coherent: bool, cached: bool,
 }
+table! {
+    Taken for Liberties = Profile::minimum().liberties;
+    any_subgroup_size: bool, varying_subgroups: bool, shuffled_lanes: bool, relaxed_precision: bool,
+    flushed_subnormals: bool, fused_multiply_add: bool, inexact_functions: bool,
+    always_interleaved: bool, starved_workgroups: bool,
+}
 
 type Names = Vec<Spanned<String>>;
 
@@ -105,6 +111,7 @@ struct File {
     strict_pools: bool,
     watchdog_ns: Option<u64>,
     limits: Limits,
+    liberties: Taken,
     formats: Formats,
     queues: Vec<Queue>,
     memory_types: Vec<Memory>,
@@ -138,6 +145,7 @@ impl File {
             strict_pools: profile.strict_pools,
             watchdog_ns: profile.watchdog_ns,
             limits: Limits::of(&profile.info),
+            liberties: Taken::of(&profile.liberties),
             formats: Formats {
                 storage: allowing(|support| support.storage),
                 sampled: allowing(|support| support.sampled),
@@ -170,6 +178,7 @@ impl File {
             max_allocations: self.max_allocations,
             strict_pools: self.strict_pools,
             watchdog_ns: self.watchdog_ns,
+            liberties: self.liberties.value(),
         })
     }
 }
@@ -202,11 +211,33 @@ fn described(error: impl ToString) -> ProfileError {
     ProfileError { line: None, cause: error.to_string() }
 }
 
+/// The first line of TOML or JSON that sets `key`, or opens a table of that name.
+pub(super) fn line_of(text: &str, key: &str) -> Option<usize> {
+    let sets = |line: &str| {
+        let code = line.split('#').next().unwrap_or_default();
+        code.match_indices(key).any(|(at, _)| {
+            let after = code[at + key.len()..].trim_start_matches(['"', '\'', ' ', '\t']);
+            !code[..at].ends_with(|letter: char| letter.is_alphanumeric() || letter == '_')
+                && after.starts_with(['=', ':', ']'])
+        })
+    };
+    text.lines().position(sets).map(|index| index + 1)
+}
+
 impl Profile {
+    /// This profile, if it passes its check. `line` finds a key in the file that it came from.
+    pub(super) fn checked(
+        self,
+        line: impl Fn(&str) -> Option<usize>,
+    ) -> Result<Self, ProfileError> {
+        let Some((error, keys)) = self.broken_rule() else { return Ok(self) };
+        Err(ProfileError { line: keys.split(' ').find_map(line), ..described(error) })
+    }
+
     /// Reads a profile from TOML. Only `version = 1` is required.
     ///
     /// # Errors
-    /// A text over 1 MiB; bad syntax, or an unknown version, key or name, with its line; or a profile
+    /// A text over 1 MiB; or, with its line, bad syntax, an unknown version, key or name, or a value
     /// that fails [`Self::check`].
     pub fn from_toml(text: &str) -> Result<Self, ProfileError> {
         if text.len() > MAX_BYTES {
@@ -220,8 +251,7 @@ impl Profile {
             return Err(error_at(text, Some(version.span()), &cause));
         }
         let profile = toml::from_str::<File>(text).map_err(malformed)?.profile(text)?;
-        profile.check().map_err(described)?;
-        Ok(profile)
+        profile.checked(|key| line_of(text, key))
     }
 
     /// The profile as TOML, with every key.

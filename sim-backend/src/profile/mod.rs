@@ -2,6 +2,10 @@
 
 #[cfg(feature = "toml")]
 pub(crate) mod file;
+mod liberties;
+mod real;
+
+pub use liberties::Liberties;
 
 use alloc::{string::String, vec, vec::Vec};
 use tidegate_core::backend::Backend;
@@ -14,6 +18,22 @@ const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 /// The simulator reorders commands, and its interpreter knows each pointer's variable in advance.
 const LACKING: [Feature; 2] = [Feature::SerialCommands, Feature::VariablePointers];
+
+/// The command line knows these by their positions, so a new one goes last.
+#[allow(clippy::type_complexity, reason = "a name and its constructor")]
+const BUILT_IN: [(&str, fn() -> Profile); 11] = [
+    ("minimum", Profile::minimum),
+    ("phone", Profile::phone),
+    ("discrete", Profile::discrete),
+    ("mali", Profile::mali),
+    ("adreno", Profile::adreno),
+    ("raspberry-pi", Profile::raspberry_pi),
+    ("apple", Profile::apple),
+    ("intel", Profile::intel),
+    ("amd", Profile::amd),
+    ("nvidia", Profile::nvidia),
+    ("hostile", Profile::hostile),
+];
 
 /// The device that a [`Sim`](crate::Sim) imitates. Start from a built-in one and set fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +57,8 @@ pub struct Profile {
     pub strict_pools: bool,
     /// How long one submission may run before the device is lost.
     pub watchdog_ns: Option<u64>,
+    /// What it does with the freedom that Vulkan gives it inside kernels.
+    pub liberties: Liberties,
 }
 
 impl Profile {
@@ -64,6 +86,7 @@ impl Profile {
             max_allocations: 4096,
             strict_pools: true,
             watchdog_ns: None,
+            liberties: Liberties::default(),
         }
     }
 
@@ -127,17 +150,38 @@ impl Profile {
             max_allocations: 4096,
             strict_pools: false,
             watchdog_ns: None,
+            liberties: Liberties::default(),
         }
+    }
+
+    /// The features and limits of [`Self::discrete`], with every liberty but starving a workgroup,
+    /// and subgroups of 4 to 128 by seed.
+    pub fn hostile() -> Self {
+        let liberties = Liberties {
+            any_subgroup_size: true,
+            shuffled_lanes: true,
+            always_interleaved: true,
+            ..Liberties::REAL
+        };
+        let mut hostile = Self::discrete();
+        hostile.info.max_workgroup_subgroups = 256;
+        Self { name: "hostile".into(), strict_pools: true, liberties, ..hostile }
     }
 
     /// The built-in profiles. A later release may add to them.
     pub fn all() -> Vec<Self> {
+        BUILT_IN.iter().map(|(_, make)| make()).collect()
+    }
+
+    /// `minimum`, `phone` and `discrete`: the built-in profiles that take no liberty. They differ in
+    /// all that a host program meets, so checks of one use them by default.
+    pub fn basic() -> Vec<Self> {
         vec![Self::minimum(), Self::phone(), Self::discrete()]
     }
 
     /// The built-in profile of this name.
     pub fn named(name: &str) -> Option<Self> {
-        Self::all().into_iter().find(|profile| profile.name == name)
+        BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, make)| make())
     }
 
     /// What `backend` says about its device, with native kernels added.
@@ -167,13 +211,19 @@ impl Profile {
     /// # Errors
     /// `Invalid`, with the rule that it breaks.
     pub fn check(&self) -> Result<()> {
-        let refuse = |template, name| Err(Error::new(ErrorKind::Invalid, template).with_name(name));
-        let info = &self.info;
+        self.broken_rule().map_or(Ok(()), |(error, _)| Err(error))
+    }
+
+    /// The first rule that it breaks, and the keys of a file that could be at fault, the likeliest
+    /// first and with spaces between.
+    fn broken_rule(&self) -> Option<(Error, &'static str)> {
+        let refuse = |template, name, keys| {
+            Some((Error::new(ErrorKind::Invalid, template).with_name(name), keys))
+        };
+        let (info, queues, types) = (&self.info, &self.queues, &self.memory_types);
         if info.features.has(Feature::SerialCommands) {
-            return refuse(
-                "the simulator reorders commands, so it cannot offer {name}",
-                "SerialCommands",
-            );
+            let template = "the simulator reorders commands, so it cannot offer {name}";
+            return refuse(template, "SerialCommands", "features");
         }
         let powers = [
             ("buffer_alignment", self.buffer_alignment),
@@ -185,35 +235,45 @@ impl Profile {
             ("min_subgroup_size", info.min_subgroup_size.into()),
             ("max_subgroup_size", info.max_subgroup_size.into()),
         ];
-        match powers.iter().find(|(_, value)| !value.is_power_of_two() || *value > GIB) {
-            Some((name, _)) => refuse("a profile's {name} is a power of two up to 2^30", name),
-            None => {
-                self.broken_rule().map_or(Ok(()), |rule| refuse("a profile needs {name}", rule))
-            }
+        if let Some(&(name, _)) = powers.iter().find(|(_, it)| !it.is_power_of_two() || *it > GIB) {
+            return refuse("a profile's {name} is a power of two up to 2^30", name, name);
         }
-    }
-
-    fn broken_rule(&self) -> Option<&'static str> {
-        let (info, queues, types) = (&self.info, &self.queues, &self.memory_types);
+        let needs = |rule, keys| refuse("a profile needs {name}", rule, keys);
+        if queues.len() > Self::MAX_QUEUES || types.len() > 32 {
+            let keys = if types.len() > 32 { "memory_types" } else { "queues" };
+            return needs("at most 8 queues and 32 memory types", keys);
+        }
         let sizes = [info.min_subgroup_size, info.subgroup_size, info.max_subgroup_size, 128];
         let family_agrees =
             |a: &QueueInfo| queues.iter().all(|b| a.family != b.family || a.compute == b.compute);
         let heap_agrees = |a: &MemoryType| {
             a.heap < 32 && types.iter().all(|b| a.heap != b.heap || a.heap_bytes == b.heap_bytes)
         };
-        if queues.len() > Self::MAX_QUEUES || types.len() > 32 {
-            return Some("at most 8 queues and 32 memory types");
-        }
         let timed = info.timestamp_bits > 0 || !info.features.has(Feature::Timestamps);
         let rules = [
-            (queues.first().is_some_and(|queue| queue.compute), "a first queue that computes"),
-            (queues.iter().all(family_agrees), "the queues of a family to be alike"),
-            (types.iter().any(|memory| memory.host_visible), "a host-visible memory type"),
-            (types.iter().all(heap_agrees), "heaps numbered below 32, each with one size"),
-            (sizes.is_sorted(), "min_subgroup_size <= subgroup_size <= max_subgroup_size <= 128"),
-            (timed && info.timestamp_bits <= 64, "1 to 64 timestamp_bits for Timestamps"),
-            (info.timestamp_period_fs > 0, "a timestamp_period_fs above 0"),
+            (queues.first().is_some_and(|it| it.compute), "a first queue that computes", "queues"),
+            (queues.iter().all(family_agrees), "the queues of a family to be alike", "queues"),
+            (types.iter().any(|it| it.host_visible), "a host-visible memory type", "memory_types"),
+            (
+                types.iter().all(heap_agrees),
+                "heaps numbered below 32, each with one size",
+                "memory_types",
+            ),
+            (
+                sizes.is_sorted(),
+                "min_subgroup_size <= subgroup_size <= max_subgroup_size <= 128",
+                match sizes {
+                    [_, _, 129..=u32::MAX, _] => "max_subgroup_size subgroup_size",
+                    _ => "subgroup_size min_subgroup_size",
+                },
+            ),
+            (
+                timed && info.timestamp_bits <= 64,
+                "1 to 64 timestamp_bits for Timestamps",
+                "timestamp_bits features",
+            ),
+            (info.timestamp_period_fs > 0, "a timestamp_period_fs above 0", "timestamp_period_fs"),
         ];
-        rules.iter().find(|(holds, _)| !holds).map(|&(_, rule)| rule)
+        rules.iter().find(|(holds, ..)| !holds).and_then(|&(_, rule, keys)| needs(rule, keys))
     }
 }

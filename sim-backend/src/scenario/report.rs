@@ -1,10 +1,10 @@
 //! What a run of a scenario showed, in terms of its steps.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use core::fmt;
 use tidegate_core::{Error, ProfileEntry};
 
-use crate::{Finding, FindingKind};
+use crate::{Allowance, DebugLine, Finding, FindingKind};
 
 /// A fault that a run showed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +47,10 @@ pub struct Report {
     /// Whether the model found commands that explicit ordering leaves unordered. It then judges no
     /// values, and the simulator's reports of the race are no problem.
     pub racy: bool,
+    /// How many of the simulator's findings each allowance covered.
+    pub allowed: BTreeMap<Allowance, u64>,
+    /// What kernels printed, as [`Probe::debug_lines`](crate::Probe::debug_lines) has it.
+    pub debug_lines: Vec<DebugLine>,
     /// For each step that ran, the last sequence number that was taken by its end.
     pub(super) sequences: Vec<u64>,
 }

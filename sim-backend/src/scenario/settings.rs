@@ -139,7 +139,10 @@ impl Simulator {
             Profile::all().into_iter().map(|profile| Sim::builder().profile(profile)).collect()
         });
         let name = self.profile.as_deref().unwrap_or("discrete");
-        let unknown = || format!("unknown profile {name:?}, expected minimum, phone or discrete");
+        let unknown = || {
+            let known: Vec<_> = BUILT_IN.iter().map(|it| &*it.profile.name).collect();
+            format!("unknown profile {name:?}, expected one of {}", known.join(", "))
+        };
         let builder = BUILT_IN.iter().find(|it| it.profile.name == name).ok_or_else(unknown)?;
         let builder = builder.clone().seed(self.seed);
         let schedule = self.schedule.as_ref().map(|text| text.parse::<Schedule>()).transpose();

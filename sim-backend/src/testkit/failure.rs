@@ -1,15 +1,19 @@
 //! Why a check failed, and its report, which ends with the command that repeats the run.
 
 use alloc::string::{String, ToString};
-use alloc::{format, vec::Vec};
+use alloc::{boxed::Box, format, vec::Vec};
 use core::fmt;
+use tidegate_core::Error;
 
+use super::Summary;
 use super::replay::Run;
 use crate::text::Printable;
-use crate::{Finding, FindingKind};
+use crate::{DebugLine, Finding, FindingKind, Probe};
 
 /// Later findings are often consequences of the first.
 const MAX_SHOWN: usize = 4;
+/// The last lines that kernels printed are those nearest to the fault.
+const MAX_DEBUG_LINES: usize = 20;
 
 /// Why a check failed: mostly, its first run that did. It prints as the full report.
 #[derive(Clone)]
@@ -18,32 +22,74 @@ pub struct Failure {
     findings: Vec<Finding>,
     /// What the program itself said, unless it only repeats a finding.
     ending: Option<String>,
-    /// The run's number from 1, what it was in words, and the text that replays it.
-    run: Option<alloc::boxed::Box<(u64, String, String)>>,
+    run: Option<Box<Failed>>,
+    summary: Box<Summary>,
+}
+
+/// The run at fault.
+#[derive(Clone)]
+struct Failed {
+    words: String,
+    replay: String,
+    error: Option<Error>,
+    debug_lines: Vec<DebugLine>,
 }
 
 impl Failure {
     /// A failure of the whole check rather than of one run.
     pub(super) fn of_check(kind: FindingKind, cause: String) -> Self {
-        Self { kind, findings: Vec::new(), ending: Some(cause), run: None }
+        let summary = Summary::new().into();
+        Self { kind, findings: Vec::new(), ending: Some(cause), run: None, summary }
     }
 
     pub(super) fn settings(cause: impl fmt::Display) -> Self {
         Self::of_check(FindingKind::Settings, format!("the check cannot run: {cause}"))
     }
 
+    pub(super) fn refused_everywhere(summary: &Summary) -> Self {
+        let reasons = summary.refusals.iter();
+        let reasons = reasons.map(|it| format!("\n  {}: {}", it.profile.printable(), it.reason));
+        let reasons: String = reasons.collect();
+        Self::settings(format_args!("every profile refuses it{reasons}")).after(summary)
+    }
+
     pub(super) fn of_run(
-        (number, run): (u64, &Run),
+        run: &Run,
+        probe: &Probe,
         kind: FindingKind,
-        findings: Vec<Finding>,
-        ending: Option<String>,
+        (ending, error): (Option<String>, Option<Error>),
     ) -> Self {
         let mut words = format!("seed {}, profile {}", run.seed, run.profile.name.printable());
         words += &match run.fault {
             Some(call) => format!(", with fallible backend call {call} failing"),
             None => format!(", schedule {}", run.schedule),
         };
-        Self { kind, findings, ending, run: Some((number, words, run.to_string()).into()) }
+        let failed =
+            Failed { words, replay: run.to_string(), error, debug_lines: probe.debug_lines() };
+        let summary = Summary::of_run(run, probe).into();
+        Self { kind, findings: probe.findings(), ending, run: Some(failed.into()), summary }
+    }
+
+    /// Puts the runs that passed before this failure.
+    pub(super) fn after(mut self, earlier: &Summary) -> Self {
+        let own = core::mem::replace(&mut *self.summary, earlier.clone());
+        self.summary.merge(own);
+        self
+    }
+
+    /// What the check had covered, up to and with the run that failed.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// tidegate's error that the program returned in that run, perhaps as the source of its own.
+    pub fn error(&self) -> Option<Error> {
+        self.run.as_ref()?.error
+    }
+
+    /// What kernels printed in that run.
+    pub fn debug_lines(&self) -> &[DebugLine] {
+        self.run.as_ref().map_or(&[], |run| &run.debug_lines)
     }
 
     /// The kind of the first finding. Without a finding it is `Stall`, `Panic`, `Error`,
@@ -60,7 +106,7 @@ impl Failure {
     /// The run, for `TIDEGATE_REPLAY` or [`Check::replay`](super::Check::replay); `None` if
     /// no one run is at fault.
     pub fn replay(&self) -> Option<&str> {
-        self.run.as_ref().map(|run| &*run.2)
+        self.run.as_ref().map(|run| &*run.replay)
     }
 }
 
@@ -75,12 +121,15 @@ pub fn shell_word(text: &str) -> String {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((number, words, replay)) = self.run.as_deref() else {
+        let Some(Failed { words, replay, debug_lines, .. }) = self.run.as_deref() else {
             return f.write_str(self.ending.as_deref().unwrap_or_default());
         };
-        writeln!(f, "run {number} failed ({words})\n")?;
+        writeln!(f, "run {} failed ({words})\n", self.summary.runs)?;
+        for line in &debug_lines[debug_lines.len().saturating_sub(MAX_DEBUG_LINES)..] {
+            writeln!(f, "{}", crate::debug::shown(line))?;
+        }
         for finding in self.findings.iter().take(MAX_SHOWN) {
-            writeln!(f, "{}: {}", finding.kind, finding.message)?;
+            writeln!(f, "{}: {}{}", finding.kind, finding.message, finding.details())?;
             finding.sites.iter().try_for_each(|site| writeln!(f, "  {site}"))?;
         }
         if self.findings.len() > MAX_SHOWN {

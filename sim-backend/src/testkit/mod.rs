@@ -15,29 +15,38 @@
 //! });
 //! ```
 //!
-//! [`Check`] chooses the seeds, the profiles and the [`Search`].
+//! [`Check`] chooses the seeds, the profiles and the [`Search`]. [`compare`] checks kernels: it runs
+//! them on every built-in profile, and compares what they give.
 
+mod compare;
 mod failure;
+mod output;
 mod plan;
 mod replay;
 mod runner;
 mod search;
+mod spread;
+mod summary;
 
+pub use compare::Outputs;
 pub use failure::Failure;
-pub use runner::Summary;
-pub use search::Search;
+pub use output::Output;
 #[doc(hidden)]
-pub use {failure::shell_word, replay::parse_seeds};
+pub use output::{float, from_le_bytes, show};
+pub use search::Search;
+pub use summary::{Refusal, Summary};
+#[doc(hidden)]
+pub use {failure::shell_word, replay::parse_seeds, spread::first_failing};
 
 use alloc::{boxed::Box, string::String, vec::Vec};
-use core::ops::Range;
+use core::{num::NonZeroUsize, ops::Range, sync::atomic::AtomicU64};
 
 use crate::{Finding, Profile, Sim, SimBuilder};
 
 /// What a program under test returns, so that `?` works on any error.
 pub type Outcome = Result<(), Box<dyn core::error::Error>>;
 
-/// Runs `program` with 100 seeds on each built-in profile.
+/// Runs `program` with 100 seeds on each [basic profile](Profile::basic).
 ///
 /// # Panics
 /// At the first run that has a finding, hangs, panics, returns an error, or drops its context with
@@ -45,6 +54,15 @@ pub type Outcome = Result<(), Box<dyn core::error::Error>>;
 #[track_caller]
 pub fn check(program: impl FnMut(Sim) -> Outcome) -> Summary {
     Check::new().run(program)
+}
+
+/// Runs `program` with 100 seeds on every built-in profile that takes it, and compares its outputs.
+///
+/// # Panics
+/// As [`Check::compare`] does.
+#[track_caller]
+pub fn compare(program: impl Fn(Sim) -> Outputs + Sync) -> Summary {
+    Check::new().compare(program)
 }
 
 /// Runs `program` once for each backend call that can fail, failing that call.
@@ -77,6 +95,10 @@ pub struct Check {
     replay: Option<String>,
     max_idle_queries: u64,
     allow_unfinished: bool,
+    tolerance: Option<f64>,
+    expected: Vec<Output>,
+    jobs: Option<NonZeroUsize>,
+    reads_environment: bool,
 }
 
 impl Default for Check {
@@ -89,6 +111,10 @@ impl Default for Check {
             replay: None,
             max_idle_queries: 100_000,
             allow_unfinished: false,
+            tolerance: None,
+            expected: Vec::new(),
+            jobs: None,
+            reads_environment: true,
         }
     }
 }
@@ -108,7 +134,8 @@ impl Check {
         Self { simulator, ..self }
     }
 
-    /// Sets the devices; the built-in ones by default. No two may have the same name.
+    /// Sets the devices: by default the [basic](Profile::basic) ones, and [all](Profile::all) for
+    /// [`Self::compare`]. No two may have the same name.
     pub fn profiles(self, profiles: impl IntoIterator<Item = Profile>) -> Self {
         Self { profiles: Some(profiles.into_iter().collect()), ..self }
     }
@@ -142,6 +169,29 @@ impl Check {
         Self { allow_unfinished, ..self }
     }
 
+    /// Sets how far two floats may differ in [`Self::compare`]: by this share of the larger, or of 1
+    /// if both are smaller. By default it is 0.001, and 0.01 for floats of under 32 bits.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Gives the right values of the output of this name, for [`Self::compare`].
+    pub fn expect(mut self, output: Output) -> Self {
+        self.expected.push(output);
+        self
+    }
+
+    /// Sets how many threads make the runs of [`Self::compare`]; one for each core by default.
+    pub fn jobs(self, jobs: NonZeroUsize) -> Self {
+        Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Leaves `TIDEGATE_SEEDS` and `TIDEGATE_REPLAY` unread, for a command whose flags say it all.
+    #[doc(hidden)]
+    pub fn ignore_environment(self) -> Self {
+        Self { reads_environment: false, ..self }
+    }
+
     /// Makes the runs.
     ///
     /// # Panics
@@ -162,5 +212,39 @@ impl Check {
     /// declared duration that no run used.
     pub fn try_run(&self, mut program: impl FnMut(Sim) -> Outcome) -> Result<Summary, Failure> {
         runner::run(self, &mut program)
+    }
+
+    /// Makes the runs on all cores, and compares each output with the [expected](Self::expect) one,
+    /// or else with the first run's: integers exactly, and floats by the [tolerance](Self::tolerance).
+    ///
+    /// A run that returns `Unsupported` or `TooLarge` is left out, and [listed](Summary::refusals).
+    ///
+    /// # Panics
+    /// With the report of the [`Failure`] that [`Self::try_compare`] would give.
+    #[track_caller]
+    pub fn compare(&self, program: impl Fn(Sim) -> Outputs + Sync) -> Summary {
+        match self.try_compare(program) {
+            Ok(summary) => summary,
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    /// Compares the runs up to the first that fails, which is the same for any number of threads.
+    ///
+    /// # Errors
+    /// As [`Self::try_run`]. `UnstableResult` or `WrongValue` for an output that differs, and
+    /// `Settings` if every profile refuses the program.
+    pub fn try_compare(&self, program: impl Fn(Sim) -> Outputs + Sync) -> Result<Summary, Failure> {
+        self.try_compare_counting(&AtomicU64::new(0), program)
+    }
+
+    /// [`Self::try_compare`], which counts its runs in `done` as it goes.
+    #[doc(hidden)]
+    pub fn try_compare_counting(
+        &self,
+        done: &AtomicU64,
+        program: impl Fn(Sim) -> Outputs + Sync,
+    ) -> Result<Summary, Failure> {
+        compare::run(self, &program, done)
     }
 }

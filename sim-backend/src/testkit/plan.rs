@@ -11,22 +11,25 @@ use crate::{Profile, Schedule};
 
 pub(super) const NO_RUN: &str = "it has no seed, no profile or a limit of 0 runs";
 
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name).filter(|value| !value.is_empty());
-    value.map(|value| value.to_string_lossy().into_owned())
-}
-
 fn conflict(setting: &str, method: &str) -> Failure {
     Failure::settings(format_args!("its simulator and `{method}` both set the {setting}; drop one"))
 }
 
 impl Check {
-    pub(super) fn planned_profiles(&self) -> Result<Vec<Profile>, Failure> {
+    fn variable(&self, name: &str) -> Option<String> {
+        let value = std::env::var_os(name).filter(|it| self.reads_environment && !it.is_empty());
+        value.map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub(super) fn planned_profiles(
+        &self,
+        usual: fn() -> Vec<Profile>,
+    ) -> Result<Vec<Profile>, Failure> {
         let profiles = match (&self.profiles, self.simulator.given.profile) {
             (Some(_), true) => return Err(conflict("profile", "profiles")),
             (Some(profiles), false) => profiles.clone(),
             (None, true) => vec![Profile::clone(&self.simulator.profile)],
-            (None, false) => Profile::all(),
+            (None, false) => usual(),
         };
         for (index, Profile { name, .. }) in profiles.iter().enumerate() {
             if profiles[..index].iter().any(|other| other.name.trim() == name.trim()) {
@@ -40,7 +43,8 @@ impl Check {
     }
 
     pub(super) fn planned_seeds(&self) -> Result<RangeInclusive<u64>, Failure> {
-        let Range { start, end } = match (&self.seeds, variable("TIDEGATE_SEEDS"), self.search) {
+        let Range { start, end } = match (&self.seeds, self.variable("TIDEGATE_SEEDS"), self.search)
+        {
             (Some(_), ..) if self.simulator.given.seed => return Err(conflict("seed", "seeds")),
             _ if self.simulator.given.seed => return Ok(self.simulator.seed..=self.simulator.seed),
             (Some(seeds), ..) => seeds.clone(),
@@ -64,7 +68,7 @@ impl Check {
 
     /// The one run to make. The variable reaches every check of a test, also those it is not meant for.
     pub(super) fn planned_replay(&self, profiles: &[Profile]) -> Result<Option<Run>, Failure> {
-        if let Some(text) = variable("TIDEGATE_REPLAY") {
+        if let Some(text) = self.variable("TIDEGATE_REPLAY") {
             match Run::parse(&text, profiles).map_err(Failure::settings)? {
                 Some(run) => return Ok(Some(run)),
                 None => std::eprintln!(

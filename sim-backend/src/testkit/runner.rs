@@ -2,42 +2,25 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{boxed::Box, format, string::String, vec::Vec};
-use core::{any::Any, error::Error as AnyError, panic::Location};
+use core::{any::Any, error::Error as AnyError};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tidegate_core::{Error, ErrorKind};
 
 use super::plan::NO_RUN;
 use super::replay::Run;
-use super::{Check, Failure, Outcome, Search};
+use super::{Check, Failure, Outcome, Search, Summary};
 use crate::device::watch::{Hung, Watch};
 use crate::text::Printable;
-use crate::{Finding, FindingKind, Probe, Sim};
-
-/// What a check that passed has covered.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// How often the program ran.
-    pub runs: u64,
-    /// False if an exhaustive search reached its limit with schedules left to try, which only
-    /// [`Check::allow_unfinished`] lets pass, or made only the run of a replay.
-    pub finished: bool,
-    /// With [`SimBuilder::list_dependencies`](crate::SimBuilder::list_dependencies): one for each
-    /// pair of calls that the default ordering ordered in any run.
-    pub added_dependencies: Vec<Finding>,
-}
+use crate::{Finding, FindingKind, Probe, Profile, Sim};
 
 type Program<'a> = &'a mut dyn FnMut(Sim) -> Outcome;
 /// How many buffers and images of each label a run left.
 type Left = BTreeMap<&'static str, u64>;
-/// The label and place of each call of a finding.
-type Calls = Vec<(&'static str, Option<Location<'static>>)>;
 
 struct Runner<'a> {
     check: &'a Check,
     program: Program<'a>,
     summary: Summary,
-    listed: BTreeSet<Calls>,
     /// The most choices that a run has made.
     choices: u64,
     /// The names of the declared durations that no run has used.
@@ -45,11 +28,12 @@ struct Runner<'a> {
 }
 
 pub(super) fn run<'a>(check: &'a Check, program: Program<'a>) -> Result<Summary, Failure> {
-    let summary = Summary { runs: 0, finished: true, added_dependencies: Vec::new() };
+    if check.tolerance.is_some() || !check.expected.is_empty() {
+        return Err(Failure::settings("only `compare` takes a tolerance or expected outputs"));
+    }
     let untimed = check.simulator.durations_ns.keys().map(String::as_str).collect();
-    let mut runner =
-        Runner { check, program, summary, listed: BTreeSet::new(), choices: 0, untimed };
-    let profiles = check.planned_profiles()?;
+    let mut runner = Runner { check, program, summary: Summary::new(), choices: 0, untimed };
+    let profiles = check.planned_profiles(Profile::basic)?;
     if let Some(run) = check.planned_replay(&profiles)? {
         runner.replay(run)?;
         return Ok(runner.summary);
@@ -75,15 +59,7 @@ impl Runner<'_> {
         if runs == 0 {
             return Err(Failure::settings(NO_RUN));
         }
-        if !self.untimed.is_empty() {
-            let names: Vec<_> =
-                self.untimed.iter().map(|it| format!("`{}`", it.printable())).collect();
-            let cause = format!(
-                "a duration is declared for {}, but no run had a command or kernel of that name",
-                names.join(", ")
-            );
-            return Err(Failure::of_check(FindingKind::Settings, cause));
-        }
+        refuse_unused_durations(self.untimed)?;
         if !self.summary.finished && !self.check.allow_unfinished {
             let cause = format!(
                 "the exhaustive search did not finish: {runs} runs passed, and schedules are left to \
@@ -123,16 +99,34 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// Makes one run. A run with a fault is given what the run without it left unfreed.
     fn attempt(&mut self, run: &Run, usual: Option<&Left>) -> Result<Probe, Failure> {
-        let mut settings = self.check.simulator.clone().seed(run.seed);
+        let attempt = self.check.attempt(run, usual, self.summary.runs == 0, self.program);
+        let probe = attempt.map_err(|failure| failure.after(&self.summary))?;
+        self.untimed.retain(|name| !was_timed(&probe, name));
+        self.choices = self.choices.max(probe.counters().choices);
+        self.summary.merge(Summary::of_run(run, &probe));
+        Ok(probe)
+    }
+}
+
+impl Check {
+    /// Makes one run. A run with a fault is given what the run without it left unfreed. Kernels print
+    /// only if it `echoes`, since hundreds of runs would print the same.
+    pub(super) fn attempt(
+        &self,
+        run: &Run,
+        usual: Option<&Left>,
+        echoes: bool,
+        program: Program<'_>,
+    ) -> Result<Probe, Failure> {
+        let mut settings = self.simulator.clone().seed(run.seed);
         settings = settings.profile(run.profile.clone()).schedule(run.schedule.clone());
         settings.faults.failing_call = run.fault.or(settings.faults.failing_call);
-        let sim = settings.build().map_err(Failure::settings)?;
+        settings.echoes &= echoes;
+        let sim = settings.into_sim().map_err(Failure::settings)?;
         let probe = sim.probe();
-        probe.0.lock().watch = Some(Watch::new(self.check.max_idle_queries));
-        self.summary.runs += 1;
-        let ended = catch_unwind(AssertUnwindSafe(|| (self.program)(sim)));
+        probe.0.lock().watch = Some(Watch::new(self.max_idle_queries));
+        let ended = catch_unwind(AssertUnwindSafe(|| program(sim)));
 
         if let (Some(usual), Ok(_)) = (usual, &ended) {
             report_leaks(&probe, usual);
@@ -140,24 +134,39 @@ impl Runner<'_> {
         if let Ok(Ok(())) = ended {
             report_discarded(&probe);
         }
-        let (findings, counters) = (probe.findings(), probe.counters());
-        let may_fail = run.fault.is_some() && counters.faults > 0;
+        let findings = probe.findings();
+        let may_fail = run.fault.is_some() && probe.counters().faults > 0;
+        let error = ended.as_ref().ok().and_then(|it| our_error(&**it.as_ref().err()?));
         let (fault, ending) = judge(ended, may_fail, !findings.is_empty());
-        if let Some(kind) = findings.first().map(|finding| finding.kind).or(fault) {
-            return Err(Failure::of_run((self.summary.runs, run), kind, findings, ending));
+        match findings.first().map(|finding| finding.kind).or(fault) {
+            Some(kind) => Err(Failure::of_run(run, &probe, kind, (ending, error))),
+            None => Ok(probe),
         }
-        if let Some(watch) = &probe.0.lock().watch {
-            self.untimed.retain(|&name| !watch.timed.contains(name));
-        }
-        self.choices = self.choices.max(counters.choices);
-        for added in probe.added_dependencies() {
-            let calls = added.sites.iter().map(|site| (site.label, site.location));
-            if self.listed.insert(calls.collect()) {
-                self.summary.added_dependencies.push(added);
-            }
-        }
-        Ok(probe)
     }
+}
+
+pub(super) fn was_timed(probe: &Probe, name: &str) -> bool {
+    probe.0.lock().watch.as_ref().is_some_and(|watch| watch.timed.contains(name))
+}
+
+pub(super) fn refuse_unused_durations<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+) -> Result<(), Failure> {
+    let names: Vec<_> = names.into_iter().map(|it| format!("`{}`", it.printable())).collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let cause = format!(
+        "a duration is declared for {}, but no run had a command or kernel of that name",
+        names.join(", ")
+    );
+    Err(Failure::of_check(FindingKind::Settings, cause))
+}
+
+/// tidegate's error that `error` is, or has as a source.
+pub(super) fn our_error(error: &(dyn AnyError + 'static)) -> Option<Error> {
+    let mut causes = core::iter::successors(Some(error), |&it| it.source());
+    causes.find_map(|cause| cause.downcast_ref().copied())
 }
 
 fn left(probe: &Probe) -> Left {
@@ -211,8 +220,7 @@ fn judge(
             return (Some(FindingKind::Panic), Some(format!("the program panicked: {text}")));
         }
     };
-    let mut causes = core::iter::successors(Some::<&dyn AnyError>(&*error), |&it| it.source());
-    match causes.find_map(|cause| cause.downcast_ref().map(Error::kind)) {
+    match our_error(&*error).map(|ours| ours.kind()) {
         Some(ErrorKind::Finding) => {
             (Some(FindingKind::Error), (!has_findings).then(|| format!("{error}")))
         }

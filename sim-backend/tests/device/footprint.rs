@@ -126,7 +126,7 @@ fn a_gibibyte_that_is_barely_used_costs_little() {
         let line = status.lines().find(|line| line.starts_with("VmRSS")).unwrap();
         line.split_whitespace().nth(1).unwrap().parse::<i64>().unwrap()
     };
-    for profile in Profile::all() {
+    for profile in Profile::basic() {
         let (before, name) = (resident_kib(), profile.name.clone());
         let mut gpu = open(profile);
         let (kernel, buffer) = (

@@ -5,7 +5,9 @@ use tidegate_sim::{Profile, Sim};
 #[test]
 fn capturing_a_simulator_gives_its_profile_back() {
     for profile in Profile::all() {
-        let captured = Profile::capture(&Sim::builder().profile(profile.clone()).build().unwrap());
+        // The seed with which `hostile` has its nominal subgroup size.
+        let sim = Sim::builder().seed(3).profile(profile.clone()).build().unwrap();
+        let captured = Profile::capture(&sim);
         let told = |all: Profile| (all.name, all.info, all.queues, all.memory_types, all.formats);
         assert_eq!(Profile::named(&profile.name).as_ref(), Some(&profile));
         assert_eq!(told(captured), told(profile));
@@ -60,7 +62,7 @@ fn a_mistake_in_toml_is_named_with_its_line() {
         ("version = 1\nfeatures = [\n'Int9']", "\"Int9\" is not one of", "line 3"),
         ("version = 1\nmax_allocations = -1", "expected u32", "line 2"),
         ("version = 1\nname\u{a0}= 'x'", "U+00A0", "line 2"),
-        ("version = 1\nqueues = []", "a first queue", ""),
+        ("version = 1\nqueues = []", "a first queue", "line 2"),
         (&"#".repeat(2 << 20), "at most 1 MiB", ""),
     ];
     for (text, cause, line) in cases {

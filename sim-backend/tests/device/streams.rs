@@ -42,7 +42,7 @@ impl Program {
 #[track_caller]
 fn twins(case: impl Fn(&mut Program, bool) -> Result<()>) -> Finding {
     let mut last = None;
-    for profile in Profile::all() {
+    for profile in Profile::basic() {
         for (seed, repaired) in (0..4).flat_map(|seed| [(seed, true), (seed, false)]) {
             let mut program =
                 Program::new(&Sim::builder().profile(profile.clone()).seed(seed), Policy::Explicit);
@@ -250,7 +250,7 @@ fn random_program(p: &mut Program, mut state: u64) -> bool {
 
 #[test]
 fn random_programs_are_reported_exactly_when_they_race() {
-    let (profiles, mut racy) = (Profile::all(), 0);
+    let (profiles, mut racy) = (Profile::basic(), 0);
     for seed in 0..1500 {
         let settings = Sim::builder().seed(seed).profile(profiles[seed as usize % 3].clone());
         let mut program = Program::new(&settings, Policy::Explicit);

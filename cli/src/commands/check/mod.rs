@@ -1,25 +1,44 @@
-//! `tidegate check`: many simulated runs of a scenario, and the report of the first that fails.
+//! `tidegate check`: many simulated runs of a kernel or a scenario. This file has the flags of both.
 
+mod kernel;
+mod scenario;
 mod search;
 mod shrink;
+mod types;
 
-use crate::report::{Report, Result, bad_input, note};
-use crate::scenario::{Fault, File};
-use crate::target::{self, BackendChoice};
-use crate::{files, timeline};
-use search::Plan;
-use serde_json::json;
+use crate::checks::CheckArgs;
+use crate::commands::run::{DATA_HELP, LaunchArgs, assignment};
+use crate::files;
+use crate::kernel::KernelArgs;
+use crate::report::{Report, Result, bad_input};
+use crate::target::BackendChoice;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
-use tidegate::sim::{Profile, Schedule, SimBuilder, testkit};
+use tidegate::Slot;
+use tidegate::sim::{Schedule, testkit};
 
 const DEFAULT_SEEDS: Range<u64> = 0..100;
+/// The flags that choose runs or write files, and so have no place in the command for one run.
+const NOT_REPLAYED: [&str; 11] = [
+    "--seeds",
+    "--seed",
+    "--backend",
+    "--device",
+    "--schedule",
+    "--jobs",
+    "--trace",
+    "--save",
+    "--out",
+    "--expect",
+    "--tolerance",
+];
 
 #[derive(clap::Args)]
+#[command(after_help = DATA_HELP, mut_arg("kernel", |file| {
+    file.value_name("KERNEL|SCENARIO").help("A SPIR-V module, a .wgsl file, or a scenario's .toml file")
+}))]
 pub struct Args {
-    /// A scenario's .toml file
-    scenario: PathBuf,
     /// How many seeds to try, or which: from A up to but not including B [default: 100]
     #[arg(long, value_name = "N|A..B", value_parser = testkit::parse_seeds)]
     seeds: Option<Range<u64>>,
@@ -29,104 +48,103 @@ pub struct Args {
     /// Checking needs the simulator, so this is sim or auto
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     backend: BackendChoice,
-    /// A simulator profile, or a profile's .toml file [default: each built-in one]
+    /// A profile, its .toml file, or vulkaninfo's .json file [default: every built-in one for a
+    /// kernel; minimum, phone and discrete for a scenario]
     #[arg(long, value_name = "INDEX|NAME")]
     device: Option<String>,
-    /// random or pct:DEPTH:STEPS [default: each in turn]
-    #[arg(long)]
-    schedule: Option<Schedule>,
     /// How many threads make runs [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Writes the failing run's timeline, with the steps of each finding marked
+    /// Writes a timeline: of a kernel's first run, or of a scenario's failing run with the steps of
+    /// each finding marked
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// random or pct:DEPTH:STEPS [default: each in turn]
+    #[arg(long, help_heading = "For a scenario")]
+    schedule: Option<Schedule>,
     /// Shrinks a failure to its fewest steps, and writes that scenario
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = "For a scenario")]
     save: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "For a kernel")]
+    file: KernelArgs,
+    #[command(flatten)]
+    launch: LaunchArgs,
+    /// The values that the binding must hold after every run
+    #[arg(long, value_name = "[SET.]BINDING=DATA", value_parser = assignment::<String>)]
+    expect: Vec<(Slot, String)>,
+    /// How far two floats may differ, as a share of the larger, or of 1 if both are smaller
+    /// [default: 0.001, and 0.01 for 16 bits]
+    #[arg(long, value_name = "SHARE", value_parser = tolerance, allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    #[command(flatten)]
+    checks: CheckArgs,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let share = text.trim().parse().ok().filter(|share| (0.0..f64::INFINITY).contains(share));
+    share.ok_or("expected a number from 0, such as 1e-5")
 }
 
 pub fn execute(args: &Args) -> Result<Report> {
     if args.backend == BackendChoice::Vulkan {
-        return Err(bad_input("`check` needs the simulator; `play` runs a scenario on Vulkan"));
+        return Err(bad_input("`check` needs the simulator; `run` and `play` work on Vulkan"));
     }
-    let file = File::read(&args.scenario, &[args.trace.as_deref(), args.save.as_deref()])?;
-    let plan = args.plan(&file)?;
-    let found = search::run(&file, plan)?;
-    let (seeds, runs) = (found.plan.seeds_text(), found.runs);
-    let profiles: Vec<_> = found.plan.profiles.iter().map(|it| it.name.as_str()).collect();
-    let mut report = match &found.failure {
-        Some((run, faults)) => explain(args, &file, run, faults, found.passing.as_ref())?,
-        None => {
-            let mut report = file.report(&[], None);
-            report.text =
-                format!("no findings in {runs} runs: {seeds} on {}\n", profiles.join(", "));
-            if args.trace.is_some() || args.save.is_some() {
-                note("no run failed, so no file is written");
-            }
-            report
+    let is = |extension| files::has_extension(&args.file.kernel, extension);
+    let looks_like_a_kernel = ["spv", "wgsl", "comp", "glsl", "hlsl", "spvasm"].into_iter().any(is);
+    match args.kernel_flag() {
+        Some(flag) if is("toml") => {
+            Err(bad_input(format_args!("{flag} is for kernels, and this is a scenario")))
         }
-    };
-    (report.json["runs"], report.json["profiles"]) = (runs.into(), profiles.into());
-    Ok(report)
+        None if !looks_like_a_kernel => scenario::execute(args),
+        _ => kernel::execute(args),
+    }
 }
 
 impl Args {
-    fn plan(&self, file: &File) -> Result<Plan> {
-        let seeds = self.seeds.clone().unwrap_or(DEFAULT_SEEDS);
-        let profiles = match &self.device {
-            Some(device) => vec![target::profile(Some(device))?],
-            None => Profile::all().into_iter().rev().collect(),
-        };
-        let is_narrowed = self.seeds.is_some()
-            || self.seed.is_some()
-            || self.device.is_some()
-            || self.schedule.is_some();
-        let cores = || std::thread::available_parallelism().ok();
-        Ok(Plan {
-            own: (!is_narrowed).then(|| file.scenario.sim()),
-            first_seed: self.seed.unwrap_or(seeds.start),
-            seeds: self.seed.map_or(seeds.end - seeds.start, |_| 1),
-            profiles,
-            schedule: self.schedule.clone(),
-            steps: file.scenario.len() as u64,
-            jobs: self.jobs.or_else(cores).map_or(1, NonZeroUsize::get),
-        })
+    /// A given flag that only a kernel takes.
+    fn kernel_flag(&self) -> Option<&'static str> {
+        let own = [
+            ("--entry", self.file.entry.is_some()),
+            ("--spec", !self.file.spec.is_empty()),
+            ("--expect", !self.expect.is_empty()),
+            ("--tolerance", self.tolerance.is_some()),
+        ];
+        self.launch.given().into_iter().chain(own).find(|(_, is_given)| *is_given).map(|it| it.0)
     }
 
-    /// The command that makes `run` again.
-    fn replay(&self, run: &SimBuilder) -> String {
-        let path = testkit::shell_word(&self.scenario.to_string_lossy());
-        let device =
-            testkit::shell_word(self.device.as_deref().unwrap_or(&run.current_profile().name));
-        let (seed, schedule) = (run.current_seed(), run.current_schedule());
-        format!(
-            "tidegate play {path} --backend sim --device {device} --seed {seed} --schedule {schedule}"
-        )
+    fn seed_range(&self) -> Range<u64> {
+        self.seeds.clone().unwrap_or(DEFAULT_SEEDS)
+    }
+
+    fn first_seed(&self) -> u64 {
+        self.seed.unwrap_or(self.seed_range().start)
+    }
+
+    fn seed_count(&self) -> u64 {
+        self.seed.map_or(self.seed_range().end - self.seed_range().start, |_| 1)
+    }
+
+    /// The line that makes one run again: the user's own, with `command` in place of `check`.
+    fn replay(&self, command: &str, profile: &str, seed: u64) -> String {
+        let mut given = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        let mut words = vec!["tidegate".to_string(), command.into()];
+        given.by_ref().skip(1).find(|word| word == "check");
+        while let Some(word) = given.next() {
+            let (flag, has_value) = word.split_once('=').map_or((&*word, false), |it| (it.0, true));
+            match NOT_REPLAYED.contains(&flag) {
+                true if !has_value => drop(given.next()),
+                false if !matches!(flag, "--json" | "--") => words.push(testkit::shell_word(&word)),
+                _ => {}
+            }
+        }
+        let device = testkit::shell_word(self.device.as_deref().unwrap_or(profile));
+        format!("{} --backend sim --device {device} --seed {seed}", words.join(" "))
     }
 }
 
-/// Reports a failing run, and writes the files that were asked for.
-fn explain(
-    args: &Args,
-    file: &File,
-    run: &SimBuilder,
-    faults: &[Fault],
-    passing: Option<&SimBuilder>,
-) -> Result<Report> {
-    let (mut report, mut outputs) = (file.report(faults, Some(run)), Vec::new());
-    report.text += &format!("to repeat this run: {}\n", args.replay(run));
-    report.json["replay"] = args.replay(run).into();
-    if let Some(path) = args.trace.as_deref() {
-        outputs.push((path, timeline::simulate(&file.scenario, run, faults)?));
+fn seeds_text(first: u64, count: u64) -> String {
+    match count {
+        1 => format!("seed {first}"),
+        _ => format!("seeds {first}..{}", first + count),
     }
-    if let Some(path) = args.save.as_deref() {
-        let shrunk = shrink::for_saving(file, path, run, &faults[0], passing)?;
-        let (before, after) = (file.scenario.len(), shrunk.len());
-        report.text += &format!("shrunk from {before} steps to {after}: {}\n", path.display());
-        report.json["saved"] = json!({ "file": path.to_string_lossy(), "steps": after });
-        outputs.push((path, shrunk.to_toml()));
-    }
-    let outputs: Vec<_> = outputs.iter().map(|(path, it)| (*path, vec![it.as_bytes()])).collect();
-    files::write_all(&outputs).map(|()| report)
 }

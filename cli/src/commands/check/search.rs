@@ -1,20 +1,21 @@
-//! Spreads a check's runs over threads. The failure that it reports is the first in the plan's
-//! order, however many threads there are.
+//! The runs of a scenario's check. The failure that it reports is the first in the plan's order,
+//! however many threads there are.
 
 use crate::progress;
 use crate::report::{Result, Status, note};
 use crate::scenario::{Fault, File};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{ops::Range, panic, thread};
-use tidegate::Sim;
-use tidegate::sim::testkit::Search;
-use tidegate::sim::{Profile, Schedule, SimBuilder};
+use tidegate::sim::testkit::{self, Search};
+use tidegate::sim::{Allowance, Profile, Schedule, SimBuilder};
 
-/// More threads than this only take memory.
-const MAX_JOBS: usize = 1024;
+type Allowed = BTreeMap<Allowance, u64>;
 
 /// The runs to make: each seed in turn, on each profile.
 pub struct Plan {
+    /// What all runs have in common.
+    pub settings: SimBuilder,
     /// The run that the scenario names, which is tried first.
     pub own: Option<SimBuilder>,
     pub first_seed: u64,
@@ -22,7 +23,7 @@ pub struct Plan {
     pub profiles: Vec<Profile>,
     pub schedule: Option<Schedule>,
     pub steps: u64,
-    pub jobs: usize,
+    pub jobs: Option<NonZeroUsize>,
 }
 
 pub struct Found {
@@ -33,16 +34,10 @@ pub struct Found {
     pub failure: Option<(SimBuilder, Vec<Fault>)>,
     /// A run without a fault.
     pub passing: Option<SimBuilder>,
+    pub allowed: Allowed,
 }
 
 impl Plan {
-    pub fn seeds_text(&self) -> String {
-        match self.seeds {
-            1 => format!("seed {}", self.first_seed),
-            count => format!("seeds {}..{}", self.first_seed, self.first_seed + count),
-        }
-    }
-
     fn len(&self) -> u64 {
         self.seeds.saturating_mul(self.profiles.len() as u64)
     }
@@ -51,7 +46,7 @@ impl Plan {
     fn run(&self, seed: u64, profile: &Profile) -> SimBuilder {
         let mixed = || Search::Mixed.schedule(seed, self.steps);
         let schedule = self.schedule.clone().unwrap_or_else(mixed);
-        Sim::builder().seed(seed).profile(profile.clone()).schedule(schedule)
+        self.settings.clone().seed(seed).profile(profile.clone()).schedule(schedule)
     }
 
     fn nth(&self, index: u64) -> SimBuilder {
@@ -60,8 +55,13 @@ impl Plan {
     }
 }
 
-fn attempt(file: &File, run: &SimBuilder) -> Result<Vec<Fault>> {
-    file.faults(&file.scenario.simulate_on(run), true)
+fn attempt(file: &File, run: &SimBuilder) -> Result<(Vec<Fault>, Allowed)> {
+    let played = file.scenario.simulate_on(run);
+    Ok((file.faults(&played, true)?, played.allowed))
+}
+
+fn add(all: &mut Allowed, more: Allowed) {
+    more.into_iter().for_each(|(allowance, count)| *all.entry(allowance).or_default() += count);
 }
 
 /// Whether two runs are the same; both are on built-in profiles.
@@ -74,25 +74,27 @@ pub fn run(file: &File, mut plan: Plan) -> Result<Found> {
     let own = plan.own.take().filter(|own| !is_same(own, &plan.nth(0)));
     let total = plan.len().saturating_add(own.is_some().into());
     progress::show("runs", Some(total), |done| {
-        let mut found = Found { plan, runs: 0, failure: None, passing: None };
+        let mut found =
+            Found { plan, runs: 0, failure: None, passing: None, allowed: Allowed::new() };
         if let Some(own) = own {
             found.count(attempt(file, &own)?, own, done);
         }
         found.try_profiles(file, done)?;
         if found.failure.is_none() {
-            let rest = found.plan.profiles.len() as u64..found.plan.len();
-            let first = first_failing(file, &found.plan, rest.clone(), done);
-            found.runs += first.as_ref().map_or(rest.end, |(index, _)| *index) - rest.start;
-            if let Some((index, faults)) = first {
-                found.count(faults?, found.plan.nth(index), done);
-            }
+            found.try_the_rest(file, done)?;
         }
         Ok(found)
     })
 }
 
 impl Found {
-    fn count(&mut self, faults: Vec<Fault>, run: SimBuilder, done: &AtomicU64) {
+    fn count(
+        &mut self,
+        (faults, allowed): (Vec<Fault>, Allowed),
+        run: SimBuilder,
+        done: &AtomicU64,
+    ) {
+        add(&mut self.allowed, allowed);
         self.runs += 1;
         done.fetch_add(1, Relaxed);
         match faults.is_empty() {
@@ -108,7 +110,7 @@ impl Found {
         for profile in self.plan.profiles.clone() {
             let run = self.plan.run(self.plan.first_seed, &profile);
             match self.failure.is_none().then(|| attempt(file, &run)) {
-                Some(Ok(faults)) => self.count(faults, run, done),
+                Some(Ok(ran)) => self.count(ran, run, done),
                 Some(Err(refusal)) if refusal.status == Status::BadInput => {
                     refusals.push((profile.name, refusal));
                 }
@@ -126,33 +128,22 @@ impl Found {
         }
         Ok(())
     }
-}
 
-/// Threads take the runs in order, so all before a failure end, and the lowest failure is the first.
-fn first_failing(
-    file: &File,
-    plan: &Plan,
-    runs: Range<u64>,
-    done: &AtomicU64,
-) -> Option<(u64, Result<Vec<Fault>>)> {
-    let (next, end) = (AtomicU64::new(runs.start), AtomicU64::new(runs.end));
-    let work = || loop {
-        let index = Some(next.fetch_add(1, Relaxed)).filter(|&index| index < end.load(Relaxed))?;
-        let faults = attempt(file, &plan.nth(index));
-        if !faults.as_ref().is_ok_and(Vec::is_empty) {
-            end.fetch_min(index, Relaxed);
-            return Some((index, faults));
-        }
-        done.fetch_add(1, Relaxed);
-    };
-    thread::scope(|scope| {
-        // If the system refuses a thread, the others do its share.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-        let others: Vec<_> = (1..plan.jobs.min(MAX_JOBS)).map_while(spawn).collect();
-        let own = work();
-        let join = |thread: thread::ScopedJoinHandle<'_, _>| {
-            thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    fn try_the_rest(&mut self, file: &File, done: &AtomicU64) -> Result<()> {
+        let plan = &self.plan;
+        let attempt = |index| match attempt(file, &plan.nth(index)) {
+            Ok((faults, allowed)) if faults.is_empty() => Ok(allowed),
+            failed => Err(failed),
         };
-        others.into_iter().filter_map(join).chain(own).min_by_key(|(index, _)| *index)
-    })
+        let passed = |allowed| {
+            add(&mut self.allowed, allowed);
+            self.runs += 1;
+            done.fetch_add(1, Relaxed);
+        };
+        let rest = plan.profiles.len() as u64..plan.len();
+        if let Some((index, failed)) = testkit::first_failing(rest, plan.jobs, attempt, passed) {
+            self.count(failed?, self.plan.nth(index), done);
+        }
+        Ok(())
+    }
 }

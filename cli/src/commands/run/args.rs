@@ -1,35 +1,25 @@
 //! The flags of `run`, and the checks that need neither the kernel nor a device.
 
+use super::images::{self, ImageArg};
+use crate::checks::CheckArgs;
 use crate::kernel::KernelArgs;
-use crate::report::{About, Result, bad_input};
-use crate::target::TargetArgs;
+use crate::report::{Result, bad_input};
+use crate::target::{TargetArgs, profile_file};
 use crate::{files, slot, value};
-use std::path::PathBuf;
-use tidegate::sim::SimBuilder;
-use tidegate::{ScalarType, Sim, Slot};
+use std::path::{Path, PathBuf};
+use tidegate::{Sampler, ScalarType, Slot};
+
+pub const DATA_HELP: &str = "DATA is a file of raw bytes, a .npy file, zeros:BYTES, or values such \
+    as f32:1,2.5,3 (join several with +).\nTYPE is one of u8, u16, u32, u64, i8, i16, i32, i64, \
+    f16, f32, f64 and bool.";
 
 #[derive(clap::Args)]
-#[command(after_help = "DATA is a file of raw bytes, a .npy file, zeros:BYTES, or values such as \
-    f32:1,2.5,3 (join several with +).\nTYPE is one of u8, u16, u32, u64, i8, i16, i32, i64, \
-    f16, f32, f64 and bool.")]
+#[command(after_help = DATA_HELP, mut_arg("groups", |groups| groups.required(true)))]
 pub struct Args {
     #[command(flatten)]
     pub kernel: KernelArgs,
-    /// Workgroups on each axis
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups)]
-    pub groups: [u32; 3],
-    /// The push constants
-    #[arg(long, value_name = "DATA")]
-    pub push: Option<String>,
-    /// A storage or uniform buffer, as the kernel declares it
-    #[arg(long, value_name = "[SET.]BINDING=DATA", value_parser = assignment::<String>)]
-    pub bind: Vec<(Slot, String)>,
-    /// Writes that buffer after a successful run, as an array if FILE ends in .npy
-    #[arg(long, value_name = "[SET.]BINDING=FILE", value_parser = assignment::<PathBuf>)]
-    pub out: Vec<(Slot, PathBuf)>,
-    /// Shows that buffer's values
-    #[arg(long, value_name = "[SET.]BINDING:TYPE", value_parser = typed_slot)]
-    pub print: Vec<(Slot, ScalarType)>,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
     #[command(flatten)]
     pub target: TargetArgs,
     /// Writes a timeline that Perfetto opens
@@ -37,13 +27,35 @@ pub struct Args {
     pub trace: Option<PathBuf>,
     /// The seed of the simulator's choices
     #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// Turns off the simulator's checks inside the kernel
-    #[arg(long)]
-    pub no_checks: bool,
-    /// Operations that one simulated workgroup may take before it counts as endless
-    #[arg(long, value_name = "N")]
-    step_limit: Option<u64>,
+    pub seed: u64,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+}
+
+/// The grid, inputs and outputs of a dispatch.
+#[derive(clap::Args)]
+pub struct LaunchArgs {
+    /// Workgroups on each axis
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups)]
+    pub groups: Option<[u32; 3]>,
+    /// The push constants
+    #[arg(long, value_name = "DATA")]
+    pub push: Option<String>,
+    /// A buffer or the texels of an image, as the kernel declares it
+    #[arg(long, value_name = "[SET.]BINDING=DATA", value_parser = assignment::<String>)]
+    pub bind: Vec<(Slot, String)>,
+    /// The size of an image, and its format if the kernel declares none; zeros without --bind
+    #[arg(long, value_name = "[SET.]BINDING=WxH[xD][:FORMAT]", value_parser = images::parse_image)]
+    pub image: Vec<(Slot, ImageArg)>,
+    /// A sampler: nearest or linear, then clamp, zero, repeat or mirror [default: nearest,clamp]
+    #[arg(long, value_name = "[SET.]BINDING=FILTER[,EDGE]", value_parser = images::parse_sampler)]
+    pub sampler: Vec<(Slot, Sampler)>,
+    /// Writes that binding after a successful run, as an array if FILE ends in .npy
+    #[arg(long, value_name = "[SET.]BINDING=FILE", value_parser = assignment::<PathBuf>)]
+    pub out: Vec<(Slot, PathBuf)>,
+    /// Shows that binding's values
+    #[arg(long, value_name = "[SET.]BINDING:TYPE", value_parser = typed_slot)]
+    pub print: Vec<(Slot, ScalarType)>,
 }
 
 fn groups(text: &str) -> Result<[u32; 3], &'static str> {
@@ -55,7 +67,7 @@ fn groups(text: &str) -> Result<[u32; 3], &'static str> {
     }
 }
 
-fn assignment<T: From<String>>(text: &str) -> Result<(Slot, T), String> {
+pub fn assignment<T: From<String>>(text: &str) -> Result<(Slot, T), String> {
     slot::split(text, '=').map(|(slot, rest)| (slot, rest.to_string().into()))
 }
 
@@ -64,16 +76,19 @@ fn typed_slot(text: &str) -> Result<(Slot, ScalarType), String> {
     Ok((slot, value::type_named(name).map_err(|failure| failure.message)?))
 }
 
-impl Args {
-    pub fn simulator(&self) -> SimBuilder {
-        let settings = Sim::builder().seed(self.seed).kernel_checks(!self.no_checks);
-        self.step_limit.into_iter().fold(settings, SimBuilder::step_limit)
-    }
-
-    /// The given flags that mean nothing to Vulkan.
-    pub fn simulator_flags(&self) -> impl Iterator<Item = &'static str> {
-        let flags = [("--seed", self.seed != 0), ("--step-limit", self.step_limit.is_some())];
-        flags.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag))
+impl LaunchArgs {
+    /// Each flag, and whether it is given.
+    pub fn given(&self) -> Vec<(&'static str, bool)> {
+        let Self { groups, push, bind, image, sampler, out, print } = self;
+        vec![
+            ("--groups", groups.is_some()),
+            ("--push", push.is_some()),
+            ("--bind", !bind.is_empty()),
+            ("--image", !image.is_empty()),
+            ("--sampler", !sampler.is_empty()),
+            ("--out", !out.is_empty()),
+            ("--print", !print.is_empty()),
+        ]
     }
 
     /// The slots that are written or shown.
@@ -81,33 +96,38 @@ impl Args {
         self.out.iter().map(|out| out.0).chain(self.print.iter().map(|print| print.0))
     }
 
-    pub fn is_bound(&self, slot: Slot) -> bool {
-        self.bind.iter().any(|bound| bound.0 == slot)
+    pub fn printed_type(&self, slot: Slot) -> Option<ScalarType> {
+        slot::find(&self.print, slot).copied()
     }
 
-    pub fn check(&self) -> Result<()> {
-        for (at, (slot, _)) in self.bind.iter().enumerate() {
-            if self.bind[..at].iter().any(|earlier| earlier.0 == *slot) {
-                return Err(bad_input(format_args!(
-                    "binding {} is bound twice",
-                    slot::show(*slot)
-                )));
-            }
+    /// Refuses a slot that has no data, although something is to be done with it.
+    pub fn check_bound(&self, slot: Slot, purpose: &str) -> Result<()> {
+        if slot::find(&self.bind, slot).is_some() || slot::find(&self.image, slot).is_some() {
+            return Ok(());
         }
-        if let Some(slot) = self.wanted().find(|&slot| !self.is_bound(slot)).map(slot::show) {
-            let hint = format!("add --bind {slot}=zeros:BYTES");
-            return Err(bad_input(format_args!(
-                "nothing is bound at {slot} to write or print; {hint}"
-            )));
-        }
-        let mut targets = Vec::new();
-        for path in self.out.iter().map(|out| &out.1).chain(&self.trace) {
-            let target = files::check_writable(path)?;
-            if target.is_some() && targets.contains(&target) {
-                return Err(bad_input("the file would be written twice")).in_file(path);
-            }
-            targets.push(target);
-        }
-        Ok(())
+        let slot = slot::show(slot);
+        let hint = format!("add --bind {slot}=zeros:BYTES");
+        Err(bad_input(format_args!("nothing is bound at {slot} to {purpose}; {hint}")))
+    }
+
+    /// Refuses flags that conflict, and outputs that cannot be written or would replace an input.
+    pub fn check(
+        &self,
+        kernel: &KernelArgs,
+        device: Option<&str>,
+        checks: &CheckArgs,
+        trace: Option<&Path>,
+    ) -> Result<()> {
+        slot::check_once(&self.bind, "is bound twice")?;
+        slot::check_once(&self.image, "has --image twice")?;
+        slot::check_once(&self.sampler, "has --sampler twice")?;
+        self.wanted().try_for_each(|slot| self.check_bound(slot, "write or print"))?;
+        let mut kept = Vec::from_iter(profile_file(device).into_iter().chain(checks.files()));
+        kept.push((&kernel.kernel, "the kernel"));
+        files::check_outputs(self.out.iter().map(|out| &*out.1).chain(trace), &kept)?;
+        // A buffer may replace the data that it came from, but a timeline may not.
+        let data = self.bind.iter().map(|bound| &bound.1).chain(&self.push);
+        kept.extend(data.map(|data| (Path::new(data), "an input")));
+        files::check_outputs(trace, &kept)
     }
 }

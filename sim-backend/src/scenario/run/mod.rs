@@ -187,6 +187,9 @@ pub(super) unsafe fn run<B: Backend>(
     let found: Vec<_> =
         findings.into_iter().map(|finding| place(scenario, &report, finding)).collect();
     report.problems.splice(0..0, found);
+    if let Some(probe) = probe {
+        (report.allowed, report.debug_lines) = (probe.allowed(), probe.debug_lines());
+    }
     report
 }
 

@@ -1,0 +1,130 @@
+//! What a run gives, and the first element in which two such outputs differ.
+
+use alloc::{format, string::String, sync::Arc, vec::Vec};
+use core::fmt;
+use half::f16;
+use tidegate_core::{Scalar, ScalarType};
+
+use crate::finding::{Difference, Finding, FindingKind};
+use crate::text::Printable;
+
+/// Named values that a program gives to [`Check::compare`](super::Check::compare).
+#[derive(Clone)]
+pub struct Output {
+    pub(super) name: String,
+    bytes: Vec<u8>,
+    type_at: Arc<dyn Fn(u64) -> ScalarType + Send + Sync>,
+}
+
+impl fmt::Debug for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Output").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl Output {
+    /// Integers or floats.
+    pub fn new<T: Into<Scalar> + Copy>(name: &str, values: &[T]) -> Self {
+        let ty = values.first().map_or(ScalarType::Uint(8), |&first| first.into().ty());
+        let bytes = |&value: &T| value.into().bits().to_le_bytes().into_iter();
+        let bytes = values.iter().flat_map(|value| bytes(value).take(ty.bytes() as usize));
+        Self::from_bytes(name, bytes.collect(), move |_| ty)
+    }
+
+    /// Little-endian values of any types, such as structs or 16-bit floats. `type_at` gives the type
+    /// of the value that holds a byte; each lies at a multiple of its size.
+    pub fn from_bytes(
+        name: &str,
+        bytes: Vec<u8>,
+        type_at: impl Fn(u64) -> ScalarType + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), bytes, type_at: Arc::new(type_at) }
+    }
+
+    /// How this differs from `other`, whose types count. `other_run` gave it, or it is expected.
+    pub(super) fn differs_from(
+        &self,
+        other: &Self,
+        other_run: Option<(u64, &str)>,
+        tolerance: Option<f64>,
+    ) -> Option<Finding> {
+        let name = self.name.printable();
+        let (kind, source) = match other_run {
+            Some((seed, profile)) => (
+                FindingKind::UnstableResult,
+                format!("with seed {seed} on {}", profile.printable()),
+            ),
+            None => (FindingKind::WrongValue, "is expected".into()),
+        };
+        let (len, other_len) = (self.bytes.len(), other.bytes.len());
+        if len != other_len {
+            let message =
+                format!("the length of `{name}` is {len} bytes, but {other_len} {source}");
+            return Some(Finding::new(kind, message));
+        }
+        let (at, [value, other_value]) = self.first_difference(other, tolerance)?;
+        let size = value.ty().bytes() as u64;
+        let (element, shown, other_shown) = (at / size, show(value), show(other_value));
+        let message =
+            format!("element {element} of `{name}` is {shown}, but {other_shown} {source}");
+        let other_run = other_run.map(|(seed, profile)| (seed, profile.into()));
+        let output = self.name.clone();
+        let difference = Difference { output, element, value, other_value, other_run };
+        Some(Finding { difference: Some(difference.into()), ..Finding::new(kind, message) })
+    }
+
+    fn first_difference(&self, other: &Self, tolerance: Option<f64>) -> Option<(u64, [Scalar; 2])> {
+        let mut from = 0;
+        loop {
+            let mut pairs = self.bytes[from..].iter().zip(&other.bytes[from..]);
+            let at = from + pairs.position(|(a, b)| a != b)?;
+            let ty = (other.type_at)(at as u64);
+            let size = (ty.bytes() as usize).max(1);
+            let start = at - at % size;
+            from = self.bytes.len().min(start + size);
+            let values = [self, other].map(|output| from_le_bytes(ty, &output.bytes[start..from]));
+            if !are_close(values, tolerance) {
+                return Some((start as u64, values));
+            }
+        }
+    }
+}
+
+/// Whether two values of one type, whose bits differ, count as the same.
+fn are_close(values: [Scalar; 2], tolerance: Option<f64>) -> bool {
+    let [Some(a), Some(b)] = values.map(float) else { return false };
+    let usual = if values[0].ty().bytes() < 4 { 1e-2 } else { 1e-3 };
+    let allowed = tolerance.unwrap_or(usual) * a.abs().max(b.abs()).max(1.0);
+    a.is_nan() && b.is_nan() || a.is_finite() && b.is_finite() && (a - b).abs() <= allowed
+}
+
+/// The value in little-endian `bytes`. The command line uses this and the next two.
+#[doc(hidden)]
+pub fn from_le_bytes(ty: ScalarType, bytes: &[u8]) -> Scalar {
+    Scalar::from_bits(ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+}
+
+/// The value of a float of any width.
+#[doc(hidden)]
+pub fn float(value: Scalar) -> Option<f64> {
+    match value.ty() {
+        ScalarType::Float(16) => Some(f16::from_bits(value.bits() as u16).to_f64()),
+        ScalarType::Float(32) => Some(f32::from_bits(value.bits() as u32).into()),
+        ScalarType::Float(_) => Some(f64::from_bits(value.bits())),
+        _ => None,
+    }
+}
+
+/// The shortest text that reads back as the same value.
+#[doc(hidden)]
+pub fn show(value: Scalar) -> String {
+    match (value.ty(), float(value)) {
+        (ScalarType::Float(64), Some(wide)) => format!("{wide:?}"),
+        (_, Some(narrow)) => format!("{:?}", narrow as f32),
+        (ScalarType::Bool, _) => format!("{}", value.bits() != 0),
+        (ScalarType::Sint(bits @ 1..=64), _) => {
+            format!("{}", (value.bits() as i64) << (64 - bits) >> (64 - bits))
+        }
+        _ => format!("{}", value.bits()),
+    }
+}
