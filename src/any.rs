@@ -5,7 +5,8 @@
 use core::{ops::Range, ptr::NonNull};
 use tidegate_core::backend::*;
 use tidegate_core::{
-    Access, DeviceInfo, Format, FormatSupport, ImageDesc, MemoryType, QueueInfo, Result,
+    Access, DeviceInfo, Format, FormatSupport, ImageDesc, MatrixShape, MemoryType, QueueInfo,
+    Result,
 };
 use tidegate_sim::Sim;
 use tidegate_vk::Vulkan;
@@ -133,6 +134,9 @@ unsafe impl Backend for AnyBackend {
     }
     fn memory_types(&self) -> &[MemoryType] {
         each!(self, |it| it.memory_types())
+    }
+    fn matrix_shapes(&self) -> &[MatrixShape] {
+        each!(self, |it| it.matrix_shapes())
     }
     fn port(&self) -> Self::Port {
         each!(self, |it| wrap(it.port()))

@@ -40,8 +40,8 @@ const EXIT_STATUS: &str = "Exit status: 0 success; 1 a finding or a failed expec
 enum Command {
     /// Lists Vulkan adapters and simulator profiles with their limits and features
     Devices(devices::Args),
-    /// Shows a kernel's entry points, bindings, constants and capabilities
-    Inspect(kernel::KernelArgs),
+    /// Shows a kernel's entry points, bindings, constants and capabilities, and whether a device takes it
+    Inspect(inspect::Args),
     /// Runs one kernel on files
     Run(run::Args),
     /// Runs a scenario once, on any backend

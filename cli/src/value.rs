@@ -1,38 +1,23 @@
 //! Scalars as text. A value that does not fit its type is refused, never wrapped.
 
 use crate::report::{Result, bad_input};
-use half::f16;
+use half::{bf16, f16};
 use serde_json::Value;
 use tidegate::Scalar;
-use tidegate::ScalarType::{self, Bool, Float, Sint, Uint};
+use tidegate::ScalarType::{self, BFloat16, Bool, Float, Float8E4M3, Float8E5M2, Sint, Uint};
 use tidegate::sim::testkit;
 pub use tidegate::sim::testkit::show;
 
-const TYPES: [(&str, ScalarType); 12] = [
-    ("u8", Uint(8)),
-    ("u16", Uint(16)),
-    ("u32", Uint(32)),
-    ("u64", Uint(64)),
-    ("i8", Sint(8)),
-    ("i16", Sint(16)),
-    ("i32", Sint(32)),
-    ("i64", Sint(64)),
-    ("f16", Float(16)),
-    ("f32", Float(32)),
-    ("f64", Float(64)),
-    ("bool", Bool),
-];
-
 pub fn type_named(name: &str) -> Result<ScalarType> {
-    let found = TYPES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-    found.map(|&(_, ty)| ty).ok_or_else(|| {
-        let names = TYPES.map(|(name, _)| name).join(", ");
+    let found = ScalarType::ALL.iter().find(|ty| ty.name().eq_ignore_ascii_case(name.trim()));
+    found.copied().ok_or_else(|| {
+        let names = ScalarType::ALL.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(", ");
         bad_input(format_args!("`{name}` is not a type; the types are {names}"))
     })
 }
 
 pub fn type_name(ty: ScalarType) -> &'static str {
-    TYPES.iter().find(|(_, known)| *known == ty).map_or("?", |(name, _)| name)
+    ty.name()
 }
 
 pub fn parse(ty: ScalarType, text: &str) -> Result<Scalar> {
@@ -40,7 +25,7 @@ pub fn parse(ty: ScalarType, text: &str) -> Result<Scalar> {
     let value = match (ty, text.to_ascii_lowercase().as_str()) {
         (Bool, "true" | "1") => Some(true.into()),
         (Bool, "false" | "0") => Some(false.into()),
-        (Float(bits), text) => float(bits, text),
+        (Float(_) | BFloat16 | Float8E4M3 | Float8E5M2, text) => float(ty, text),
         (Uint(_) | Sint(_), text) => integer(text).and_then(|wanted| {
             Some(Scalar::from_bits(ty, wanted as u64)).filter(|&value| widen(value) == wanted)
         }),
@@ -66,14 +51,30 @@ fn integer(text: &str) -> Option<i128> {
     }
 }
 
-fn float(bits: u8, text: &str) -> Option<Scalar> {
+fn float(ty: ScalarType, text: &str) -> Option<Scalar> {
     let wide: f64 = text.parse().ok()?;
-    let value = match bits {
-        16 => Scalar::from_bits(Float(16), f16::from_f64(wide).to_bits().into()),
-        32 => text.parse::<f32>().ok()?.into(),
+    let value = match ty {
+        Float8E4M3 | Float8E5M2 => nearest_byte(ty, wide)?,
+        BFloat16 => Scalar::from_bits(ty, bf16::from_f64(wide).to_bits().into()),
+        Float(16) => Scalar::from_bits(ty, f16::from_f64(wide).to_bits().into()),
+        Float(32) => text.parse::<f32>().ok()?.into(),
         _ => wide.into(),
     };
     (!to_f64(value).is_infinite() || text.contains("inf")).then_some(value)
+}
+
+/// The 8-bit float that is nearest, and of two the even one; none outside the type's range.
+fn nearest_byte(ty: ScalarType, wide: f64) -> Option<Scalar> {
+    let sign = u64::from(wide.is_sign_negative()) << 7;
+    let all = (0..0x80).map(|bits| Scalar::from_bits(ty, sign | bits));
+    if !wide.is_finite() {
+        return all.clone().find(|&it| to_f64(it) == wide || to_f64(it).is_nan() && wide.is_nan());
+    }
+    let finite = all.filter(|&it| to_f64(it).is_finite());
+    let is_in_range = finite.clone().any(|it| to_f64(it).abs() >= wide.abs());
+    // The bits of positive floats sort as their values do.
+    let distance = |&it: &Scalar| ((to_f64(it) - wide).abs().to_bits(), it.bits() & 1);
+    finite.min_by_key(distance).filter(|_| is_in_range)
 }
 
 fn widen(value: Scalar) -> i128 {
@@ -112,6 +113,10 @@ mod tests {
             ("i64", "9223372036854775807", "9223372036854775808"),
             ("i32", "1", "1.5"),
             ("f16", "65504.0", "65536"),
+            ("bf16", "3.3895314e38", "3.4e38"),
+            ("e4m3", "-448.0", "-480"),
+            ("e4m3", "0.001953125", "inf"),
+            ("e5m2", "57344.0", "65536"),
             ("f32", "3.4028235e38", "3.5e38"),
             ("f64", "-inf", "1e999"),
             ("bool", "true", "2"),

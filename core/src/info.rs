@@ -1,199 +1,13 @@
-//! What a backend says about its device: features, limits, queues and memory types.
+//! What a backend says about its device: features, limits, queues, memory types and matrices.
 
-use core::fmt;
+#[macro_use]
+mod feature;
+#[rustfmt::skip]
+mod generated;
+mod matrix;
 
-macro_rules! features {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// Something that only some devices or backends can do.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-        pub enum Feature { $($(#[$doc])* $name,)* }
-
-        impl Feature {
-            /// Every feature.
-            pub const ALL: &[Self] = &[$(Self::$name),*];
-
-            /// The feature's name, as spelled in this enum.
-            #[inline(always)] // So that firmware links only the names that it can report.
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$name => stringify!($name)),* }
-            }
-        }
-    };
-}
-
-features! {
-    /// Kernels in SPIR-V.
-    Spirv,
-    /// Kernels that the backend knows by name.
-    NativeKernels,
-    /// Images, samplers and their copies.
-    Images,
-    /// Copies with row and slice pitches.
-    StridedCopies,
-    /// Grids read from a buffer.
-    IndirectDispatch,
-    /// A batch can be submitted again, also while it is pending.
-    ReusableBatches,
-    /// A submission can wait for another queue without the host's help.
-    QueueWaits,
-    /// The commands of a batch run one at a time, in order, so they need no barriers or sorting.
-    /// Barriers still come at the start and the end of a batch.
-    SerialCommands,
-    /// Timestamps on the compute queues.
-    Timestamps,
-    /// The caller's memory can become a buffer without a copy.
-    HostImport,
-    /// The application's timeline semaphores can be polled and signalled.
-    ExternalSemaphores,
-    /// 8-bit integer arithmetic.
-    Int8,
-    /// 16-bit integer arithmetic.
-    Int16,
-    /// 64-bit integer arithmetic.
-    Int64,
-    /// Atomics on 64-bit integers in buffers.
-    Int64Atomics,
-    /// 16-bit float arithmetic.
-    Float16,
-    /// 64-bit float arithmetic.
-    Float64,
-    /// Atomic addition of 32-bit floats in buffers.
-    Float32AtomicAdd,
-    /// 8-bit values in storage buffers.
-    Storage8,
-    /// 8-bit values in uniform buffers.
-    Uniform8,
-    /// 8-bit values in push constants.
-    Push8,
-    /// 16-bit values in storage buffers.
-    Storage16,
-    /// 16-bit values in uniform buffers.
-    Uniform16,
-    /// 16-bit values in push constants.
-    Push16,
-    /// The scalar block layout.
-    ScalarBlockLayout,
-    /// Pointers into storage buffers and shared memory that are chosen at run time.
-    VariablePointers,
-    /// The Vulkan memory model.
-    VulkanMemoryModel,
-    /// Integer dot products.
-    IntegerDotProduct,
-    /// `LocalSizeId`: a workgroup size given by constants.
-    LocalSizeId,
-    /// Shared variables with a null initializer.
-    ZeroInitializeShared,
-    /// Storage images in formats beyond the basic ones.
-    ExtendedImageFormats,
-    /// Loads from storage images whose format the kernel does not declare.
-    ImageReadWithoutFormat,
-    /// Stores to storage images whose format the kernel does not declare.
-    ImageWriteWithoutFormat,
-    /// Subgroup built-ins, barriers and election.
-    SubgroupBasic,
-    /// Subgroup votes.
-    SubgroupVote,
-    /// Subgroup reductions and scans.
-    SubgroupArithmetic,
-    /// Subgroup ballots and broadcasts.
-    SubgroupBallot,
-    /// Subgroup shuffles by index.
-    SubgroupShuffle,
-    /// Subgroup shuffles up and down.
-    SubgroupShuffleRelative,
-    /// Subgroup reductions over clusters.
-    SubgroupClustered,
-    /// Subgroup operations on quads.
-    SubgroupQuad,
-    /// A kernel can require a subgroup size.
-    SubgroupSizeControl,
-    /// A kernel can require full subgroups.
-    FullSubgroups,
-    /// The std430 layout in uniform buffers.
-    UniformStandardLayout,
-    /// A kernel can have 16-bit floats round to nearest even (`RoundingModeRTE`).
-    RoundToEven16,
-    /// A kernel can have 32-bit floats round to nearest even (`RoundingModeRTE`).
-    RoundToEven32,
-    /// A kernel can have 64-bit floats round to nearest even (`RoundingModeRTE`).
-    RoundToEven64,
-    /// A kernel can have 16-bit floats keep subnormals (`DenormPreserve`).
-    Subnormals16,
-    /// A kernel can have 32-bit floats keep subnormals (`DenormPreserve`).
-    Subnormals32,
-    /// A kernel can have 64-bit floats keep subnormals (`DenormPreserve`).
-    Subnormals64,
-    /// A kernel can have 16-bit floats keep -0, infinities and NaN.
-    SpecialFloats16,
-    /// A kernel can have 32-bit floats keep -0, infinities and NaN.
-    SpecialFloats32,
-    /// A kernel can have 64-bit floats keep -0, infinities and NaN.
-    SpecialFloats64,
-    /// Subgroup operations on 8, 16 and 64-bit integers, and on 16-bit floats.
-    SubgroupExtendedTypes,
-    /// Subgroup broadcasts from a lane that is not a constant.
-    SubgroupDynamicBroadcast,
-    /// Atomics on 64-bit integers in shared memory.
-    SharedInt64Atomics,
-    /// Atomic loads, stores and exchanges of 32-bit floats in buffers.
-    Float32Atomics,
-    /// Atomic loads, stores, exchanges and addition of 32-bit floats in shared memory.
-    SharedFloat32Atomics,
-    /// Atomic loads, stores, exchanges and addition of 32-bit floats in images.
-    ImageFloat32Atomics,
-    /// Modules with `SPV_KHR_non_semantic_info`, such as source-level debug information.
-    NonSemanticInfo,
-    /// Modules with the `SPV_GOOGLE` decorations, which HLSL compilers add for reflection.
-    HlslDecorations,
-}
-
-const _: () = assert!(Feature::ALL.len() <= u64::BITS as usize, "`Features` has a bit for each");
-
-/// A set of [`Feature`]s.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Features(u64);
-
-impl Features {
-    /// The empty set.
-    pub const NONE: Self = Self(0);
-
-    /// This set and `feature`.
-    #[must_use]
-    pub const fn with(self, feature: Feature) -> Self {
-        Self(self.0 | 1 << feature as u32)
-    }
-
-    /// This set without `feature`.
-    #[must_use]
-    pub const fn without(self, feature: Feature) -> Self {
-        Self(self.0 & !(1 << feature as u32))
-    }
-
-    /// Whether `feature` is in the set.
-    #[inline]
-    pub const fn has(self, feature: Feature) -> bool {
-        self.0 & 1 << feature as u32 != 0
-    }
-
-    /// The features in the set.
-    pub fn iter(self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.iter().copied().filter(move |&feature| self.has(feature))
-    }
-}
-
-impl FromIterator<Feature> for Features {
-    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
-        features.into_iter().fold(Self::NONE, Self::with)
-    }
-}
-
-impl fmt::Debug for Features {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.iter()).finish()
-    }
-}
+pub use feature::{Feature, Features};
+pub use matrix::MatrixShape;
 
 /// A device's features and limits. A backend starts from [`DeviceInfo::MINIMUM`] and sets fields.
 ///
@@ -217,13 +31,13 @@ pub struct DeviceInfo {
     pub max_push_bytes: u32,
     /// Descriptor sets of one kernel.
     pub max_sets: u32,
-    /// Storage buffers of one kernel.
+    /// Storage buffers of one kernel. Here and below, each element of an array counts.
     pub max_storage_buffers: u32,
     /// Uniform buffers of one kernel.
     pub max_uniform_buffers: u32,
-    /// Storage images of one kernel.
+    /// Storage images and storage texel buffers of one kernel.
     pub max_storage_images: u32,
-    /// Sampled images of one kernel, and samplers.
+    /// Sampled images and uniform texel buffers of one kernel, and samplers.
     pub max_sampled_images: u32,
     /// Bytes in one storage binding.
     pub max_storage_range: u64,
@@ -235,6 +49,14 @@ pub struct DeviceInfo {
     pub max_extent_2d: u32,
     /// Width, height and depth of a 3-D image.
     pub max_extent_3d: u32,
+    /// Width of a 1-D image.
+    pub max_extent_1d: u32,
+    /// Layers of an image.
+    pub max_layers: u32,
+    /// Texels in one texel buffer.
+    pub max_buffer_texels: u32,
+    /// What the offset of a texel buffer is a multiple of.
+    pub texel_alignment: u32,
     /// What the offset of a storage binding is a multiple of.
     pub storage_alignment: u64,
     /// What the offset of a uniform binding is a multiple of.
@@ -277,6 +99,10 @@ impl DeviceInfo {
         max_allocation_bytes: 1 << 30,
         max_extent_2d: 4096,
         max_extent_3d: 256,
+        max_extent_1d: 4096,
+        max_layers: 256,
+        max_buffer_texels: 65_536,
+        texel_alignment: 256,
         storage_alignment: 256,
         uniform_alignment: 256,
         non_coherent_atom: 256,

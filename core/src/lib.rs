@@ -48,9 +48,9 @@ pub use device::{Counters, MemoryUse, ReadEvent};
 pub use error::{Error, ErrorKind, Result};
 pub use format::{Addressing, Filter, Format, FormatSupport, ImageDesc, Numeric, Sampler};
 pub use handle::{Buffer, ContextId, Image, Kernel, List, Stream};
-pub use info::{DeviceInfo, Feature, Features, MemoryType, QueueInfo};
+pub use info::{DeviceInfo, Feature, Features, MatrixShape, MemoryType, QueueInfo};
 pub use kernel::{
-    Access, BindingKind, BindingLayout, Constant, ImageLayout, KernelDesc, KernelInfo,
+    Access, ArrayLength, BindingKind, BindingLayout, Constant, ImageLayout, KernelDesc, KernelInfo,
     NativeKernel, Scalar, ScalarType, Slot, Variant,
 };
 pub use limits::Limits;

@@ -4,13 +4,16 @@
 
 use crate::error::During;
 use crate::extension::{Extension, Extensions};
-use crate::features::{DeviceFeatures, Properties};
+use crate::features::DeviceFeatures;
 use crate::instance::Instance;
-use crate::{buffer, memory, queue};
+use crate::properties::Properties;
+use crate::{buffer, matrices, memory, queue};
 use alloc::{string::String, vec::Vec};
 use ash::vk;
 use core::ffi::{CStr, FromBytesUntilNulError};
-use tidegate_core::{DeviceInfo, Error, ErrorKind, Features, MemoryType, QueueInfo, Result};
+use tidegate_core::{
+    DeviceInfo, Error, ErrorKind, Feature, Features, MatrixShape, MemoryType, QueueInfo, Result,
+};
 
 /// The sort of hardware behind an adapter. Earlier variants are preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +43,7 @@ pub struct Adapter {
     info: DeviceInfo,
     queues: Vec<QueueInfo>,
     memory_types: Vec<MemoryType>,
+    matrix_shapes: Vec<MatrixShape>,
 }
 
 impl Adapter {
@@ -97,6 +101,11 @@ impl Adapter {
     #[inline]
     pub fn memory_types(&self) -> &[MemoryType] {
         &self.memory_types
+    }
+
+    /// The products of cooperative matrices that it computes.
+    pub fn matrix_shapes(&self) -> &[MatrixShape] {
+        &self.matrix_shapes
     }
 }
 
@@ -158,7 +167,7 @@ impl Physical {
         masks: Masks,
     ) -> Self {
         let features = DeviceFeatures::query(instance, handle, extensions);
-        let has_timeline = features.timeline.timeline_semaphore != vk::FALSE;
+        let has_timeline = features.set.has(Feature::QueueWaits);
         extensions.keep_if(Extension::Timeline, has_timeline && !masks.no_timeline);
         extensions.keep_if(Extension::PushDescriptor, !masks.no_push_descriptors);
         extensions.keep_if(Extension::CalibrationExt, !extensions.has(Extension::CalibrationKhr));
@@ -168,11 +177,8 @@ impl Physical {
         let properties = Properties::query(instance, handle, extensions);
         let family = queue_families(instance, handle)[queues[0].family as usize];
         let mut info = properties.info(extensions, family.timestamp_valid_bits);
-        for feature in features.for_kernels(&properties).iter() {
-            if enabled.is_none_or(|enabled| enabled.has(feature)) {
-                info.features = info.features.with(feature);
-            }
-        }
+        info.features =
+            for_kernels(features, enabled, &properties).fold(info.features, Features::with);
         let (native_types, mut memory_types) = memory::usable_types(instance, handle);
         if masks.non_coherent {
             info.non_coherent_atom = DeviceInfo::MINIMUM.non_coherent_atom;
@@ -187,12 +193,34 @@ impl Physical {
             kind: kind_of(base.device_type),
             version: base.api_version,
             ids: [base.vendor_id, base.device_id],
+            matrix_shapes: matrices::shapes(instance, handle, info.features),
             info,
             queues,
             memory_types,
         };
         Self { handle, adapter, extensions, features, properties, native_types }
     }
+}
+
+/// What kernels can use of a device's features, if it is created with those `enabled` or with all.
+fn for_kernels(
+    features: DeviceFeatures,
+    enabled: Option<Features>,
+    properties: &Properties,
+) -> impl Iterator<Item = Feature> {
+    let is_enabled = move |it| features.set.has(it) && enabled.is_none_or(|all| all.has(it));
+    let can_size_subgroups = properties.can_size_subgroups();
+    Feature::ALL.iter().copied().filter(move |&feature| match feature {
+        // `Extension::Timeline` says whether timelines may be used.
+        Feature::QueueWaits => false,
+        // No dispatch can declare what it reaches by address.
+        Feature::DeviceAddresses => false,
+        Feature::SubgroupSizeControl => is_enabled(feature) && can_size_subgroups,
+        Feature::UniformStandardLayout => {
+            is_enabled(feature) || is_enabled(Feature::ScalarBlockLayout)
+        }
+        _ => is_enabled(feature),
+    })
 }
 
 /// The Vulkan 1.x that both the instance and the device have.

@@ -20,7 +20,9 @@ use tidegate_core::backend::{
     Backend, BatchDesc, Bound, Calibration, Command, ExternalSemaphore, Grid, MemoryBudget,
     ModuleSource, Origin, Requirements, Submission, Target,
 };
-use tidegate_core::{DeviceInfo, Format, FormatSupport, ImageDesc, MemoryType, QueueInfo, Result};
+use tidegate_core::{
+    DeviceInfo, Format, FormatSupport, ImageDesc, MatrixShape, MemoryType, QueueInfo, Result,
+};
 
 /// The options that matter once the device exists.
 #[derive(Clone, Debug, Default)]
@@ -193,6 +195,10 @@ unsafe impl Backend for Vulkan {
     #[inline]
     fn memory_types(&self) -> &[MemoryType] {
         self.device.adapter.memory_types()
+    }
+
+    fn matrix_shapes(&self) -> &[MatrixShape] {
+        self.device.adapter.matrix_shapes()
     }
 
     #[inline]

@@ -38,7 +38,7 @@ pub(crate) struct Device {
 impl Device {
     pub(crate) fn create(
         instance: Instance,
-        mut physical: Physical,
+        physical: Physical,
         platform: Platform,
     ) -> Result<Self> {
         let priorities = [0.5; MAX_QUEUES];
@@ -49,16 +49,9 @@ impl Device {
             })
             .collect();
         let names = physical.extensions.names();
-        let mut linked = physical.extensions;
-        let mut vulkan12 = physical.features.of_vulkan_1_2(&mut linked);
-        let mut features = physical.features.link(linked);
-        if let Some(vulkan12) = &mut vulkan12 {
-            features = features.push_next(vulkan12);
-        }
-        let info = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&names)
-            .push_next(&mut features);
+        let mut features = physical.features.chain(physical.extensions);
+        let info = vk::DeviceCreateInfo { p_next: features.head().cast(), ..Default::default() };
+        let info = info.queue_create_infos(&queues).enabled_extension_names(&names);
         let opening = OPENING.lock();
         // SAFETY: the device listed every queue, extension and feature.
         let raw = unsafe { instance.raw.create_device(physical.handle, &info, None) };

@@ -1,63 +1,68 @@
-//! The device extensions that the backend knows. One that became core counts as present.
+//! The device extensions that the backend knows, which `generated.rs` lists. One that became core
+//! counts as present.
 
+use crate::generated::EXTENSIONS as TABLE;
+pub(crate) use crate::generated::Extension;
 use alloc::vec::Vec;
-use ash::{ext, google, khr};
 use core::ffi::{CStr, c_char};
+use tidegate_core::{Feature, Features};
+
+pub(crate) struct Row {
+    pub(crate) name: &'static CStr,
+    /// The Vulkan 1.x that made it core.
+    pub(crate) core_minor: Option<u32>,
+    /// What stands for it, if it has no features of its own.
+    pub(crate) feature: Option<Feature>,
+}
+
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:expr) => {
+        Some($value)
+    };
+}
 
 macro_rules! extensions {
-    ($($variant:ident = $name:expr, $core_minor:expr;)*) => {
+    ($($variant:ident = $name:literal $(since $minor:literal)? $(=> $feature:ident)?;)*) => {
         #[derive(Clone, Copy)]
         #[allow(dead_code, reason = "some only have to be enabled")]
         pub(crate) enum Extension { $($variant),* }
 
-        /// For each [`Extension`], its name and the Vulkan 1.x that made it core.
-        const TABLE: &[(&CStr, u32)] = &[$(($name, $core_minor)),*];
+        pub(crate) const EXTENSIONS: &[crate::extension::Row] = &[$(crate::extension::Row {
+            name: $name,
+            core_minor: optional!($($minor)?),
+            feature: optional!($(tidegate_core::Feature::$feature)?),
+        }),*];
     };
 }
 
-/// Core in no version that the backend asks for.
-const NEVER: u32 = u32::MAX;
+const _: () = assert!(TABLE.len() <= u128::BITS as usize, "`Extensions` has a bit for each");
 
-extensions! {
-    AtomicFloat = ext::shader_atomic_float::NAME, NEVER;
-    AtomicInt64 = khr::shader_atomic_int64::NAME, 2;
-    CalibrationExt = ext::calibrated_timestamps::NAME, NEVER;
-    CalibrationKhr = khr::calibrated_timestamps::NAME, NEVER;
-    DecorateString = google::decorate_string::NAME, NEVER;
-    DotProduct = khr::shader_integer_dot_product::NAME, 3;
-    DriverProperties = khr::driver_properties::NAME, 2;
-    Float16Int8 = khr::shader_float16_int8::NAME, 2;
-    FloatControls = khr::shader_float_controls::NAME, 2;
-    HlslFunctionality = google::hlsl_functionality1::NAME, NEVER;
-    HostImport = ext::external_memory_host::NAME, NEVER;
-    Maintenance4 = khr::maintenance4::NAME, 3;
-    MemoryBudget = ext::memory_budget::NAME, NEVER;
-    MemoryModel = khr::vulkan_memory_model::NAME, 2;
-    NonSemanticInfo = khr::shader_non_semantic_info::NAME, 3;
-    Portability = khr::portability_subset::NAME, NEVER;
-    PushDescriptor = khr::push_descriptor::NAME, NEVER;
-    ScalarLayout = ext::scalar_block_layout::NAME, 2;
-    Spirv14 = khr::spirv_1_4::NAME, 2;
-    Storage8 = khr::_8bit_storage::NAME, 2;
-    SubgroupSize = ext::subgroup_size_control::NAME, 3;
-    SubgroupTypes = khr::shader_subgroup_extended_types::NAME, 2;
-    Timeline = khr::timeline_semaphore::NAME, 2;
-    UniformLayout = khr::uniform_buffer_standard_layout::NAME, 2;
-    UserType = google::user_type::NAME, NEVER;
-    ZeroInitialize = khr::zero_initialize_workgroup_memory::NAME, 3;
+impl Extension {
+    pub(crate) fn core_minor(self) -> Option<u32> {
+        TABLE[self as usize].core_minor
+    }
+}
+
+impl Row {
+    fn is_core_in(&self, minor: u32) -> bool {
+        self.core_minor.is_some_and(|since| since <= minor)
+    }
 }
 
 /// The extensions that may be used on one device, with its Vulkan version.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extensions {
-    present: u32,
+    present: u128,
     pub(crate) minor: u32,
 }
 
 impl Extensions {
     pub(crate) fn new(minor: u32, is_listed: impl Fn(&CStr) -> bool) -> Self {
         let rows = TABLE.iter().enumerate();
-        let present = rows.filter(|(_, (name, core))| minor >= *core || is_listed(name));
+        let present = rows.filter(|(_, row)| row.is_core_in(minor) || is_listed(row.name));
         Self { present: present.map(|(row, _)| 1 << row).sum(), minor }
     }
 
@@ -66,21 +71,31 @@ impl Extensions {
     }
 
     pub(crate) fn keep_if(&mut self, extension: Extension, keep: bool) {
-        self.present &= !(u32::from(!keep) << extension as u32);
+        self.present &= !(u128::from(!keep) << extension as u32);
     }
 
     /// The names to give `vkCreateDevice`.
     pub(crate) fn names(self) -> Vec<*const c_char> {
-        let rows = TABLE.iter().enumerate();
-        rows.filter(|(row, (_, core))| self.present & 1 << row != 0 && self.minor < *core)
-            .map(|(_, (name, _))| name.as_ptr())
-            .collect()
+        let asked = self.rows().filter(|&(row, present)| present && !row.is_core_in(self.minor));
+        asked.map(|(row, _)| row.name.as_ptr()).collect()
+    }
+
+    /// The features that stand for extensions, where all of them are present.
+    pub(crate) fn features(self) -> Features {
+        crate::features::whole(
+            self.rows().filter_map(|(row, present)| Some((row.feature?, present))),
+        )
+    }
+
+    fn rows(self) -> impl Iterator<Item = (&'static Row, bool)> + Clone {
+        TABLE.iter().enumerate().map(move |(at, row)| (row, self.present & 1 << at != 0))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use ash::khr;
 
     #[test]
     fn a_core_extension_is_present_but_never_asked_for() {

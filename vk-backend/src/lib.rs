@@ -20,16 +20,22 @@ mod device;
 mod embed;
 mod encode;
 mod error;
+#[macro_use]
 mod extension;
+#[macro_use]
 mod features;
+#[rustfmt::skip]
+mod generated;
 mod image;
 mod instance;
 mod label;
+mod matrices;
 mod memory;
 mod options;
 mod pipeline;
 mod platform;
 mod port;
+mod properties;
 mod queue;
 #[cfg(all(feature = "std", target_os = "linux", target_env = "gnu"))]
 mod resident;

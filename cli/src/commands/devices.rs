@@ -65,6 +65,7 @@ fn adapter(adapter: &Adapter) -> Result<Value> {
     let mut shape = Profile::minimum();
     shape.info = adapter.info().clone();
     (shape.queues, shape.memory_types) = (adapter.queues().into(), adapter.memory_types().into());
+    shape.matrix_shapes = adapter.matrix_shapes().into();
     shape.queues.truncate(Profile::MAX_QUEUES);
     let shape = fields(&shape)?;
     let (major, minor, patch) = adapter.api_version();
@@ -78,6 +79,7 @@ fn adapter(adapter: &Adapter) -> Result<Value> {
         "limits": shape["limits"],
         "queues": shape["queues"],
         "memory_types": shape["memory_types"],
+        "matrix_shapes": shape["matrix_shapes"],
     }))
 }
 
@@ -107,12 +109,25 @@ fn show(backend: &str, device: &Value) -> String {
         let mib = memory["heap_bytes"].as_u64().unwrap_or(0) >> 20;
         lines.push(format!("  memory: heap {} of {mib} MiB{flags}", memory["heap"]));
     }
+    lines.extend(list("matrix_shapes").map(matrix_shape));
     for (limit, value) in device["limits"].as_object().into_iter().flatten() {
         let value = plain(value);
         let value = if limit == "spirv_version" { value.replace(", ", ".") } else { value };
         lines.push(format!("  {limit}: {value}"));
     }
     lines.join("\n") + "\n"
+}
+
+fn matrix_shape(shape: &Value) -> String {
+    let [m, n, k] = [0, 1, 2].map(|axis| &shape["extent"][axis]);
+    let [a, b, c, result] = [0, 1, 2, 3].map(|at| plain(&shape["components"][at]));
+    let notes = [
+        (shape["saturating"] == true).then(|| ", saturating".into()),
+        shape.get("max_extent").map(|most| format!(", or multiples up to {most}")),
+        shape.get("workgroup_invocations").map(|size| format!(", in workgroups of {size}")),
+    ];
+    let notes: String = notes.into_iter().flatten().collect();
+    format!("  matrices: {m}x{n}x{k} {a} * {b} + {c} = {result}{notes}")
 }
 
 fn plain(value: &Value) -> String {

@@ -1,17 +1,34 @@
-//! `tidegate inspect`: what a kernel declares. It opens no device.
+//! `tidegate inspect`: what a kernel declares and, with `--device`, whether that device takes it.
 
 use crate::kernel::{KernelArgs, KernelFile};
 use crate::limit::Limit;
-use crate::report::{About, Report, Result};
+use crate::report::{About, Report, Result, Status, note};
+use crate::target::{BackendChoice, Target, TargetArgs};
 use crate::{slot, value};
 use serde_json::{Value, json};
+use tidegate::sim::Profile;
 use tidegate::spirv::Detail;
-use tidegate::{Access, BindingKind, BindingLayout, Feature};
+use tidegate::{
+    Access, ArrayLength, BindingKind, BindingLayout, Context, ErrorKind, Feature, KernelDesc,
+    Limits, Sim,
+};
 
 /// Each entry point takes a pass over the whole module.
 const MAX_ENTRIES: Limit = Limit("the most entry points to show without --entry", 256);
 
-pub fn execute(mut args: KernelArgs) -> Result<Report> {
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    kernel: KernelArgs,
+    /// Also says whether this Vulkan adapter, simulator profile or profile file takes the module
+    #[arg(long, value_name = "INDEX|NAME")]
+    device: Option<String>,
+    /// Where to look for that device; with auto, among adapters unless it names a profile
+    #[arg(long, value_enum, ignore_case = true)]
+    backend: Option<BackendChoice>,
+}
+
+pub fn execute(Args { kernel: mut args, device, backend }: Args) -> Result<Report> {
     let all = if args.entry.is_some() { Vec::new() } else { KernelFile::entries(&args.kernel) };
     MAX_ENTRIES.check(all.len() as u64).in_file(&args.kernel)?;
     let mut files = Vec::new();
@@ -25,7 +42,61 @@ pub fn execute(mut args: KernelArgs) -> Result<Report> {
     let mut lines = Vec::new();
     let mut json = module(&files, &mut lines)?;
     json["entry_points"] = files.iter().map(|file| entry_point(file, &mut lines)).collect();
-    Ok(Report::success(lines.iter().map(|line| format!("{}\n", line.trim_end())).collect(), json))
+    let mut status = Status::Success;
+    if device.is_some() || backend.is_some() {
+        let target = TargetArgs { backend: backend.unwrap_or(BackendChoice::Auto), device };
+        let (name, refusal) = judge(target.choose()?, &files)?;
+        json["device"] = json!({ "name": name, "takes": refusal.is_none(), "reason": refusal });
+        if let Some(reason) = refusal {
+            let verdict = format!("{name} does not take it: {reason}");
+            note(format_args!("{}: {verdict}", args.kernel.display()));
+            lines.push(format!("\n{verdict}"));
+            (status, json["error"]) = (Status::BadInput, verdict.into());
+        } else {
+            lines.push(format!("\n{name} takes it"));
+        }
+    }
+    let text = lines.iter().map(|line| format!("{}\n", line.trim_end())).collect();
+    Ok(Report { status, text, json })
+}
+
+/// The device's name, and why it refuses an entry point. No driver is given the module.
+fn judge(target: Target, files: &[KernelFile]) -> Result<(String, Option<String>)> {
+    let (profile, is_simulated) = match target {
+        Target::Vulkan(vulkan) => (Profile::capture(&vulkan), false),
+        Target::Sim(profile) => (profile, true),
+    };
+    let info = &profile.info;
+    // A program may ask for smaller subgroups than the usual ones.
+    let can_choose = info.features.has(Feature::SubgroupSizeControl);
+    let subgroup_size = if can_choose { info.min_subgroup_size } else { info.subgroup_size };
+    for file in files {
+        let kernel = file.reflection.clone().excusing_defaults();
+        let checked = (kernel.check(info))
+            .and_then(|()| kernel.check_matrices(&profile.matrix_shapes, subgroup_size));
+        let refusal = match checked {
+            Ok(()) if is_simulated => interpreter_refusal(&profile, file)?,
+            checked => checked.err(),
+        };
+        if let Some(error) = refusal {
+            let entry = format!("entry point {}: ", kernel.entry());
+            let reason = format!("{}{error}", if files.len() > 1 { &entry } else { "" });
+            return Ok((profile.name, Some(reason)));
+        }
+    }
+    Ok((profile.name, None))
+}
+
+/// What the module uses and the simulator cannot run, if its constants let it be loaded at all.
+fn interpreter_refusal(profile: &Profile, file: &KernelFile) -> Result<Option<tidegate::Error>> {
+    let (kernel, info) = (&file.reflection, &profile.info);
+    let fits = kernel.check_matrices(&profile.matrix_shapes, info.subgroup_size);
+    if kernel.check(info).and(fits).is_err() {
+        return Ok(None);
+    }
+    let mut gpu = Context::new(Sim::builder().profile(profile.clone()).build()?, Limits::DESKTOP)?;
+    let desc = KernelDesc::new(file.module()?).entry(kernel.entry()).constants(kernel.constants());
+    Ok(gpu.create_kernel(desc).err().filter(|error| error.kind() == ErrorKind::Unsupported))
 }
 
 fn module(files: &[KernelFile], lines: &mut Vec<String>) -> Result<Value> {
@@ -95,6 +166,8 @@ fn binding(file: &KernelFile, layout: &BindingLayout, lines: &mut Vec<String>) -
         BindingKind::StorageImage(image) => ("storage-image", Some(image)),
         BindingKind::SampledImage(image) => ("sampled-image", Some(image)),
         BindingKind::CombinedImageSampler(image) => ("combined-image-sampler", Some(image)),
+        BindingKind::StorageTexelBuffer(texels) => ("storage-texel-buffer", Some(texels)),
+        BindingKind::UniformTexelBuffer(texels) => ("uniform-texel-buffer", Some(texels)),
         _ => ("sampler", None),
     };
     let access = if layout.access == Access::Read { "read-only" } else { "read-write" };
@@ -111,10 +184,29 @@ fn binding(file: &KernelFile, layout: &BindingLayout, lines: &mut Vec<String>) -
     let mut words = vec![access.to_string(), kind.replace('-', " ")];
     if let Some(image) = image {
         let format = image.format.map(|format| format.name());
-        words.push(format!("({}-D, {})", image.dimensions, format.unwrap_or("any format")));
-        (json["dimensions"], json["format"]) = (image.dimensions.into(), format.into());
+        let (dimensions, layers) =
+            (image.dimensions, if image.arrayed { " in layers" } else { "" });
+        words.push(format!("({dimensions}-D{layers}, {})", format.unwrap_or("any format")));
+        (json["dimensions"], json["format"]) = (dimensions.into(), format.into());
+        json["arrayed"] = image.arrayed.into();
     }
     words.push(names.join(", "));
+    match layout.array() {
+        Some(ArrayLength::Exactly(length)) => {
+            words.push(format!("[{length}]"));
+            json["elements"] = length.into();
+        }
+        Some(ArrayLength::UpTo(_)) => {
+            words.push("[]".into());
+            json["elements"] = "any".into();
+        }
+        None => {}
+    }
+    if !file.reflection.reached_bindings().any(|reached| reached.slot == layout.slot) {
+        words.push("(only listed: it need not be bound)".into());
+        json["reached"] = false.into();
+    }
+    words.retain(|word| !word.is_empty());
     lines.push(format!("  binding {}: {}", slot::show(layout.slot), words.join(" ")));
     json
 }

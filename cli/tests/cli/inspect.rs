@@ -65,3 +65,21 @@ fn a_name_cannot_steer_the_terminal() {
     folder.write("escape.spv", &bytes);
     assert!(folder.run("inspect escape.spv").exits(0).stdout.contains(r"entry point \u{1b}[2J"));
 }
+
+#[test]
+fn a_device_takes_the_module_or_says_why_not() {
+    let folder = Folder::new();
+    let taken = folder.run_without_driver("inspect narrow.spv --device discrete").exits(0);
+    assert!(taken.stdout.ends_with("\ndiscrete takes it\n"));
+    let refused = folder.run("inspect narrow.spv --device minimum --json").exits(2);
+    let report = refused.says("minimum does not take it: the device does not support").json();
+    assert_eq!(report["device"]["takes"], false);
+    assert_eq!(report["entry_points"][0]["name"], "main");
+    let adapter = folder.run("inspect saxpy.spv --backend vulkan --json").exits(0).json();
+    assert_eq!(adapter["device"]["takes"], true);
+    folder
+        .run("inspect saxpy.spv --device minimum --spec 0=256")
+        .exits(2)
+        .says("max_workgroup_size");
+    folder.run("inspect saxpy.spv --device no-such-device").exits(3);
+}

@@ -8,6 +8,8 @@ cases! {
     shared_bytes_are_refused_for_a_kernel_without_a_shared_array [Spirv],
     a_subgroup_size_is_one_that_the_device_has [Spirv, SubgroupSizeControl],
     full_subgroups_need_a_width_of_whole_subgroups [Spirv, FullSubgroups],
+    from_spirv_1_6_on_that_is_the_largest_subgroup [Spirv, FullSubgroups, LocalSizeId],
+    what_an_interface_only_lists_need_not_be_bound [Spirv, LocalSizeId],
     a_native_kernel_with_a_bad_layout_is_refused [NativeKernels],
 }
 
@@ -62,7 +64,7 @@ fn a_subgroup_size_is_one_that_the_device_has(rig: &Rig<impl Fixture>) -> Checke
 
 fn full_subgroups_need_a_width_of_whole_subgroups(rig: &Rig<impl Fixture>) -> Checked {
     let mut gpu = rig.open()?;
-    let (report, size) = (gpu.words(&[0; 2])?, gpu.info().max_subgroup_size);
+    let (report, size) = (gpu.words(&[0; 2])?, gpu.info().subgroup_size);
     require(size > 1, "subgroups of several invocations")?;
     let block = describe(shader!("block"), "block").full_subgroups();
     let text = format!("a multiple of {size}, not 1");
@@ -70,6 +72,28 @@ fn full_subgroups_need_a_width_of_whole_subgroups(rig: &Rig<impl Fixture>) -> Ch
     let whole = gpu.create_kernel(block.constants(&[Constant::new(0, size)]))?;
     gpu.on(MAIN).launch(whole, [1; 3], (report,))?;
     assert_eq!(gpu.on(MAIN).read_vec::<u32>(report)?, [size, 1]);
+    Ok(())
+}
+
+fn from_spirv_1_6_on_that_is_the_largest_subgroup(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    let (size, version) = (gpu.info().max_subgroup_size, gpu.info().spirv_version);
+    require(size > 1 && version >= (1, 6), "SPIR-V 1.6 and subgroups of several invocations")?;
+    let listed = describe(shader!("listed"), "listed").full_subgroups();
+    let [half, whole] = [size / 2, size].map(|width| [Constant::new(0, width)]);
+    let text = format!("a multiple of {size}, not {}", size / 2);
+    gpu.refuses(Invalid, &text, |gpu| gpu.create_kernel(listed.constants(&half)));
+    gpu.create_kernel(listed.constants(&whole))?;
+    Ok(())
+}
+
+fn what_an_interface_only_lists_need_not_be_bound(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    require(gpu.info().spirv_version >= (1, 6), "SPIR-V 1.6")?;
+    let (word, listed) = (gpu.word()?, gpu.create_kernel(describe(shader!("listed"), "listed"))?);
+    gpu.on(MAIN).dispatch(Dispatch::new(listed, [3, 1, 1]).bind(1, word))?;
+    gpu.on(MAIN).dispatch(Dispatch::new(listed, [4, 1, 1]).bind(0, word).bind(1, word).push(&9))?;
+    assert_eq!(gpu.get(word)?, 7);
     Ok(())
 }
 

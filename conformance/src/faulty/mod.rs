@@ -126,6 +126,9 @@ unsafe impl<B: Backend> Backend for Faulty<B> {
     fn queues(&self) -> &[QueueInfo] {
         self.inner.queues()
     }
+    fn matrix_shapes(&self) -> &[tidegate_core::MatrixShape] {
+        self.inner.matrix_shapes()
+    }
     fn memory_types(&self) -> &[MemoryType] {
         if self.has_memory { self.inner.memory_types() } else { &[] }
     }

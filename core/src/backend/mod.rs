@@ -16,7 +16,7 @@ pub use observer::{Moment, Note, Touch};
 
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport, ImageDesc};
-use crate::info::{DeviceInfo, MemoryType, QueueInfo};
+use crate::info::{DeviceInfo, MatrixShape, MemoryType, QueueInfo};
 use crate::kernel::Access;
 use core::ops::Range;
 use core::ptr::NonNull;
@@ -86,6 +86,10 @@ pub unsafe trait Backend: Sized + 'static {
     fn queues(&self) -> &[QueueInfo];
     /// The memory types; at most 32. With none, every buffer is imported.
     fn memory_types(&self) -> &[MemoryType];
+    /// The products of cooperative matrices that it computes.
+    fn matrix_shapes(&self) -> &[MatrixShape] {
+        &[]
+    }
     /// A handle for the calls that block.
     fn port(&self) -> Self::Port;
 

@@ -70,6 +70,8 @@ pub struct KernelSpec<'a> {
     pub subgroup_size: Option<u32>,
     /// Whether it requires full subgroups.
     pub full_subgroups: bool,
+    /// Whether, if it requires no size, the device may choose any: so from SPIR-V 1.6 on.
+    pub subgroup_size_may_vary: bool,
 }
 
 impl<'a> KernelSpec<'a> {
@@ -84,6 +86,7 @@ impl<'a> KernelSpec<'a> {
             workgroup_size: [1; 3],
             subgroup_size: None,
             full_subgroups: false,
+            subgroup_size_may_vary: false,
         }
     }
 }

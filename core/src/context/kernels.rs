@@ -32,15 +32,15 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| engine.require(Feature::Spirv))?;
         let entry = desc.module.find_entry(desc.entry)?;
         let reflection = desc.module.reflect(entry, desc.constants)?;
-        let bindings = claimed(reflection.bindings(), desc.claims)?;
+        let bindings = claimed(&reflection, desc.claims)?;
         let spec = KernelSpec {
             subgroup_size: desc.subgroup_size,
-            full_subgroups: desc.full_subgroups,
+            full_subgroups: desc.full_subgroups || reflection.needs_full_subgroups(),
             ..reflected_spec(&reflection, desc.label, &bindings)
         };
         let mut recipe = recipe_of(&spec, Some(entry));
         let lookup = self.reach.with(|engine| {
-            reflection.check(engine.backend.info())?;
+            check_reflected(&reflection, &spec, &engine.backend)?;
             engine.check_spec(&spec, recipe.constants.len())?;
             engine.look_up(ModuleSource::Spirv(desc.module), &mut recipe)
         })?;
@@ -166,7 +166,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| {
             reflection.as_ref().map_or_else(
                 || engine.check_native(&spec),
-                |found| found.check(engine.backend.info()),
+                |found| check_reflected(found, &spec, &engine.backend),
             )?;
             engine.check_spec(&spec, constants.len())
         })?;
@@ -235,8 +235,15 @@ fn reflected_spec<'a>(
         push_bytes: reflection.push_bytes(),
         constants: reflection.constants(),
         workgroup_size: reflection.workgroup_size(),
+        subgroup_size_may_vary: reflection.version() >= (1, 6),
         ..KernelSpec::new(reflection.entry(), bindings)
     }
+}
+
+fn check_reflected(found: &Reflection, spec: &KernelSpec<'_>, device: &impl Backend) -> Result<()> {
+    found.check(device.info())?;
+    let subgroup_size = spec.subgroup_size.unwrap_or(device.info().subgroup_size);
+    found.check_matrices(device.matrix_shapes(), subgroup_size)
 }
 
 /// The cache key of a spec, still without its module. The casts hold for a spec that passes its checks.
@@ -260,15 +267,13 @@ fn name_kernel(error: Error, label: &'static str) -> Error {
     Error::new(ErrorKind::Compile, template).with_name(label).with_code(error.code())
 }
 
-fn claimed(bindings: &[BindingLayout], claims: &[(Slot, Access)]) -> Result<Bindings> {
-    let mut bindings = Bindings::from_slice(bindings).unwrap_or_default();
+fn claimed(reflection: &Reflection, claims: &[(Slot, Access)]) -> Result<Bindings> {
+    let mut bindings: Bindings = reflection.reached_bindings().collect();
     for &(slot, access) in claims {
         let Some(binding) = bindings.iter_mut().find(|binding| binding.slot == slot) else {
             continue;
         };
-        if access != Access::Read
-            && !matches!(binding.kind, BindingKind::StorageBuffer | BindingKind::StorageImage(_))
-        {
+        if access != Access::Read && !binding.kind.is_storage() {
             return Err(
                 Error::invalid("binding {code} can only be read").with_code(slot.binding().into())
             );

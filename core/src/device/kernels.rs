@@ -84,8 +84,10 @@ impl<B: Backend> Engine<B> {
         }
         if spec.full_subgroups {
             self.require(Feature::FullSubgroups)?;
-            let ([width, ..], size) =
-                (spec.workgroup_size, spec.subgroup_size.unwrap_or(info.max_subgroup_size));
+            // VUID-VkPipelineShaderStageCreateInfo-flags-02758 and 02759
+            let varies = spec.subgroup_size_may_vary;
+            let largest = if varies { info.max_subgroup_size } else { info.subgroup_size };
+            let ([width, ..], size) = (spec.workgroup_size, spec.subgroup_size.unwrap_or(largest));
             if width & size.wrapping_sub(1) != 0 {
                 let error = Error::invalid(
                     "full subgroups need a workgroup width that is a multiple of {allowed}, not {asked}",

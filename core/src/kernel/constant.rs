@@ -12,13 +12,65 @@ pub enum ScalarType {
     Sint(u8),
     /// A float of this many bits.
     Float(u8),
+    /// The upper half of a 32-bit float.
+    BFloat16,
+    /// An 8-bit float with four bits of exponent, and no infinities.
+    Float8E4M3,
+    /// An 8-bit float with five bits of exponent.
+    Float8E5M2,
 }
 
 impl ScalarType {
+    /// Every type that a kernel can have.
+    pub const ALL: &[Self] = {
+        use ScalarType::*;
+        &[
+            Uint(8),
+            Uint(16),
+            Uint(32),
+            Uint(64),
+            Sint(8),
+            Sint(16),
+            Sint(32),
+            Sint(64),
+            Float(16),
+            Float(32),
+            Float(64),
+            BFloat16,
+            Float8E4M3,
+            Float8E5M2,
+            Bool,
+        ]
+    };
+
+    /// Its short name, such as `u8`, `i32`, `f16`, `bf16` or `e4m3`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::Uint(8) => "u8",
+            Self::Uint(16) => "u16",
+            Self::Uint(32) => "u32",
+            Self::Uint(64) => "u64",
+            Self::Sint(8) => "i8",
+            Self::Sint(16) => "i16",
+            Self::Sint(32) => "i32",
+            Self::Sint(64) => "i64",
+            Self::Float(16) => "f16",
+            Self::Float(32) => "f32",
+            Self::Float(64) => "f64",
+            Self::BFloat16 => "bf16",
+            Self::Float8E4M3 => "e4m3",
+            Self::Float8E5M2 => "e5m2",
+            Self::Uint(_) | Self::Sint(_) | Self::Float(_) => "?",
+        }
+    }
+
     /// Bytes that a value takes.
     pub const fn bytes(self) -> u32 {
         match self {
             Self::Bool => 4,
+            Self::BFloat16 => 2,
+            Self::Float8E4M3 | Self::Float8E5M2 => 1,
             Self::Uint(bits) | Self::Sint(bits) | Self::Float(bits) => bits as u32 / 8,
         }
     }
@@ -32,7 +84,7 @@ pub struct Scalar {
 }
 
 impl Scalar {
-    /// A value from the low bits of `bits`; the way to give a 16-bit float.
+    /// A value from the low bits of `bits`; the way to give a float of 8 or 16 bits.
     pub const fn from_bits(ty: ScalarType, bits: u64) -> Self {
         let bits = match (ty, ty.bytes()) {
             (ScalarType::Bool, _) => (bits != 0) as u64,

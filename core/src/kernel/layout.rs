@@ -65,12 +65,14 @@ impl Access {
     }
 }
 
-/// The image that a binding expects.
+/// The image or texel buffer that a binding expects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ImageLayout {
-    /// 2 or 3.
+    /// 1, 2 or 3, not counting layers.
     pub dimensions: u8,
+    /// Whether it has layers.
+    pub arrayed: bool,
     /// How the kernel sees the channels.
     pub numeric: Numeric,
     /// The format, if the kernel declares one.
@@ -78,9 +80,9 @@ pub struct ImageLayout {
 }
 
 impl ImageLayout {
-    /// An image binding of 2 or 3 dimensions.
+    /// An image binding without layers.
     pub const fn new(dimensions: u8, numeric: Numeric, format: Option<Format>) -> Self {
-        Self { dimensions, numeric, format }
+        Self { dimensions, arrayed: false, numeric, format }
     }
 }
 
@@ -100,6 +102,37 @@ pub enum BindingKind {
     CombinedImageSampler(ImageLayout),
     /// A sampler alone.
     Sampler,
+    /// A range of a buffer whose texels are loaded and stored.
+    StorageTexelBuffer(ImageLayout),
+    /// A range of a buffer whose texels are fetched.
+    UniformTexelBuffer(ImageLayout),
+}
+
+impl BindingKind {
+    /// Whether kernels can write this kind.
+    pub(crate) fn is_storage(self) -> bool {
+        matches!(self, Self::StorageBuffer | Self::StorageImage(_) | Self::StorageTexelBuffer(_))
+    }
+}
+
+/// How many elements an array of descriptors takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ArrayLength {
+    /// The module fixes the length.
+    Exactly(u16),
+    /// Each dispatch gives from one to this many.
+    UpTo(u16),
+}
+
+impl ArrayLength {
+    /// The longest array.
+    pub const MAX: u16 = i16::MAX as u16;
+
+    /// The descriptors that a layout has room for.
+    pub const fn most(self) -> u16 {
+        let (Self::Exactly(length) | Self::UpTo(length)) = self;
+        length
+    }
 }
 
 /// One binding of a kernel.
@@ -112,12 +145,31 @@ pub struct BindingLayout {
     pub kind: BindingKind,
     /// How the kernel uses it.
     pub access: Access,
+    /// 0 for one descriptor, and negative for [`ArrayLength::UpTo`]: so it fits in the padding.
+    length: i16,
 }
 
 impl BindingLayout {
     /// A binding of any kind.
     pub const fn new(slot: Slot, kind: BindingKind, access: Access) -> Self {
-        Self { slot, kind, access }
+        Self { slot, kind, access, length: 0 }
+    }
+
+    /// An array of such bindings. A length is raised to 1, or cut to [`ArrayLength::MAX`].
+    #[must_use]
+    pub fn array_of(self, length: ArrayLength) -> Self {
+        let most = length.most().clamp(1, ArrayLength::MAX) as i16;
+        Self { length: if matches!(length, ArrayLength::UpTo(_)) { -most } else { most }, ..self }
+    }
+
+    /// Its length, if it is an array of descriptors.
+    #[inline]
+    pub const fn array(&self) -> Option<ArrayLength> {
+        match self.length {
+            0 => None,
+            1.. => Some(ArrayLength::Exactly(self.length.unsigned_abs())),
+            _ => Some(ArrayLength::UpTo(self.length.unsigned_abs())),
+        }
     }
 
     /// A storage buffer in set 0.

@@ -9,4 +9,4 @@ mod layout;
 pub use constant::{Constant, Scalar, ScalarType};
 pub use desc::{KernelDesc, NativeKernel, Variant};
 pub use info::KernelInfo;
-pub use layout::{Access, BindingKind, BindingLayout, ImageLayout, Slot};
+pub use layout::{Access, ArrayLength, BindingKind, BindingLayout, ImageLayout, Slot};

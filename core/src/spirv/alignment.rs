@@ -14,12 +14,29 @@ use spirv::{Decoration, Op};
 /// What std140 aligns arrays, matrices and structs to, and what a vector may not straddle.
 const LINE: u64 = 16;
 
-/// The struct and member that hold a value, and the value's offset in the block.
-#[derive(Clone, Copy, Default)]
+/// The struct and member that hold a value, and where the value lies in the block.
+#[derive(Clone, Copy)]
 struct Member {
     of: u32,
     number: u32,
+    /// Its offset in the first element of every array around it.
     offset: u64,
+    /// Bit `n` is set if, in some element of those arrays, it starts at byte `n` of a line.
+    starts: u16,
+}
+
+impl Member {
+    const BLOCK: Self = Self { of: 0, number: 0, offset: 0, starts: 1 };
+
+    fn starts_after(self, bytes: u64) -> u16 {
+        self.starts.rotate_left((bytes % LINE) as u32)
+    }
+
+    /// The elements of an array here. Their starts repeat after a line's worth at the latest.
+    fn elements(self, count: u64, stride: u64) -> Self {
+        let each = (0..count.min(LINE)).map(|at| self.starts_after(at * stride));
+        Self { starts: each.fold(0, |all, starts| all | starts), ..self }
+    }
 }
 
 /// The bytes that a value spans, and those that no later member may start in.
@@ -41,7 +58,7 @@ impl Evaluator<'_, '_> {
     pub fn layout_feature(self, block: u32, is_uniform: bool) -> Result<Feature> {
         let keeps = |least| {
             let mut rules = Rules { evaluator: self, least, are_kept: true };
-            rules.value(block, Member::default(), Depth::default()).map(|_| rules.are_kept)
+            rules.value(block, Member::BLOCK, Depth::default()).map(|_| rules.are_kept)
         };
         Ok(if !keeps(1)? {
             Feature::ScalarBlockLayout
@@ -51,6 +68,12 @@ impl Evaluator<'_, '_> {
             Feature::Spirv
         })
     }
+
+    /// The end of the last member of the struct `block`.
+    pub fn block_bytes(self, block: u32) -> Result<u64> {
+        let mut rules = Rules { evaluator: self, least: 1, are_kept: true };
+        Ok(rules.value(block, Member::BLOCK, Depth::default())?.bytes)
+    }
 }
 
 impl Rules<'_, '_> {
@@ -58,17 +81,19 @@ impl Rules<'_, '_> {
         let (index, depth) = (self.evaluator.index, depth.deeper()?);
         let ty = index.declaration(id)?;
         let (bytes, stride, alignment) = match ty.op {
-            Op::TypeStruct => self.members(ty, at.offset, depth)?,
+            Op::TypeStruct => self.members(ty, at, depth)?,
             Op::TypeArray | Op::TypeRuntimeArray => {
-                let element = self.value(ty.operand(1), at, depth)?;
                 let stride = index.decoration(id, Decoration::ArrayStride)?.unwrap_or(0).into();
-                let count =
-                    if ty.op == Op::TypeArray { self.evaluator.array_length(ty)? } else { 1 };
-                let before_last = (count - 1).saturating_mul(stride);
+                let count = (ty.op == Op::TypeArray)
+                    .then(|| self.evaluator.array_length(ty))
+                    .transpose()?;
+                let elements = at.elements(count.unwrap_or(LINE), stride);
+                let element = self.value(ty.operand(1), elements, depth)?;
+                let before_last = (count.unwrap_or(1) - 1).saturating_mul(stride);
                 (before_last.saturating_add(element.bytes), stride, element.alignment)
             }
             Op::TypeMatrix => self.matrix(ty, at)?,
-            _ => return self.vector(ty, at.offset),
+            _ => return self.vector(ty, at.starts),
         };
         let alignment = alignment.max(self.least);
         self.are_kept &= at.offset.is_multiple_of(alignment) && stride.is_multiple_of(alignment);
@@ -79,7 +104,7 @@ impl Rules<'_, '_> {
     fn members(
         &mut self,
         ty: Instruction<'_>,
-        start: u64,
+        at: Member,
         depth: Depth,
     ) -> Result<(u64, u64, u64)> {
         let (mut bytes, mut alignment, mut padding) = (0, 1, 0..0);
@@ -87,8 +112,9 @@ impl Rules<'_, '_> {
             let of = ty.operand(0);
             let offset = self.evaluator.index.member_decoration(of, number, Decoration::Offset)?;
             let offset = u64::from(offset.unwrap_or(0));
-            let extent =
-                self.value(member, Member { of, number, offset: start + offset }, depth)?;
+            let place =
+                Member { of, number, offset: at.offset + offset, starts: at.starts_after(offset) };
+            let extent = self.value(member, place, depth)?;
             self.are_kept &= !padding.contains(&offset);
             padding = offset.saturating_add(extent.bytes)..offset.saturating_add(extent.reserved);
             (bytes, alignment) = (padding.start.max(bytes), extent.alignment.max(alignment));
@@ -108,11 +134,11 @@ impl Rules<'_, '_> {
     }
 
     /// A vector or a scalar.
-    fn vector(&mut self, ty: Instruction<'_>, offset: u64) -> Result<Extent> {
+    fn vector(&mut self, ty: Instruction<'_>, starts: u16) -> Result<Extent> {
         let scalar = u64::from(self.evaluator.scalar_type(ty.operand(0))?.bytes());
         let length = if ty.op == Op::TypeVector { lanes(ty)? } else { 1 };
-        let (bytes, in_line) = (scalar * length, offset % LINE);
-        self.are_kept &= in_line == 0 || in_line + bytes <= LINE;
+        let (bytes, last_start) = (scalar * length, u64::from(starts.max(1).ilog2()));
+        self.are_kept &= last_start == 0 || last_start + bytes <= LINE;
         Ok(Extent { bytes, reserved: bytes, alignment: scalar * length.next_power_of_two() })
     }
 }

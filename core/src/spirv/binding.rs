@@ -6,10 +6,12 @@ use super::instruction::Instruction;
 use super::usage::Variable;
 use crate::error::{Error, Result};
 use crate::format::{Format, Numeric};
-use crate::kernel::{Access, BindingKind, BindingLayout, ImageLayout, ScalarType, Slot};
+use crate::kernel::{
+    Access, ArrayLength, BindingKind, BindingLayout, ImageLayout, ScalarType, Slot,
+};
 use spirv::{Decoration, Dim, ImageFormat, Op, StorageClass};
 
-const MAX_BINDINGS: usize = 32;
+pub(super) const MAX_BINDINGS: usize = 32;
 
 pub(super) type Bindings = heapless::Vec<BindingLayout, MAX_BINDINGS>;
 
@@ -44,13 +46,36 @@ pub(super) fn merge(bindings: &mut Bindings, new: BindingLayout) -> Result<()> {
     if new.access == Access::Write {
         known.access = Access::Write;
     }
+    let lengths = known.array().into_iter().chain(new.array());
+    if let Some(longest) = lengths.max_by_key(|length| length.most()) {
+        *known = known.array_of(longest);
+    }
     Ok(())
 }
 
 impl<'a> Evaluator<'_, 'a> {
     /// The type of what `variable` holds.
     pub fn pointee(self, variable: &Variable) -> Result<Instruction<'a>> {
-        self.index.declaration(self.index.declaration(variable.pointer_type)?.operand(2))
+        let ty = self.index.declaration(variable.ty)?;
+        if variable.is_untyped { Ok(ty) } else { self.index.declaration(ty.operand(2)) }
+    }
+
+    /// The type of one descriptor of `variable`, and how many it has if it is an array.
+    pub fn descriptors(
+        self,
+        variable: &Variable,
+    ) -> Result<(Instruction<'a>, Option<ArrayLength>)> {
+        let ty = self.pointee(variable)?;
+        let length = match ty.op {
+            Op::TypeRuntimeArray => ArrayLength::UpTo(ArrayLength::MAX),
+            Op::TypeArray => {
+                let (name, length) = ("the longest array of descriptors", self.array_length(ty)?);
+                Error::check_limit(name, length, ArrayLength::MAX.into())?;
+                ArrayLength::Exactly(length as u16)
+            }
+            _ => return Ok((ty, None)),
+        };
+        Ok((self.index.declaration(ty.operand(1))?, Some(length)))
     }
 
     pub fn slot(self, variable: &Variable) -> Result<Slot> {
@@ -69,12 +94,13 @@ impl<'a> Evaluator<'_, 'a> {
 
     pub fn binding(self, variable: &Variable) -> Result<BindingLayout> {
         let slot = self.slot(variable)?;
-        let ty = self.pointee(variable)?;
+        let (ty, length) = self.descriptors(variable)?;
         let kind =
             self.kind(variable, ty).map_err(|error| error.with_code(slot.binding().into()))?;
-        let may_write = matches!(kind, BindingKind::StorageBuffer | BindingKind::StorageImage(_))
-            && !self.is_read_only(variable, ty)?;
-        Ok(BindingLayout::new(slot, kind, if may_write { Access::Write } else { Access::Read }))
+        let may_write = kind.is_storage() && !self.is_read_only(variable, ty)?;
+        let access = if may_write { Access::Write } else { Access::Read };
+        let one = BindingLayout::new(slot, kind, access);
+        Ok(length.map_or(one, |length| one.array_of(length)))
     }
 
     fn kind(self, variable: &Variable, ty: Instruction<'_>) -> Result<BindingKind> {
@@ -84,13 +110,22 @@ impl<'a> Evaluator<'_, 'a> {
                     || self.index.decoration(ty.operand(0), Decoration::BufferBlock)?.is_some();
                 if is_storage { BindingKind::StorageBuffer } else { BindingKind::UniformBuffer }
             }
-            Op::TypeImage if ty.operand(6) == 2 => BindingKind::StorageImage(self.image(ty)?),
-            Op::TypeImage => BindingKind::SampledImage(self.image(ty)?),
-            Op::TypeSampledImage => BindingKind::CombinedImageSampler(
-                self.image(self.index.declaration(ty.operand(1))?)?,
-            ),
+            Op::TypeImage | Op::TypeSampledImage => {
+                let is_combined = ty.op == Op::TypeSampledImage;
+                let ty = if is_combined { self.index.declaration(ty.operand(1))? } else { ty };
+                let (image, is_storage) = (self.image(ty)?, ty.operand(6) == 2);
+                match ty.operand(2) == Dim::DimBuffer as u32 {
+                    true if is_storage => BindingKind::StorageTexelBuffer(image),
+                    true => BindingKind::UniformTexelBuffer(image),
+                    false if is_combined => BindingKind::CombinedImageSampler(image),
+                    false if is_storage => BindingKind::StorageImage(image),
+                    false => BindingKind::SampledImage(image),
+                }
+            }
             Op::TypeSampler => BindingKind::Sampler,
-            Op::TypeArray | Op::TypeRuntimeArray => return Err(refused("an array of descriptors")),
+            Op::TypeArray | Op::TypeRuntimeArray => {
+                return Err(refused("an array of arrays of descriptors"));
+            }
             _ => return Err(malformed(variable.id)),
         })
     }
@@ -115,22 +150,24 @@ impl<'a> Evaluator<'_, 'a> {
     fn image(self, ty: Instruction<'_>) -> Result<ImageLayout> {
         let dimensions = match Dim::from_u32(ty.operand(2)) {
             _ if ty.op != Op::TypeImage => return Err(malformed(ty.operand(0))),
-            _ if ty.operand(4) != 0 => return Err(refused("an arrayed image")),
             _ if ty.operand(5) != 0 => return Err(refused("a multisampled image")),
             _ if ty.operand(3) == 1 => return Err(refused("a depth image")),
+            Some(Dim::Dim1D | Dim::DimBuffer) => 1,
             Some(Dim::Dim2D) => 2,
             Some(Dim::Dim3D) => 3,
-            Some(Dim::Dim1D) => return Err(refused("a 1-D image")),
             Some(Dim::DimCube) => return Err(refused("a cube image")),
-            Some(Dim::DimBuffer) => return Err(refused("a texel buffer")),
-            _ => return Err(refused("an image that is neither 2-D nor 3-D")),
+            _ => return Err(refused("an image for another stage than compute")),
         };
         let numeric = match self.scalar_type(ty.operand(1))? {
+            ScalarType::Uint(64) | ScalarType::Sint(64) => {
+                return Err(refused("an image of 64-bit integers"));
+            }
             ScalarType::Uint(_) => Numeric::Uint,
             ScalarType::Sint(_) => Numeric::Sint,
             _ => Numeric::Float,
         };
-        Ok(ImageLayout::new(dimensions, numeric, format(ty.operand(7))?))
+        let plain = ImageLayout::new(dimensions, numeric, format(ty.operand(7))?);
+        Ok(ImageLayout { arrayed: ty.operand(4) != 0, ..plain })
     }
 }
 

@@ -1,6 +1,5 @@
 //! The facts about a kernel that people want to read and a launch does not need.
 
-use super::capability;
 use super::evaluate::Evaluator;
 use super::index::{Depth, Index};
 use super::instruction::{Instruction, Name};
@@ -55,9 +54,10 @@ impl Spirv<'_> {
         constants: &[Constant],
         mut visit: impl FnMut(Detail),
     ) -> Result<()> {
-        let variables = used_variables(*self, self.entry(entry)?.operand(1))?;
+        let variables = used_variables(*self, self.entry(entry)?)?;
         let index = Index::new(*self)?;
-        for number in capability::declared(*self) {
+        for found in self.preamble().filter(|found| found.op == Op::Capability) {
+            let number = found.operand(0);
             index.spend(Name::MAX_BYTES as u32)?;
             let mut name = Name::default();
             // Every capability's name fits.
@@ -77,6 +77,7 @@ impl Evaluator<'_, '_> {
         let ty = self.pointee(variable)?;
         match variable.class {
             StorageClass::Workgroup => {}
+            StorageClass::PushConstant if !variable.is_reached => {}
             StorageClass::PushConstant => {
                 for member in 0..ty.operands.skip(1).len() as u32 {
                     visit(self.push_member(ty, member)?);

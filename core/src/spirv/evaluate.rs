@@ -4,7 +4,7 @@ use super::index::{Depth, Index, malformed};
 use super::instruction::{Instruction, Words};
 use crate::error::{Error, Result};
 use crate::kernel::{Constant, Scalar, ScalarType};
-use spirv::{Decoration, Op};
+use spirv::{Decoration, FPEncoding, Op};
 
 /// Indices that lead from a composite to one of its scalars.
 type Path = heapless::Vec<u32, 8>;
@@ -32,9 +32,17 @@ impl Evaluator<'_, '_> {
             (Op::TypeBool, ..) => Ok(ScalarType::Bool),
             (Op::TypeInt, bits @ (8 | 16 | 32 | 64), 0) => Ok(ScalarType::Uint(bits as u8)),
             (Op::TypeInt, bits @ (8 | 16 | 32 | 64), _) => Ok(ScalarType::Sint(bits as u8)),
+            (Op::TypeFloat, bits, encoding) if ty.operands.len() > 2 => {
+                match (bits, FPEncoding::from_u32(encoding)) {
+                    (16, Some(FPEncoding::BFloat16KHR)) => Ok(ScalarType::BFloat16),
+                    (8, Some(FPEncoding::Float8E4M3EXT)) => Ok(ScalarType::Float8E4M3),
+                    (8, Some(FPEncoding::Float8E5M2EXT)) => Ok(ScalarType::Float8E5M2),
+                    _ => Err(malformed(id)),
+                }
+            }
             (Op::TypeFloat, bits @ (16 | 32 | 64), _) => Ok(ScalarType::Float(bits as u8)),
-            // A device address, which `Reflection::check` refuses by its capability.
-            (Op::TypePointer, ..) => Ok(ScalarType::Uint(64)),
+            // A device address.
+            (Op::TypePointer | Op::TypeUntypedPointerKHR, ..) => Ok(ScalarType::Uint(64)),
             _ => Err(malformed(id)),
         }
     }
@@ -59,14 +67,26 @@ impl Evaluator<'_, '_> {
                 let (&first, rest) = path.split_first().ok_or(malformed(id))?;
                 return self.value(constant.operands.skip(2).get(first as usize), rest, depth);
             }
+            Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+                let (_, rest) = path.split_first().ok_or(malformed(id))?;
+                return self.value(constant.operand(2), rest, depth);
+            }
             Op::SpecConstantOp => return self.operation(constant, path, depth),
             _ => return Err(malformed(id)),
         };
         let is_fixed = matches!(constant.op, Op::Constant | Op::ConstantTrue | Op::ConstantFalse);
         let spec_id = if is_fixed { None } else { self.spec_id(id)? };
         let given = self.constants.iter().find(|given| Some(given.id()) == spec_id);
+        self.index.took_default.update(|took| took || spec_id.is_some() && given.is_none());
         let bits = given.map_or(literal, |given| given.value().bits());
         Ok(Scalar::from_bits(self.scalar_type(constant.operand(0))?, bits))
+    }
+
+    /// The same as a size, and whether any constant's default went into it.
+    pub fn size(self, id: u32, path: &[u32]) -> Result<(u32, bool)> {
+        self.index.took_default.set(false);
+        let size = self.value(id, path, Depth::default())?.bits().try_into().unwrap_or(u32::MAX);
+        Ok((size, self.index.took_default.get()))
     }
 
     fn operation(self, constant: Instruction<'_>, path: &[u32], depth: Depth) -> Result<Scalar> {

@@ -35,21 +35,19 @@ pub(super) struct Index<'a> {
     /// Where the declaration last seen of an id with these low bits starts.
     cache: [Cell<u32>; CACHE_SLOTS],
     steps_left: Cell<u32>,
+    /// Set whenever a constant's default stands in for a value that the caller did not give.
+    pub took_default: Cell<bool>,
 }
 
 fn is_type(op: Op) -> bool {
-    (Op::TypeVoid as u32..Op::TypeForwardPointer as u32).contains(&(op as u32))
-}
-
-pub(super) fn is_constant(op: Op) -> bool {
-    (Op::ConstantTrue as u32..Op::Function as u32).contains(&(op as u32))
+    op.is_type() && op != Op::TypeForwardPointer
 }
 
 /// The id of the type, constant or variable that `instruction` declares.
 fn declared_id(instruction: Instruction<'_>) -> Option<u32> {
     match instruction.op {
         op if is_type(op) => Some(instruction.operand(0)),
-        op if is_constant(op) || op == Op::Undef => Some(instruction.operand(1)),
+        op if op.is_constant() || op == Op::Undef => Some(instruction.operand(1)),
         _ => None,
     }
 }
@@ -68,6 +66,7 @@ impl<'a> Index<'a> {
             declarations: 0..0,
             cache: [const { Cell::new(0) }; CACHE_SLOTS],
             steps_left: Cell::new(MAX_STEPS),
+            took_default: Cell::new(false),
         };
         for instruction in module.preamble() {
             let section = match (instruction.op, declared_id(instruction)) {

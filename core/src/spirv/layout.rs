@@ -19,6 +19,8 @@ pub(crate) fn sign_push_scalar(signature: u64, offset: u32, ty: ScalarType) -> u
         ScalarType::Bool | ScalarType::Uint(_) => 1,
         ScalarType::Sint(_) => 2,
         ScalarType::Float(_) => 3,
+        ScalarType::BFloat16 | ScalarType::Float8E4M3 => 4,
+        ScalarType::Float8E5M2 => 5,
     };
     let mut mixed = u64::from(offset) << 16 | u64::from(ty.bytes()) << 8 | class;
     for _ in 0..3 {

@@ -5,13 +5,17 @@
 
 mod alignment;
 mod binding;
-mod capability;
+mod check;
+#[macro_use]
+mod declaration;
 mod detail;
 mod evaluate;
-mod extension;
+#[rustfmt::skip]
+mod generated;
 mod index;
 mod instruction;
 mod layout;
+mod matrices;
 mod module;
 mod needs;
 mod reflection;

@@ -1,38 +1,42 @@
-//! What one entry point needs once its constants are set, and whether a device offers it.
+//! What one entry point has and needs once its constants are set.
 
 use super::binding::{Bindings, merge};
 use super::evaluate::Evaluator;
 use super::index::{Depth, Index};
 use super::instruction::{Instruction, Name};
 use super::layout::{Footprint, Place, sign_push_scalar};
+use super::matrices::Matrices;
 use super::module::Spirv;
 use super::needs::Needs;
 use super::specialize::{Constants, specialize};
 use super::usage::{Variable, used_variables};
-use super::{capability, extension};
-use crate::error::{Error, ErrorKind, Result};
-use crate::info::{DeviceInfo, Feature, Features};
-use crate::kernel::{BindingKind, BindingLayout, Constant};
+use crate::error::{Error, Result};
+use crate::info::{Feature, Features};
+use crate::kernel::{BindingKind, BindingLayout, Constant, Slot};
 use spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 /// The interface and needs of one compute entry point, with its constants set.
 #[derive(Clone, Debug, Default)]
 pub struct Reflection {
     entry: Name,
-    version: (u8, u8),
+    pub(super) version: (u8, u8),
     bindings: Bindings,
-    push_bytes: u32,
+    /// Those of the bindings that only the interface lists.
+    idle: heapless::Vec<Slot, { super::binding::MAX_BINDINGS }>,
+    pub(super) push_bytes: u32,
     push_signature: u64,
     constants: Constants,
     pub(super) workgroup_size: [u32; 3],
     workgroup_size_ids: [Option<u32>; 3],
-    shared_bytes: u64,
+    /// The axes of the workgroup whose size a constant's default went into.
+    pub(super) sized_by_default: [bool; 3],
+    pub(super) excuses_defaults: bool,
+    pub(super) shared_bytes: u64,
     dynamic_shared: Option<(u32, u32)>,
-    features: Features,
-    /// What only devices older than Vulkan 1.3 must have.
-    features_before_1_3: Features,
+    pub(super) needs: Needs,
+    pub(super) matrices: Matrices,
     /// Why no device can run the kernel.
-    refusal: Option<Error>,
+    pub(super) refusal: Option<Error>,
 }
 
 impl<'a> Spirv<'a> {
@@ -46,15 +50,7 @@ impl<'a> Spirv<'a> {
     pub fn reflect(&self, entry: u32, constants: &[Constant]) -> Result<Reflection> {
         let mut reflection = Reflection { version: self.version(), ..Reflection::default() };
         reflection.require(Feature::Spirv);
-        let extensions = self.preamble().filter(|found| found.op == Op::Extension);
-        let capabilities = capability::declared(*self).map(capability::feature);
-        for needed in capabilities.chain(extensions.map(extension::feature)) {
-            match needed {
-                Ok(feature) => reflection.require(feature),
-                Err(error) => reflection.refuse(error),
-            }
-        }
-        capability::float_controls(*self).iter().for_each(|feature| reflection.require(feature));
+        reflection.refusal = reflection.needs.add_declarations(*self).err();
         match (reflection.read(*self, entry, constants), reflection.refusal) {
             (Ok(()), _) => Ok(reflection),
             // A capability that we lack brings types that we cannot read: name the cause.
@@ -72,11 +68,7 @@ impl<'a> Spirv<'a> {
 
 impl Reflection {
     fn require(&mut self, feature: Feature) {
-        self.features = self.features.with(feature);
-    }
-
-    fn refuse(&mut self, error: Error) {
-        self.refusal.get_or_insert(error);
+        self.needs.add(feature);
     }
 
     fn read(&mut self, module: Spirv<'_>, entry: u32, supplied: &[Constant]) -> Result<()> {
@@ -86,25 +78,26 @@ impl Reflection {
             let template = "the entry point's name is not UTF-8 of at most {allowed} bytes";
             return Err(Error::invalid(template).with_amounts(0, Name::MAX_BYTES as u64));
         }
-        let variables = used_variables(module, entry.operand(1))?;
+        let variables = used_variables(module, entry)?;
         let index = Index::new(module)?;
         let constants = specialize(&index, supplied)?;
         let evaluator = Evaluator { index: &index, constants: &constants };
         self.read_workgroup_size(evaluator, entry.operand(1))?;
         self.read_shared(evaluator, &variables)?;
-        for variable in &variables {
+        for variable in variables.iter().filter(|variable| variable.is_reached) {
             match variable.class {
                 StorageClass::Workgroup => {}
                 StorageClass::PushConstant => self.read_push(evaluator, variable)?,
                 _ => self.read_binding(evaluator, variable)?,
             }
         }
-        match Needs::read(evaluator) {
-            Ok(needs) => {
-                needs.always.iter().for_each(|feature| self.require(feature));
-                self.features_before_1_3 = needs.before_1_3;
-            }
-            Err(error) => self.refuse(error),
+        self.read_idle_bindings(evaluator, &variables);
+        match self.needs.add_uses(evaluator).and_then(|()| Matrices::read(evaluator)) {
+            Ok(matrices) => self.matrices = matrices,
+            Err(error) => self.refusal = self.refusal.or(Some(error)),
+        }
+        if self.needs_full_subgroups() {
+            self.require(Feature::FullSubgroups);
         }
         self.constants = constants;
         Ok(())
@@ -130,51 +123,88 @@ impl Reflection {
         };
         let axes = self.workgroup_size.iter_mut().zip(&mut self.workgroup_size_ids);
         for (axis, (size, spec_id)) in axes.enumerate() {
-            let operand = source.operand(2 + axis);
-            let value = match source.op {
-                Op::ExecutionMode => operand.into(),
-                Op::SpecConstantOp => {
-                    evaluator.value(source.operand(1), &[axis as u32], Depth::default())?
-                }
+            let is_replicated = matches!(
+                source.op,
+                Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT
+            );
+            let operand = source.operand(if is_replicated { 2 } else { 2 + axis });
+            (*size, self.sized_by_default[axis]) = match source.op {
+                Op::ExecutionMode => (operand, false),
+                Op::SpecConstantOp => evaluator.size(source.operand(1), &[axis as u32])?,
                 _ => {
                     *spec_id = evaluator.spec_id(operand)?;
-                    evaluator.value(operand, &[], Depth::default())?
+                    evaluator.size(operand, &[])?
                 }
             };
-            *size = value.bits().try_into().unwrap_or(u32::MAX);
         }
         Ok(())
     }
 
     fn read_shared(&mut self, evaluator: Evaluator<'_, '_>, variables: &[Variable]) -> Result<()> {
         let (mut all, mut dynamic, mut is_ambiguous) = (Footprint::EMPTY, None, false);
+        let mut largest_block = 0;
         for variable in variables.iter().filter(|found| found.class == StorageClass::Workgroup) {
             let ty = evaluator.pointee(variable)?;
+            // Blocks in shared memory all start at the same byte.
+            if evaluator.is_block(ty)? {
+                largest_block = evaluator.block_bytes(ty.operand(0))?.max(largest_block);
+                continue;
+            }
             all = all.then(evaluator.footprint(ty.operand(0), Depth::default())?);
             let length_id = match ty.op {
                 Op::TypeArray => evaluator.spec_id(ty.operand(2))?,
                 _ => None,
             };
-            if let Some(id) = length_id.filter(|_| !self.workgroup_size_ids.contains(&length_id)) {
+            let is_dynamic = variable.is_reached && !self.workgroup_size_ids.contains(&length_id);
+            if let Some(id) = length_id.filter(|_| is_dynamic) {
                 let element = evaluator.footprint(ty.operand(1), Depth::default())?.repeated(1);
                 let (known, bytes) = dynamic.get_or_insert((id, 0u32));
                 is_ambiguous |= *known != id;
                 *bytes = bytes.saturating_add(element.bytes.try_into().unwrap_or(u32::MAX));
             }
         }
-        self.shared_bytes = all.bytes;
+        self.shared_bytes = all.bytes.saturating_add(largest_block);
         self.dynamic_shared = dynamic.filter(|&(_, bytes)| !is_ambiguous && bytes > 0);
         Ok(())
     }
 
     fn read_binding(&mut self, evaluator: Evaluator<'_, '_>, variable: &Variable) -> Result<()> {
-        let (binding, ty) = (evaluator.binding(variable)?, evaluator.pointee(variable)?.operand(0));
+        use BindingKind::*;
+        let binding = evaluator.binding(variable)?;
+        let ty = evaluator.descriptors(variable)?.0.operand(0);
         self.require(match binding.kind {
-            BindingKind::StorageBuffer => evaluator.layout_feature(ty, false)?,
-            BindingKind::UniformBuffer => evaluator.layout_feature(ty, true)?,
+            StorageBuffer => evaluator.layout_feature(ty, false)?,
+            UniformBuffer => evaluator.layout_feature(ty, true)?,
+            StorageTexelBuffer(_) | UniformTexelBuffer(_) => Feature::TexelBuffers,
             _ => Feature::Images,
         });
+        let image = match binding.kind {
+            StorageImage(image) | SampledImage(image) | CombinedImageSampler(image) => Some(image),
+            _ => None,
+        };
+        for (feature, is_needed) in [
+            (Feature::Images1d, image.is_some_and(|image| image.dimensions == 1)),
+            (Feature::ArrayedImages, image.is_some_and(|image| image.arrayed)),
+            (Feature::DescriptorArrays, binding.array().is_some()),
+        ] {
+            if is_needed {
+                self.require(feature);
+            }
+        }
         merge(&mut self.bindings, binding)
+    }
+
+    /// No dispatch has to give these, so one that tidegate could not bind is only left out.
+    fn read_idle_bindings(&mut self, evaluator: Evaluator<'_, '_>, variables: &[Variable]) {
+        use StorageClass::{PushConstant, Workgroup};
+        let is_idle =
+            |it: &&Variable| !it.is_reached && !matches!(it.class, PushConstant | Workgroup);
+        for binding in variables.iter().filter(is_idle).flat_map(|it| evaluator.binding(it)) {
+            let is_new = self.bindings.iter().all(|known| known.slot != binding.slot);
+            if is_new && merge(&mut self.bindings, binding).is_ok() {
+                _ = self.idle.push(binding.slot);
+            }
+        }
     }
 
     fn read_push(&mut self, evaluator: Evaluator<'_, '_>, variable: &Variable) -> Result<()> {
@@ -191,9 +221,26 @@ impl Reflection {
         &self.entry
     }
 
-    /// The bindings that the entry point can use, sorted by slot, with aliases merged.
+    /// The module's version of SPIR-V, as (major, minor).
+    pub fn version(&self) -> (u8, u8) {
+        self.version
+    }
+
+    /// The bindings that the entry point's code reaches or its interface lists, sorted by slot,
+    /// with aliases merged.
     pub fn bindings(&self) -> &[BindingLayout] {
         &self.bindings
+    }
+
+    /// Those of the bindings that its code reaches, which a dispatch must give.
+    pub fn reached_bindings(&self) -> impl Iterator<Item = BindingLayout> {
+        self.bindings.iter().copied().filter(|binding| !self.idle.contains(&binding.slot))
+    }
+
+    /// Whether a pipeline must ask for full subgroups, as cooperative matrices do before
+    /// SPIR-V 1.6 (VUID-RuntimeSpirv-OpTypeCooperativeMatrixKHR-10770).
+    pub fn needs_full_subgroups(&self) -> bool {
+        !self.matrices.is_empty() && self.version < (1, 6)
     }
 
     /// The end of the last push constant, rounded up to 4; 0 if the entry point reads none.
@@ -234,72 +281,8 @@ impl Reflection {
     }
 
     /// The features that a device must have. They are the whole module's, since a device loads all
-    /// of it.
+    /// of it. Where any of several will do, this has one.
     pub fn features(&self) -> Features {
-        self.features
-    }
-
-    /// Checks that a device can run the kernel.
-    ///
-    /// # Errors
-    /// `Unsupported` names a missing feature or version, and `TooLarge` a limit.
-    /// `Invalid` if the workgroup size is 0 on an axis, or an instruction is malformed.
-    pub fn check(&self, info: &DeviceInfo) -> Result<()> {
-        self.refusal.map_or(Ok(()), Err)?;
-        // SPIR-V 1.6 came with Vulkan 1.3.
-        let older = self.features_before_1_3.iter().filter(|_| info.spirv_version < (1, 6));
-        let mut needed = self.features.iter().chain(older);
-        if let Some(missing) = needed.find(|&needed| !info.features.has(needed)) {
-            return Err(Error::unsupported(missing.name()));
-        }
-        if self.version.0 != 1 || self.version > info.spirv_version {
-            let template =
-                "the module is SPIR-V {code}.{asked}, but the device takes 1.0 to 1.{allowed}";
-            let error =
-                Error::new(ErrorKind::Unsupported, template).with_code(self.version.0.into());
-            return Err(error.with_amounts(self.version.1.into(), info.spirv_version.1.into()));
-        }
-        self.check_workgroup(info)?;
-        Error::check_limit("max_shared_bytes", self.shared_bytes, info.max_shared_bytes.into())?;
-        Error::check_limit("max_push_bytes", self.push_bytes.into(), info.max_push_bytes.into())?;
-        self.check_bindings(info)
-    }
-
-    fn check_workgroup(&self, info: &DeviceInfo) -> Result<()> {
-        let names = ["max_workgroup_size[x]", "max_workgroup_size[y]", "max_workgroup_size[z]"];
-        let axes = self.workgroup_size.into_iter().zip(info.max_workgroup_size);
-        let mut invocations = 1u64;
-        for (((size, most), name), axis) in axes.zip(names).zip(["x", "y", "z"]) {
-            if size == 0 {
-                return Err(
-                    Error::invalid("the workgroup size is 0 on axis {name}").with_name(axis)
-                );
-            }
-            Error::check_limit(name, size.into(), most.into())?;
-            invocations = invocations.saturating_mul(size.into());
-        }
-        let most = info.max_workgroup_invocations.into();
-        Error::check_limit("max_workgroup_invocations", invocations, most)
-    }
-
-    fn check_bindings(&self, info: &DeviceInfo) -> Result<()> {
-        use BindingKind::*;
-        let sets = self.bindings.last().map_or(0, |last| u64::from(last.slot.set()) + 1);
-        Error::check_limit("max_sets", sets, info.max_sets.into())?;
-        let check = |name, most: u32, counts: fn(BindingKind) -> bool| {
-            let count = self.bindings.iter().filter(|binding| counts(binding.kind)).count();
-            Error::check_limit(name, count as u64, most.into())
-        };
-        check("max_storage_buffers", info.max_storage_buffers, |kind| kind == StorageBuffer)?;
-        check("max_uniform_buffers", info.max_uniform_buffers, |kind| kind == UniformBuffer)?;
-        check("max_storage_images", info.max_storage_images, |kind| {
-            matches!(kind, StorageImage(_))
-        })?;
-        check("max_sampled_images", info.max_sampled_images, |kind| {
-            matches!(kind, SampledImage(_) | CombinedImageSampler(_))
-        })?;
-        check("max_sampled_images", info.max_sampled_images, |kind| {
-            matches!(kind, Sampler | CombinedImageSampler(_))
-        })
+        self.needs.enough()
     }
 }

@@ -68,5 +68,8 @@ fn type_name(ty: ScalarType) -> &'static str {
         ScalarType::Float(16) => "16-bit float",
         ScalarType::Float(32) => "32-bit float",
         ScalarType::Float(_) => "64-bit float",
+        ScalarType::BFloat16 => "bfloat16",
+        ScalarType::Float8E4M3 => "float in the E4M3 encoding",
+        ScalarType::Float8E5M2 => "float in the E5M2 encoding",
     }
 }

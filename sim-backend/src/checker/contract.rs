@@ -130,7 +130,9 @@ fn workgroup(info: &DeviceInfo, spec: &KernelSpec<'_>) -> Rule {
     }
     if spec.full_subgroups {
         feature(info, Feature::FullSubgroups)?;
-        let lanes = spec.subgroup_size.unwrap_or(info.subgroup_size);
+        let varies = spec.subgroup_size_may_vary;
+        let largest = if varies { info.max_subgroup_size } else { info.subgroup_size };
+        let lanes = spec.subgroup_size.unwrap_or(largest);
         aligned("the workgroup's width", size[0].into(), lanes.into())?;
     }
     Ok(())

@@ -76,6 +76,10 @@ unsafe impl Backend for Sim {
         &self.profile.memory_types
     }
 
+    fn matrix_shapes(&self) -> &[tidegate_core::MatrixShape] {
+        &self.profile.matrix_shapes
+    }
+
     fn port(&self) -> SimPort {
         SimPort(self.device.clone())
     }

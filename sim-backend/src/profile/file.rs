@@ -5,10 +5,12 @@ use alloc::string::{String, ToString};
 use alloc::{format, vec::Vec};
 use core::{fmt, ops::Range};
 use serde::{Deserialize, Serialize};
-use tidegate_core::{DeviceInfo, Feature, Format, FormatSupport, MemoryType, QueueInfo};
+use tidegate_core::{
+    DeviceInfo, Feature, Format, FormatSupport, MemoryType, QueueInfo, ScalarType,
+};
 use toml::Spanned;
 
-use super::{Liberties, Profile};
+use super::{Liberties, Profile, matrices::Shape};
 use crate::text::{Printable, toml_cause};
 
 const VERSION: u32 = 1;
@@ -75,7 +77,8 @@ table! {
     max_allocation_bytes: u64, max_extent_2d: u32, max_extent_3d: u32, storage_alignment: u64,
     uniform_alignment: u64, non_coherent_atom: u64, import_alignment: u64, subgroup_size: u32,
     min_subgroup_size: u32, max_subgroup_size: u32, max_workgroup_subgroups: u32,
-    timestamp_bits: u32, timestamp_period_fs: u64,
+    timestamp_bits: u32, timestamp_period_fs: u64, max_extent_1d: u32, max_layers: u32,
+    max_buffer_texels: u32, texel_alignment: u32,
 }
 table! { Queue for QueueInfo = QueueInfo::compute(0); family: u32, compute: bool }
 table! {
@@ -115,6 +118,7 @@ struct File {
     formats: Formats,
     queues: Vec<Queue>,
     memory_types: Vec<Memory>,
+    matrix_shapes: Vec<Shape>,
 }
 
 /// Read first, so that a newer file is refused for its version rather than for a new key.
@@ -153,6 +157,7 @@ impl File {
             },
             queues: profile.queues.iter().map(Queue::of).collect(),
             memory_types: profile.memory_types.iter().map(Memory::of).collect(),
+            matrix_shapes: profile.matrix_shapes.iter().map(Shape::of).collect(),
         }
     }
 
@@ -168,7 +173,11 @@ impl File {
                 [&storage, &sampled, &linear].map(|all| all.contains(format));
             (storage || sampled).then_some((*format, FormatSupport::new(storage, sampled, linear)))
         };
+        let shape = |shape: &Shape| {
+            Ok(shape.value(&look_up(text, &shape.components, ScalarType::ALL, ScalarType::name)?))
+        };
         Ok(Profile {
+            matrix_shapes: self.matrix_shapes.iter().map(shape).collect::<Result<_, _>>()?,
             name: self.name,
             info,
             queues: self.queues.iter().map(Queue::value).collect(),
@@ -190,7 +199,7 @@ fn error_at(text: &str, span: Option<Range<usize>>, cause: &str) -> ProfileError
 
 fn look_up<T: Copy>(
     text: &str,
-    names: &Names,
+    names: &[Spanned<String>],
     all: &[T],
     name_of: fn(T) -> &'static str,
 ) -> Result<Vec<T>, ProfileError> {

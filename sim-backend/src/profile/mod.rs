@@ -1,8 +1,11 @@
 //! Devices as plain data. A profile that passes [`Profile::check`] cannot make the simulator panic.
 
+mod features;
 #[cfg(feature = "toml")]
 pub(crate) mod file;
 mod liberties;
+#[cfg(feature = "toml")]
+mod matrices;
 mod real;
 
 pub use liberties::Liberties;
@@ -10,14 +13,12 @@ pub use liberties::Liberties;
 use alloc::{string::String, vec, vec::Vec};
 use tidegate_core::backend::Backend;
 use tidegate_core::{
-    DeviceInfo, Error, ErrorKind, Feature, Features, Format, FormatSupport, MemoryType, Numeric,
-    QueueInfo, Result,
+    DeviceInfo, Error, ErrorKind, Feature, Features, Format, FormatSupport, MatrixShape,
+    MemoryType, Numeric, QueueInfo, Result,
 };
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
-/// The simulator reorders commands, and its interpreter knows each pointer's variable in advance.
-const LACKING: [Feature; 2] = [Feature::SerialCommands, Feature::VariablePointers];
 
 /// The command line knows these by their positions, so a new one goes last.
 #[allow(clippy::type_complexity, reason = "a name and its constructor")]
@@ -49,6 +50,8 @@ pub struct Profile {
     pub memory_types: Vec<MemoryType>,
     /// The image formats that it supports.
     pub formats: Vec<(Format, FormatSupport)>,
+    /// The products of cooperative matrices that it computes.
+    pub matrix_shapes: Vec<MatrixShape>,
     /// What the offset of a buffer in its block is a multiple of.
     pub buffer_alignment: u64,
     /// Blocks of memory that can exist at once.
@@ -82,6 +85,7 @@ impl Profile {
             queues: vec![QueueInfo::compute(0)],
             memory_types: vec![MemoryType::device(0, 2 * GIB), MemoryType::host(1, 2 * GIB)],
             formats: Format::ALL.iter().copied().map(required).collect(),
+            matrix_shapes: Vec::new(),
             buffer_alignment: 256,
             max_allocations: 4096,
             strict_pools: true,
@@ -124,7 +128,7 @@ impl Profile {
     /// only staging reaches.
     pub fn discrete() -> Self {
         let mut info = Self::phone().info;
-        info.features = Feature::ALL.iter().copied().filter(|it| !LACKING.contains(it)).collect();
+        info.features = features::simulated();
         (info.spirv_version, info.max_groups[0]) = ((1, 6), i32::MAX as u32);
         (info.max_shared_bytes, info.max_push_bytes, info.max_sets) = (49_152, 256, 8);
         (info.max_storage_buffers, info.max_uniform_buffers) = (1024, 1024);
@@ -146,6 +150,7 @@ impl Profile {
             queues: vec![QueueInfo::compute(0), QueueInfo::compute(1), QueueInfo::transfer(2)],
             memory_types: vec![window, MemoryType::device(1, 8 * GIB), upload, readback],
             formats: Format::ALL.iter().map(full).collect(),
+            matrix_shapes: Vec::new(),
             buffer_alignment: 16,
             max_allocations: 4096,
             strict_pools: false,
@@ -196,6 +201,7 @@ impl Profile {
             info,
             queues: backend.queues().iter().copied().take(Self::MAX_QUEUES).collect(),
             memory_types: backend.memory_types().into(),
+            matrix_shapes: backend.matrix_shapes().into(),
             formats: formats.filter(|(_, support)| support.storage || support.sampled).collect(),
             ..Self::minimum()
         }
@@ -229,6 +235,7 @@ impl Profile {
             ("buffer_alignment", self.buffer_alignment),
             ("storage_alignment", info.storage_alignment),
             ("uniform_alignment", info.uniform_alignment),
+            ("texel_alignment", info.texel_alignment.into()),
             ("non_coherent_atom", info.non_coherent_atom),
             ("import_alignment", info.import_alignment),
             ("subgroup_size", info.subgroup_size.into()),

@@ -108,6 +108,14 @@ pub fn from_le_bytes(ty: ScalarType, bytes: &[u8]) -> Scalar {
 #[doc(hidden)]
 pub fn float(value: Scalar) -> Option<f64> {
     match value.ty() {
+        ScalarType::Float8E4M3 if value.bits() & 0x7f == 0x7f => Some(f64::NAN),
+        // Read as a 16-bit float, whose exponent has a bias that is greater by 8.
+        ScalarType::Float8E4M3 => {
+            let (sign, rest) = (value.bits() as u16 & 0x80, value.bits() as u16 & 0x7f);
+            Some(f16::from_bits(sign << 8 | rest << 7).to_f64() * 256.0)
+        }
+        ScalarType::Float8E5M2 => Some(f16::from_bits((value.bits() as u16) << 8).to_f64()),
+        ScalarType::BFloat16 => Some(f32::from_bits((value.bits() as u32) << 16).into()),
         ScalarType::Float(16) => Some(f16::from_bits(value.bits() as u16).to_f64()),
         ScalarType::Float(32) => Some(f32::from_bits(value.bits() as u32).into()),
         ScalarType::Float(_) => Some(f64::from_bits(value.bits())),

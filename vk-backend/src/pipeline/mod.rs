@@ -29,12 +29,23 @@ pub struct Module {
 
 impl Module {
     pub(crate) fn create(device: &Arc<Device>, spirv: Spirv<'_>) -> Result<Self> {
-        let words: Vec<u32> = spirv.words().collect();
-        let info = vk::ShaderModuleCreateInfo::default().code(&words);
+        Self::of_words(device, &spirv.words().collect::<Vec<_>>(), spirv.bytes())
+    }
+
+    /// A copy without what `entry` only lists, if it lists more than its layout will have.
+    fn without_idle_bindings(&self, entry: &str) -> Result<Option<Self>> {
+        // SAFETY: these are the bytes of a module that was trusted.
+        let spirv = unsafe { Spirv::trusted(&self.bytes) }?;
+        let words = spirv.words_without_idle_bindings(spirv.find_entry(Some(entry))?)?;
+        words.map(|words| Self::of_words(&self.device, &words.collect::<Vec<_>>(), &[])).transpose()
+    }
+
+    fn of_words(device: &Arc<Device>, words: &[u32], bytes: &[u8]) -> Result<Self> {
+        let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: whoever made a `Spirv` promised that it is valid.
         let handle = unsafe { device.raw.create_shader_module(&info, None) }
             .map_err(|result| compile_failure("", result))?;
-        Ok(Self { handle, bytes: spirv.bytes().to_vec(), device: device.clone() })
+        Ok(Self { handle, bytes: bytes.to_vec(), device: device.clone() })
     }
 }
 
@@ -187,6 +198,8 @@ impl Compiler {
     ) -> Result<vk::Pipeline> {
         let entry = CString::new(spec.entry)
             .or(Err(Error::new(ErrorKind::Invalid, "the entry point's name has a NUL in it")))?;
+        let trimmed = module.without_idle_bindings(spec.entry)?;
+        let module = trimmed.as_ref().unwrap_or(module);
         let (entries, data) = pack_constants(spec.constants);
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let mut stage = vk::PipelineShaderStageCreateInfo::default()

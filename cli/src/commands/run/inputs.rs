@@ -21,7 +21,7 @@ pub struct Input {
 pub type Inputs = BTreeMap<Slot, Input>;
 
 pub fn bindings(args: &LaunchArgs, kernel: &KernelFile, info: &DeviceInfo) -> Result<Inputs> {
-    let layouts = kernel.reflection.bindings();
+    let layouts: Vec<_> = kernel.reflection.reached_bindings().collect();
     for layout in layouts.iter().filter(|layout| layout.kind != BindingKind::Sampler) {
         let slot = slot::show(layout.slot);
         args.check_bound(layout.slot, "").map_err(|_| {

@@ -3,7 +3,9 @@
 use super::*;
 use crate::format::{Format, Numeric};
 use crate::info::{DeviceInfo, Feature, Features};
-use crate::kernel::{Access, BindingKind, BindingLayout, ImageLayout, ScalarType, Slot};
+use crate::kernel::{
+    Access, ArrayLength, BindingKind, BindingLayout, ImageLayout, ScalarType, Slot,
+};
 use crate::spirv::{Detail, layout::sign_push_scalar};
 use std::vec::Vec;
 
@@ -16,7 +18,7 @@ fn aliases_merge_and_unused_bindings_drop_out() {
         uniform,
     ];
     for bytes in TILES {
-        assert_eq!(reflect(bytes, &[]).unwrap().bindings(), expected);
+        assert!(reflect(bytes, &[]).unwrap().reached_bindings().eq(expected));
     }
 }
 
@@ -146,14 +148,17 @@ fn a_layout_beyond_the_standard_ones_needs_its_feature() {
     use Feature::{ScalarBlockLayout as Scalar, Spirv as Plain, UniformStandardLayout as Uniform};
     let module = Spirv::from_bytes(include_spirv!("shaders/layouts.spv")).unwrap();
     let evaluator = Evaluator { index: &Index::new(module).unwrap(), constants: &[] };
-    let mut needed = [None; 10];
-    for variable in &used_variables(module, module.entry(0).unwrap().operand(1)).unwrap() {
+    let mut needed = [None; 13];
+    for variable in &used_variables(module, module.entry(0).unwrap()).unwrap() {
         let (binding, block) = (evaluator.binding(variable).unwrap(), evaluator.pointee(variable));
         let is_uniform = binding.kind == BindingKind::UniformBuffer;
         needed[usize::from(binding.slot.binding())] =
             evaluator.layout_feature(block.unwrap().operand(0), is_uniform).ok();
     }
-    let expected = [Plain, Plain, Plain, Uniform, Uniform, Scalar, Scalar, Scalar, Scalar, Scalar];
+    let expected = [
+        Plain, Plain, Plain, Uniform, Uniform, Scalar, Scalar, Scalar, Scalar, Scalar, Plain,
+        Scalar, Scalar,
+    ];
     assert_eq!(needed, expected.map(Some));
     assert_eq!(module.reflect(0, &[]).unwrap().features(), Features::from_iter(expected));
     let pushed = reflect(include_spirv!("shaders/packed_push.spv"), &[]).unwrap();
@@ -186,15 +191,7 @@ fn each_limit_passes_at_its_value_and_is_named_below_it() {
 }
 
 #[test]
-fn what_no_device_can_run_is_refused_by_name() {
-    let check = |bytes| reflect(bytes, &[])?.check(&capable());
-    for (bytes, name) in [
-        (include_spirv!("shaders/descriptor_array.spv"), "an array of descriptors"),
-        (include_spirv!("shaders/texel_buffer.spv"), "a texel buffer"),
-        (include_spirv!("shaders/address.spv"), "buffer device addresses"),
-    ] {
-        assert!(refusal(check(bytes)).contains(name));
-    }
+fn a_newer_version_and_an_empty_workgroup_are_refused() {
     let old = DeviceInfo { spirv_version: (1, 3), ..capable() };
     assert_eq!(
         refusal(reflect(TILES[2], &[]).unwrap().check(&old)),
@@ -226,4 +223,76 @@ fn details_carry_names_and_defaults() {
     for line in ["Shader", "PAD 2 = 0xffffffff", "vectors at 0", "turn 32+24: 6 Some(Float(32))"] {
         assert!(lines.iter().any(|found| found == line), "{line} is not in {lines:?}");
     }
+}
+
+#[test]
+fn arrays_texel_buffers_and_layers_keep_their_kind_and_need_their_features() {
+    use {ArrayLength::*, BindingKind::*, Feature::*};
+    let kernel = reflect(include_spirv!("shaders/resources.spv"), &[Constant::new(0, 3)]).unwrap();
+    let floats = |dimensions| ImageLayout::new(dimensions, Numeric::Float, None);
+    let words = ImageLayout::new(1, Numeric::Uint, Some(Format::R32Uint));
+    let expected = [
+        (StorageBuffer, Access::Read, Some(Exactly(3))),
+        (StorageBuffer, Access::Write, Some(UpTo(ArrayLength::MAX))),
+        (StorageTexelBuffer(words), Access::Write, None),
+        (UniformTexelBuffer(floats(1)), Access::Read, None),
+        (StorageImage(words), Access::Write, None),
+        (CombinedImageSampler(ImageLayout { arrayed: true, ..floats(2) }), Access::Read, None),
+    ];
+    assert!(kernel.bindings().iter().map(|it| (it.kind, it.access, it.array())).eq(expected));
+    for feature in
+        [DescriptorArrays, RuntimeDescriptorArrays, TexelBuffers, Images1d, ArrayedImages]
+    {
+        let info = DeviceInfo { features: capable().features.without(feature), ..capable() };
+        assert_eq!(kernel.check(&info).unwrap_err().name(), feature.name());
+    }
+    assert_eq!(kernel.check(&capable()), Ok(()));
+    let error = kernel.check(&DeviceInfo { max_storage_buffers: 3, ..capable() }).unwrap_err();
+    assert_eq!((error.name(), error.asked()), ("max_storage_buffers", 4));
+}
+
+#[test]
+fn an_address_is_eight_bytes_and_its_block_has_a_layout_too() {
+    let kernel = reflect(include_spirv!("shaders/address.spv"), &[]).unwrap();
+    assert_eq!(kernel.push_signature(), sign_push_scalar(0, 0, ScalarType::Uint(64)));
+    let needed = [Feature::Spirv, Feature::DeviceAddresses, Feature::ScalarBlockLayout];
+    assert_eq!(kernel.features(), Features::from_iter(needed));
+}
+
+#[test]
+fn what_the_interface_only_lists_counts_but_need_not_be_bound() {
+    let module = Spirv::from_bytes(include_spirv!("shaders/listed.spv")).unwrap();
+    let kernel = module.reflect(0, &[]).unwrap();
+    assert_eq!((kernel.shared_bytes(), kernel.push_bytes()), (80_000, 0));
+    assert_eq!(kernel.check(&capable()).unwrap_err().name(), "max_shared_bytes");
+    let bindings = [0, 1].map(|binding| BindingLayout::storage(binding, Access::Write));
+    assert_eq!(kernel.bindings(), bindings);
+    assert!(kernel.reached_bindings().eq([bindings[1]]));
+
+    let words: Vec<u32> = module.words_without_idle_bindings(0).unwrap().unwrap().collect();
+    assert_eq!(words.len(), module.words().len() - 3);
+    let trimmed = Spirv::from_bytes(bytemuck::cast_slice(&words)).unwrap();
+    let kernel = trimmed.reflect(0, &[]).unwrap();
+    assert_eq!((kernel.bindings(), kernel.shared_bytes()), (&bindings[1..], 80_000));
+    assert!(trimmed.words_without_idle_bindings(0).unwrap().is_none());
+}
+
+#[test]
+fn shared_blocks_overlap() {
+    let kernel = reflect(include_spirv!("shaders/shared_blocks.spv"), &[]).unwrap();
+    assert_eq!(kernel.shared_bytes(), 100 * 12);
+    assert!(kernel.features().has(Feature::WorkgroupMemoryExplicitLayoutScalarBlockLayout));
+}
+
+#[test]
+fn only_a_workgroup_size_that_comes_from_a_default_is_excused() {
+    let info = DeviceInfo { max_workgroup_size: [1, 2, 1], ..capable() };
+    let check = |bytes, given: &[Constant], info: &DeviceInfo| {
+        reflect(bytes, given).unwrap().excusing_defaults().check(info).map_err(|it| it.name())
+    };
+    assert!(reflect(include_spirv!("shaders/matrices.spv"), &[]).unwrap().check(&info).is_err());
+    assert_eq!(check(include_spirv!("shaders/matrices.spv"), &[], &info), Ok(()));
+    assert_eq!(check(TILES[0], &[Constant::new(0, 2)], &info), Err("max_workgroup_size[x]"));
+    let flat = DeviceInfo { max_workgroup_size: [1; 3], ..capable() };
+    assert_eq!(check(TILES[0], &[], &flat), Err("max_workgroup_size[y]"));
 }

@@ -104,8 +104,10 @@ fn seeded_mutations_never_panic() {
         (state >> 32) as usize % below
     };
     let (mut accepted, mut refused) = (0, 0);
+    let newer = [include_spirv!("shaders/matrices.spv"), include_spirv!("shaders/resources.spv")];
+    let originals = [TILES[0], TILES[1], IMAGES, ENTRIES, FOLDING, newer[0], newer[1]];
     for round in 0..4000 {
-        let original = [TILES[0], TILES[1], IMAGES, ENTRIES, FOLDING][round % 5];
+        let original = originals[round % originals.len()];
         let mut words: Vec<u32> = Spirv::from_bytes(original).unwrap().words().collect();
         for _ in 0..=random(4) {
             let at = random(words.len());
@@ -116,7 +118,9 @@ fn seeded_mutations_never_panic() {
         let outcome = Spirv::from_bytes(bytemuck::cast_slice(&words)).and_then(|module| {
             let described =
                 module.describe(0, &given, drop).and(module.declared_constants(|_, _| ()));
-            let _ = module.reflect(0, &given)?.check(&DeviceInfo::MINIMUM);
+            let kernel = module.reflect(0, &given)?;
+            let _ = (kernel.check(&DeviceInfo::MINIMUM), kernel.check_matrices(&[], 32));
+            let _ = module.words_without_idle_bindings(0)?.map(Iterator::count);
             described
         });
         *(if outcome.is_ok() { &mut accepted } else { &mut refused }) += 1;

@@ -4,6 +4,7 @@ mod builder;
 mod compiled;
 mod folding;
 mod hostile;
+mod matrices;
 mod needs;
 
 use super::{Reflection, Spirv};

@@ -45,6 +45,12 @@ fn needs(globals: Lines<'_>, body: Lines<'_>) -> Result<Vec<Feature>> {
     Ok(kernel.features().without(Feature::Spirv).iter().collect())
 }
 
+/// Whether a device with no other features takes the kernel.
+fn takes(kernel: &Reflection, features: &[Feature]) -> bool {
+    let features = features.iter().copied().chain([Feature::Spirv]).collect();
+    kernel.check(&DeviceInfo { features, ..capable() }).is_ok()
+}
+
 fn extension(name: &str) -> Vec<u32> {
     let bytes = [name.as_bytes(), &[0; 4]].concat();
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
@@ -88,17 +94,20 @@ fn an_atomic_needs_the_feature_of_its_type_and_memory() {
     };
     for (op, ty, class, feature) in [
         (Op::AtomicStore, UINT, Workgroup, None),
-        (Op::AtomicIAdd, LONG, StorageBuffer, None),
+        (Op::AtomicIAdd, LONG, StorageBuffer, Some(Int64Atomics)),
         (Op::AtomicIAdd, LONG, Workgroup, Some(SharedInt64Atomics)),
         (Op::AtomicStore, LONG, Workgroup, Some(SharedInt64Atomics)),
         (Op::AtomicFAddEXT, FLOAT, StorageBuffer, Some(Float32AtomicAdd)),
         (Op::AtomicExchange, FLOAT, StorageBuffer, Some(Float32Atomics)),
         (Op::AtomicFAddEXT, FLOAT, Workgroup, Some(SharedFloat32Atomics)),
         (Op::AtomicLoad, FLOAT, Image, Some(ImageFloat32Atomics)),
+        (Op::AtomicFMaxEXT, FLOAT, Image, Some(ImageFloat32AtomicMinMax)),
+        (Op::AtomicFMinEXT, HALF, Workgroup, Some(SharedFloat16AtomicMinMax)),
+        (Op::AtomicExchange, DOUBLE, StorageBuffer, Some(BufferFloat64Atomics)),
+        (Op::AtomicFAddEXT, HALVES, StorageBuffer, Some(Float16VectorAtomicsNv)),
     ] {
         assert_eq!(of(op, ty, class), Ok(Vec::from_iter(feature)), "{op:?} on %{ty} in {class:?}");
     }
-    assert!(refusal(of(Op::AtomicExchange, DOUBLE, StorageBuffer)).contains("64-bit floats"));
 }
 
 #[test]
@@ -107,16 +116,75 @@ fn an_extension_needs_its_feature_or_is_refused() {
     assert_eq!(of("SPV_KHR_storage_buffer_storage_class"), Ok([].into()));
     assert_eq!(of("SPV_KHR_non_semantic_info"), Ok([NonSemanticInfo].into()));
     assert_eq!(of("SPV_GOOGLE_user_type"), Ok([HlslDecorations].into()));
-    assert_eq!(of("SPV_AMD_gcn_shader").unwrap_err().name(), "SPV_AMD_gcn_shader");
+    assert_eq!(of("SPV_AMD_gcn_shader"), Ok([GcnShaderAmd].into()));
+    assert_eq!(of("SPV_KHR_ray_query").unwrap_err().name(), "SPV_KHR_ray_query");
     assert!(refusal(of("SPV_KHR_unheard_of")).contains("OpExtension at byte"));
 }
 
 #[test]
-fn a_float_control_that_is_only_declared_needs_its_32_bit_feature() {
+fn a_float_control_needs_the_feature_of_its_width_or_else_of_any() {
     let declared = (Op::Capability, &[Capability::DenormPreserve as u32][..]);
-    assert_eq!(needs(&[declared], &[]), Ok([Subnormals32].into()));
-    let mode = [1, spirv::ExecutionMode::DenormPreserve as u32, 16];
-    assert_eq!(needs(&[declared, (Op::ExecutionMode, &mode)], &[]), Ok([Subnormals16].into()));
+    assert!(takes(&reflect_beside(&[declared], &[]), &[Subnormals32]));
+    assert!(!takes(&reflect_beside(&[declared], &[]), &[FlushToZero32]));
+    let mode = [1, spirv::ExecutionMode::DenormPreserve as u32, 64];
+    assert_eq!(needs(&[declared, (Op::ExecutionMode, &mode)], &[]), Ok([Subnormals64].into()));
+}
+
+#[test]
+fn atomics_in_shared_memory_need_no_feature_for_buffers() {
+    for (capability, op, ty, feature) in [
+        (Capability::AtomicFloat32AddEXT, Op::AtomicFAddEXT, FLOAT, SharedFloat32Atomics),
+        (Capability::Int64Atomics, Op::AtomicIAdd, LONG, SharedInt64Atomics),
+    ] {
+        let float_add = extension("SPV_EXT_shader_atomic_float_add");
+        let globals: Lines<'_> = &[
+            (Op::TypePointer, &[20, StorageClass::Workgroup as u32, ty]),
+            (Op::Capability, &[capability as u32]),
+            (Op::Extension, &float_add),
+        ];
+        let globals = &globals[..if ty == FLOAT { 3 } else { 2 }];
+        let body: Lines<'_> = &[(Op::AccessChain, &[20, 21]), (op, &[ty, 22, 21])];
+        assert_eq!(needs(globals, body), Ok([feature].into()));
+        assert!(takes(&reflect_beside(globals, body), &[feature]));
+    }
+}
+
+#[test]
+fn a_capability_asks_no_more_than_vulkan_does() {
+    let declaring = |it: Capability| reflect_beside(&[(Op::Capability, &[it as u32])], &[]);
+    assert!(takes(&declaring(Capability::StorageImageExtendedFormats), &[]));
+    let in_buffers = declaring(Capability::VariablePointersStorageBuffer);
+    assert!(takes(&in_buffers, &[VariablePointersStorageBuffer]));
+    assert!(takes(&in_buffers, &[VariablePointers]) && !takes(&in_buffers, &[]));
+    assert!(!takes(&declaring(Capability::VariablePointers), &[VariablePointersStorageBuffer]));
+}
+
+#[test]
+fn every_capability_is_taken_or_refused_by_name() {
+    let all = (0..=u16::MAX.into()).filter_map(Capability::from_u32);
+    let verdict = |it: Capability| needs(&[(Op::Capability, &[it as u32])], &[]);
+    let (taken, refused): (Vec<_>, Vec<_>) = all.partition(|&it| verdict(it).is_ok());
+    for capability in refused {
+        assert_eq!(verdict(capability).unwrap_err().name(), std::format!("{capability:?}"));
+    }
+    // All at once, no choice is dropped for want of room.
+    let numbers: Vec<_> = taken.iter().map(|&it| [it as u32]).collect();
+    let globals: Vec<_> = numbers.iter().map(|number| (Op::Capability, &number[..])).collect();
+    let needed = needs(&globals, &[]).unwrap();
+    assert!(needed.contains(&BufferFloat16AtomicAdd) && needed.contains(&CooperativeMatrix));
+}
+
+#[test]
+fn a_constant_of_a_small_float_type_keeps_its_type() {
+    use crate::kernel::{Scalar, ScalarType};
+    let mut module = Builder::new();
+    module.add(Op::Decorate, &[21, Decoration::SpecId as u32, 7]);
+    module.add(Op::TypeFloat, &[20, 8, spirv::FPEncoding::Float8E4M3EXT as u32]);
+    module.add(Op::SpecConstant, &[20, 21, 0x38]);
+    let mut found = None;
+    let module = super::Spirv::from_bytes(bytemuck::cast_slice(&module.0)).unwrap();
+    module.declared_constants(|_, constant| found = Some(constant)).unwrap();
+    assert_eq!(found, Some(Constant::new(7, Scalar::from_bits(ScalarType::Float8E4M3, 0x38))));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 #version 450
 #extension GL_EXT_buffer_reference : require
-layout(buffer_reference) buffer Data { uint value; };
+#extension GL_EXT_scalar_block_layout : require
+layout(buffer_reference, scalar) buffer Data { vec3 values[]; };
 layout(push_constant) uniform Push { Data data; };
-void main() { data.value = 1; }
+void main() { data.values[1] = vec3(1); }

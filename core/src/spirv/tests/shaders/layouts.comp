@@ -18,7 +18,14 @@ layout(binding = 6, scalar) buffer B6 { float x; vec4 v; } b6;
 layout(binding = 7, scalar) uniform B7 { mat2x3 m; float x; } b7;
 layout(binding = 8, scalar) buffer B8 { float x; Mixed s; } b8;
 layout(binding = 9, scalar) buffer B9 { Padded p; float x; } b9;
+// A vector that straddles only from an array's second element on: not with one element, with two, and
+// with any number.
+struct Late { float x; vec2 uv; float rest[3]; };
+layout(binding = 10, scalar) buffer B10 { Late s[1]; } b10;
+layout(binding = 11, scalar) buffer B11 { Late s[2]; } b11;
+layout(binding = 12, scalar) buffer B12 { Late s[]; } b12;
 
 void main() {
-    b0.x = b1.x + b2.x + b3.x + b4.x + b5.x + b6.x + b7.x + b8.x + b9.x;
+    b0.x = b1.x + b2.x + b3.x + b4.x + b5.x + b6.x + b7.x + b8.x + b9.x
+        + b10.s[0].x + b11.s[0].x + b12.s[0].x;
 }
