@@ -169,7 +169,8 @@ impl Physical {
         let features = DeviceFeatures::query(instance, handle, extensions);
         let has_timeline = features.set.has(Feature::QueueWaits);
         extensions.keep_if(Extension::Timeline, has_timeline && !masks.no_timeline);
-        extensions.keep_if(Extension::PushDescriptor, !masks.no_push_descriptors);
+        let pushes = !masks.no_push_descriptors && !is_moltenvk(instance, handle, extensions);
+        extensions.keep_if(Extension::PushDescriptor, pushes);
         extensions.keep_if(Extension::CalibrationExt, !extensions.has(Extension::CalibrationKhr));
         if extensions.has(Extension::HostImport) {
             extensions.keep_if(Extension::HostImport, buffer::can_import(instance, handle));
@@ -221,6 +222,15 @@ fn for_kernels(
         }
         _ => is_enabled(feature),
     })
+}
+
+/// MoltenVK passes the sizes of buffers to a kernel only for sets that are bound, so `.length()` is
+/// 0 for a pushed descriptor. A lent Vulkan 1.1 device may not say which driver it has.
+fn is_moltenvk(instance: &Instance, handle: vk::PhysicalDevice, extensions: Extensions) -> bool {
+    if !extensions.has(Extension::DriverProperties) {
+        return cfg!(target_vendor = "apple");
+    }
+    Properties::query(instance, handle, extensions).driver.driver_id == vk::DriverId::MOLTENVK
 }
 
 /// The Vulkan 1.x that both the instance and the device have.

@@ -177,7 +177,9 @@ impl Batch {
     /// # Safety
     /// The batch wrote this timestamp, and has finished.
     pub(crate) unsafe fn timestamp(&self, device: &Device, index: u32) -> Result<u64> {
-        let (mut ticks, flags) = ([0u64], vk::QueryResultFlags::TYPE_64);
+        // MoltenVK makes a result available in a completion handler, which may run after the fence.
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        let mut ticks = [0u64];
         // SAFETY: the caller's promise.
         unsafe { device.raw.get_query_pool_results(self.query_pool, index, &mut ticks, flags) }
             .during("vkGetQueryPoolResults")?;

@@ -67,6 +67,10 @@ impl Device {
         platform: Platform,
     ) -> Self {
         let Physical { handle, adapter, extensions, properties, native_types, .. } = physical;
+        #[cfg(all(feature = "std", target_os = "linux", target_env = "gnu"))]
+        if adapter.kind() == crate::AdapterKind::Cpu {
+            crate::libm::make_global();
+        }
         Self {
             physical: handle,
             properties: properties.base,

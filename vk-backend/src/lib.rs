@@ -29,6 +29,8 @@ mod generated;
 mod image;
 mod instance;
 mod label;
+#[cfg(all(feature = "std", target_os = "linux", target_env = "gnu"))]
+mod libm;
 mod matrices;
 mod memory;
 mod options;

@@ -70,6 +70,7 @@ impl VulkanOptions {
     }
 
     /// Whether to push descriptors where the device can, as by default, or take them from pools.
+    /// They are never pushed on MoltenVK.
     pub fn push_descriptors(mut self, on: bool) -> Self {
         self.masks.no_push_descriptors = !on;
         self
@@ -101,7 +102,8 @@ impl VulkanOptions {
         self
     }
 
-    /// How long a wait spins before it blocks. The default is 20 ms, or none on a software device.
+    /// Makes every wait spin this long and then block. By default a wait spins only briefly, at its
+    /// start and where earlier waits predict its end; on a software device it never does.
     pub fn spin(mut self, duration: Duration) -> Self {
         self.settings.spin_ns = Some(duration.as_nanos().try_into().unwrap_or(u64::MAX));
         self

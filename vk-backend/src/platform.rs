@@ -60,6 +60,17 @@ impl Platform {
         }
     }
 
+    /// Sleeps, if the clock is the system's, and says whether it did.
+    #[cfg_attr(not(feature = "std"), allow(unused_variables))]
+    pub(crate) fn sleep(&self, duration_ns: u64) -> bool {
+        #[cfg(feature = "std")]
+        if let Self::System { .. } = self {
+            std::thread::sleep(core::time::Duration::from_nanos(duration_ns));
+            return true;
+        }
+        false
+    }
+
     pub(crate) fn entry(&self) -> Result<ash::Entry> {
         match *self {
             #[cfg(feature = "std")]

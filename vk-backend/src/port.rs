@@ -7,16 +7,23 @@ use crate::adapter::AdapterKind;
 use crate::pipeline::{Compiler, Kernel, Module};
 use crate::platform::Lock;
 use crate::queue::MAX_QUEUES;
-use crate::sync::{Fence, Timelines};
+use crate::sync::{Fence, Pace, Timelines};
 use alloc::sync::Arc;
 use ash::vk;
+use core::ops::Range;
 use tidegate_core::Result;
 use tidegate_core::backend::KernelSpec;
 
-/// A blocking wait returns 40 to 250 µs later than a spin: about 1% of a wait this long.
-const DEFAULT_SPIN_NS: u64 = 20_000_000;
-/// How long a wait that cannot be woken sleeps at a time.
+/// How long a wait that cannot be woken blocks at a time. NVIDIA's driver blocks only for whole
+/// milliseconds, and spins for the rest of a timeout.
 const SLICE_NS: u64 = 1_000_000;
+/// What is added to whole milliseconds, so that the driver does not round the last one away.
+const SLACK_NS: u64 = 50_000;
+/// How long the system sleeps at a time, for the rest. It is as late as a blocking wait.
+const NAP_NS: u64 = 100_000;
+
+/// For each queue, the fence that it signals next of those that are waited for.
+type Earliest<'a> = [Option<&'a Fence>; MAX_QUEUES];
 
 /// Under a lock, since 32-bit targets may lack 64-bit atomics.
 #[derive(Default)]
@@ -33,7 +40,9 @@ pub(crate) struct Waiter {
     bell: vk::Semaphore,
     /// Without timelines, a fence that is never signalled, to sleep on.
     pillow: vk::Fence,
-    spin_ns: u64,
+    /// How long each wait spins, unless that is left to the `paces`.
+    spin_ns: Option<u64>,
+    paces: Lock<[Pace; MAX_QUEUES]>,
     timelines: Arc<Timelines>,
 }
 
@@ -46,8 +55,9 @@ impl Waiter {
         };
         // A software device needs the core that a spin would take.
         let is_software = device.adapter.kind() == AdapterKind::Cpu;
-        let spin_ns = spin_ns.unwrap_or(if is_software { 0 } else { DEFAULT_SPIN_NS });
-        Ok(Self { counts: Lock::default(), bell, pillow, spin_ns, timelines: timelines.clone() })
+        let spin_ns = spin_ns.or(is_software.then_some(0));
+        let (counts, paces) = Default::default();
+        Ok(Self { counts, bell, pillow, spin_ns, paces, timelines: timelines.clone() })
     }
 
     #[inline]
@@ -66,38 +76,60 @@ impl Waiter {
     /// As for `Port::wait`.
     unsafe fn wait(&self, fences: &[Fence], wakes_seen: u64, timeout_ns: u64) -> Result<()> {
         // A queue finishes in order, so only its earliest fence matters.
-        let mut earliest: [Option<&Fence>; MAX_QUEUES] = [None; MAX_QUEUES];
+        let mut earliest: Earliest<'_> = [None; MAX_QUEUES];
         for fence in fences {
             if earliest[fence.queue].is_none_or(|other| fence.value < other.value) {
                 earliest[fence.queue] = Some(fence);
             }
         }
         let platform = &self.timelines.device.platform;
-        let start_ns = platform.now_ns();
-        let spin_ns = if fences.is_empty() { 0 } else { self.spin_ns.min(timeout_ns) };
-        while platform.now_ns().saturating_sub(start_ns) < spin_ns {
+        let mut now_ns = platform.now_ns();
+        let (spins, end_ns) = (self.plan(&earliest, now_ns), now_ns.saturating_add(timeout_ns));
+        while now_ns < end_ns {
+            let ahead = spins.as_flattened().iter().filter(|spin| now_ns < spin.end);
+            let spin_from_ns = ahead.map(|spin| spin.start).fold(end_ns, u64::min);
+            if now_ns < spin_from_ns {
+                self.counts.lock().sleepers += 1;
+                // SAFETY: the caller's promise.
+                let slept = unsafe { self.sleep(&earliest, wakes_seen, spin_from_ns) };
+                self.counts.lock().sleepers -= 1;
+                slept?;
+            }
+            now_ns = platform.now_ns();
             for fence in earliest.iter().flatten() {
                 // SAFETY: the caller's promise.
                 if unsafe { self.timelines.is_signalled(fence) }? {
+                    self.paces.lock()[fence.queue].finish(fence.value, now_ns);
                     return Ok(());
                 }
             }
             if self.counts.lock().wakes > wakes_seen {
-                return Ok(());
+                break;
             }
             core::hint::spin_loop();
         }
-        self.counts.lock().sleepers += 1;
-        // SAFETY: the caller's promise.
-        let slept =
-            unsafe { self.sleep(&earliest, wakes_seen, start_ns.saturating_add(timeout_ns)) };
-        self.counts.lock().sleepers -= 1;
-        slept
+        Ok(())
     }
 
+    /// For each queue, the stretches of time in which a wait that starts now spins.
+    fn plan(&self, fences: &Earliest<'_>, now_ns: u64) -> [[Range<u64>; 2]; MAX_QUEUES] {
+        let (last, mut paces) = (self.timelines.last_submissions(), self.paces.lock());
+        fences.map(|fence| match (fence, self.spin_ns) {
+            (None, _) => [0..0, 0..0],
+            (Some(_), Some(spin_ns)) => [now_ns..now_ns.saturating_add(spin_ns), 0..0],
+            (Some(&Fence { queue, value, .. }), None) => {
+                let behind = last[queue].map_or(0, |last| last.value.saturating_sub(value));
+                paces[queue].plan(value, behind, now_ns)
+            }
+        })
+    }
+
+    /// Blocks until a fence signals, a wake comes or the clock reaches `end_ns`. In the last
+    /// millisecond it returns after each short sleep.
+    ///
     /// # Safety
     /// As for `Port::wait`.
-    unsafe fn sleep(&self, fences: &[Option<&Fence>], wakes_seen: u64, end_ns: u64) -> Result<()> {
+    unsafe fn sleep(&self, fences: &Earliest<'_>, wakes_seen: u64, end_ns: u64) -> Result<()> {
         let device = &self.timelines.device;
         let mut list = self.timelines.list(fences.iter().flatten().copied());
         let is_empty = fences.iter().all(Option::is_none);
@@ -111,8 +143,13 @@ impl Waiter {
         let slice_ns = if has_bell { 1000 * SLICE_NS } else { SLICE_NS };
         while self.counts.lock().wakes <= wakes_seen {
             let left_ns = end_ns.saturating_sub(device.platform.now_ns());
+            let block_ns = match left_ns.saturating_sub(SLACK_NS).min(slice_ns) / SLICE_NS {
+                0 if left_ns == 0 || device.platform.sleep(left_ns.min(NAP_NS)) => break,
+                0 => left_ns,
+                slices => slices * SLICE_NS + SLACK_NS,
+            };
             // SAFETY: the list is not empty, and the caller keeps its fences as they are.
-            if left_ns == 0 || unsafe { list.wait_any(device, left_ns.min(slice_ns)) }? {
+            if unsafe { list.wait_any(&self.timelines, block_ns) }? {
                 break;
             }
         }

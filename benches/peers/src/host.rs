@@ -1,4 +1,4 @@
-//! The process under measurement: which CPU it runs on, and how much it allocates.
+//! The process under measurement: which CPU it runs on, and how much time and memory it takes.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -50,6 +50,21 @@ pub fn resident_bytes() -> anyhow::Result<u64> {
         std::fs::read_to_string("/proc/self/status").context("this needs Linux's /proc")?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
     Ok(1024 * line.context("the kernel gives no VmRSS")?.trim().parse::<u64>()?)
+}
+
+/// The CPU time that all threads of this process have taken, a Vulkan driver's included.
+#[cfg(unix)]
+pub fn cpu_seconds() -> anyhow::Result<f64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: there is room for the result.
+    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    anyhow::ensure!(status == 0, "the system gives no CPU time");
+    Ok(time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9)
+}
+
+#[cfg(not(unix))]
+pub fn cpu_seconds() -> anyhow::Result<f64> {
+    anyhow::bail!("CPU time is read only on Unix")
 }
 
 /// Pins this thread to the allowed CPU that has taken the fewest GPU interrupts, and names it.

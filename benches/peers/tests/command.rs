@@ -13,7 +13,8 @@ fn peers(arguments: &[&str]) -> Vec<u8> {
 fn a_quick_run_passes_its_checks_and_can_be_published() {
     let json = peers(&["--quick", "--json", "--rounds=2"]);
     let report: serde_json::Value = serde_json::from_slice(&json).unwrap();
-    for workload in ["fresh", "chain", "chains", "round-trip", "replay", "alloc", "saxpy", "token"]
+    for workload in
+        ["fresh", "chain", "chains", "round-trip", "long-wait", "replay", "alloc", "saxpy", "token"]
     {
         for implementation in ["tidegate", "ash"] {
             let mut results = report["results"].as_array().unwrap().iter();

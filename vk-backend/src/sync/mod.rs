@@ -1,8 +1,12 @@
 //! Submission and its fences: one timeline semaphore for each queue, or else a `VkFence` for each
 //! submission. Every live fence or semaphore slows all blocking waits, so there are no others.
 
+mod early;
 #[cfg(feature = "std")]
 mod exit;
+mod pace;
+
+pub(crate) use pace::Pace;
 
 use crate::device::Device;
 use crate::embed::QueueLock;
@@ -12,6 +16,7 @@ use crate::queue::MAX_QUEUES;
 use alloc::{sync::Arc, vec::Vec};
 use ash::prelude::VkResult;
 use ash::vk::{self, Handle};
+use early::EarlyReturns;
 use tidegate_core::Result;
 use tidegate_core::backend::Submission;
 
@@ -67,11 +72,12 @@ impl WaitList {
         self.len += 1;
     }
 
-    /// Whether one was signalled in time.
+    /// Whether one was signalled. It may return before the time is up.
     ///
     /// # Safety
     /// The list is not empty, and its objects stay alive and are not reset.
-    pub(crate) unsafe fn wait_any(&self, device: &Device, timeout_ns: u64) -> Result<bool> {
+    pub(crate) unsafe fn wait_any(&self, timelines: &Timelines, timeout_ns: u64) -> Result<bool> {
+        let device = &timelines.device;
         let finish = |result: VkResult<()>, call| match result {
             Err(vk::Result::TIMEOUT) => Ok(false),
             other => other.map(|()| true).during(call),
@@ -90,18 +96,20 @@ impl WaitList {
         // SAFETY: the caller's promise.
         let result =
             unsafe { (timeline.wait_semaphores_khr)(device.raw.handle(), &info, timeout_ns) };
-        if !finish(result.result(), "vkWaitSemaphores")? {
-            return Ok(false);
-        }
-        // On a lost device the wait may succeed while no counter moves, and unlike a fence's
-        // status a counter need never report the loss. The caller would wait again for ever.
+        let succeeded = finish(result.result(), "vkWaitSemaphores")?;
+        let mut is_reached = false;
         for (&semaphore, &value) in self.semaphores.iter().zip(&self.values).take(self.len) {
             // SAFETY: the caller's promise.
-            if unsafe { device.counter(semaphore) }? >= value {
-                return Ok(true);
-            }
+            is_reached =
+                succeeded && (is_reached || unsafe { device.counter(semaphore) }? >= value);
         }
-        Err(failure("vkWaitSemaphores", vk::Result::ERROR_DEVICE_LOST))
+        let mut early_returns = timelines.early_returns.lock();
+        if is_reached || !succeeded {
+            *early_returns = EarlyReturns::default();
+        } else if early_returns.add(device.platform.now_ns()) {
+            return Err(failure("vkWaitSemaphores", vk::Result::ERROR_DEVICE_LOST));
+        }
+        Ok(is_reached)
     }
 }
 
@@ -111,13 +119,14 @@ pub(crate) struct Timelines {
     semaphores: [vk::Semaphore; MAX_QUEUES],
     /// Each queue's last submission. One is taken out before its `VkFence` is reset or destroyed.
     last: Lock<[Option<Fence>; MAX_QUEUES]>,
+    early_returns: Lock<EarlyReturns>,
     pub(crate) device: Arc<Device>,
 }
 
 impl Timelines {
     pub(crate) fn new(device: &Arc<Device>) -> Result<Self> {
-        let (semaphores, last) = Default::default();
-        let mut timelines = Self { semaphores, last, device: device.clone() };
+        let (semaphores, last, early_returns) = Default::default();
+        let mut timelines = Self { semaphores, last, early_returns, device: device.clone() };
         if device.timeline.is_some() {
             for semaphore in &mut timelines.semaphores[..device.adapter.queues().len()] {
                 *semaphore = device.create_timeline()?;
@@ -307,7 +316,7 @@ impl Queues {
         for fence in self.timelines.last_submissions().iter().flatten() {
             let list = self.timelines.list([fence].into_iter());
             // SAFETY: only the holder of `&mut self` resets or destroys a fence.
-            let wait = || unsafe { list.wait_any(&self.timelines.device, u64::MAX) };
+            let wait = || unsafe { list.wait_any(&self.timelines, u64::MAX) };
             while !wait().unwrap_or_else(|_| self.drain(fence.queue)) {}
         }
     }

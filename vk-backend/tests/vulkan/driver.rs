@@ -1,5 +1,6 @@
-//! A loader that sits above the real one and the validation layer. It can fail any call, and can
-//! present a software device as a discrete card, whose many queues all lead to the real one.
+//! A loader that sits above the real one and the validation layer. It can fail any call, present a
+//! software device as a discrete card, whose many queues all lead to the real one, or act as another
+//! driver.
 
 use ash::vk::{self, Handle, QueueFlags};
 use std::cell::{Cell, RefCell};
@@ -14,7 +15,7 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 thread_local! {
     static REAL: RefCell<BTreeMap<&'static str, unsafe extern "system" fn()>> = RefCell::default();
-    static IS_CARD: Cell<bool> = const { Cell::new(false) };
+    static HOOKS: Cell<&'static [Hook]> = const { Cell::new(&[]) };
     /// How many fallible calls succeed before one fails, and how.
     pub static FAULT: Cell<Option<(u32, vk::Result)>> = const { Cell::new(None) };
     /// The calls that are answered without the driver, in order.
@@ -25,11 +26,16 @@ thread_local! {
 
 /// Options for this thread's device. Other threads may only wait, and only on a card.
 pub fn options(is_card: bool) -> VulkanOptions {
-    IS_CARD.set(is_card);
+    with_hooks(if is_card { CARD } else { FALLIBLE })
+}
+
+/// Options for this thread's device, with `hooks` in the place of the driver's functions.
+pub fn with_hooks(hooks: &'static [Hook]) -> VulkanOptions {
+    HOOKS.set(hooks);
     unsafe { VulkanOptions::with_loader(instance_proc, || EPOCH.elapsed().as_nanos() as u64) }
 }
 
-fn real<Function: Copy>(name: &str) -> Function {
+pub fn real<Function: Copy>(name: &str) -> Function {
     unsafe { std::mem::transmute_copy(&REAL.with_borrow(|real| real[name])) }
 }
 
@@ -43,7 +49,7 @@ fn fault(name: &str) -> Option<vk::Result> {
     (left == 0).then_some(result)
 }
 
-type Hook = (&'static str, *const ());
+pub type Hook = (&'static str, *const ());
 
 /// Hooks that fail when `FAULT` or `SCRIPT` says so. On the 64-bit hosts that run this, every argument of
 /// these calls fits a `u64`.
@@ -89,7 +95,7 @@ const CARD: &[Hook] = &[
 unsafe fn hooked(name: *const c_char, found: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
     let wanted = unsafe { CStr::from_ptr(name) }.to_bytes();
     let always = [("vkGetDeviceProcAddr", device_proc as *const ())];
-    let mut hooks = always.iter().chain(if IS_CARD.get() { CARD } else { FALLIBLE });
+    let mut hooks = always.iter().chain(HOOKS.get());
     let Some(&(name, hook)) = hooks.find(|hook| hook.0.as_bytes() == wanted) else { return found };
     let found = found?;
     REAL.with_borrow_mut(|real| real.insert(name, found));

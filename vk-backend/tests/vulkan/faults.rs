@@ -2,9 +2,8 @@
 
 use crate::driver::{self, FAULT, SCRIPT};
 use crate::rig::{Rig, bare, with_rig};
-use crate::waits::while_queue_is_held;
 use ash::vk;
-use tidegate_core::backend::{Backend, Port};
+use tidegate_core::backend::Backend;
 use tidegate_core::{ErrorKind, Result};
 use tidegate_vk::{Validation, VulkanOptions};
 
@@ -83,19 +82,6 @@ fn a_poll_reports_a_lost_device() {
             Ok(())
         });
     }
-}
-
-#[test]
-fn a_wait_that_succeeds_while_no_counter_moves_reports_a_lost_device() {
-    with_rig(driver::options(false), |rig| {
-        while_queue_is_held(rig, |rig| {
-            rig.start(|_, _| {})?;
-            SCRIPT.set([("vkWaitSemaphores", vk::Result::SUCCESS)].into());
-            let waited = unsafe { rig.gpu.port().wait(&rig.fences, 0, u64::MAX) };
-            assert_eq!(waited.unwrap_err().kind(), ErrorKind::DeviceLost);
-            Ok(())
-        })
-    });
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod features;
 mod images;
 mod memory;
 mod opening;
+mod other_drivers;
 mod pipelines;
 mod rig;
 mod waits;

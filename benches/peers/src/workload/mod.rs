@@ -5,6 +5,7 @@ mod memory;
 mod scaling;
 mod streams;
 mod token;
+mod waits;
 
 use anyhow::Result;
 
@@ -20,6 +21,8 @@ pub const SHARED: &[(&str, Workload)] = &[
     ("chain", dispatch::chain),
     ("chains", dispatch::chains),
     ("round-trip", dispatch::round_trip),
+    ("long-wait", waits::long_wait),
+    ("long-wait-cpu", waits::long_wait_cpu),
     ("replay", dispatch::replay),
     ("replay-host", dispatch::replay_host),
     ("heap", dispatch::heap),

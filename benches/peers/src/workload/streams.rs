@@ -12,9 +12,14 @@ use crate::measure::{Bench, seconds};
 use crate::peer::{Gpu, resident};
 use crate::report::Figure;
 
-static SPIN: Shader = tidegate_llm::shader!("spin", writes = 1);
-const SPIN_ROUNDS: u32 = 10_000;
+pub static SPIN: Shader = tidegate_llm::shader!("spin", writes = 1);
+pub const SPIN_ROUNDS: u32 = 10_000;
 const MAX_GROUPS: u32 = 65_535;
+
+/// What `SPIN` makes of a zero in this many rounds.
+pub fn spun(rounds: usize) -> u32 {
+    (0..rounds).fold(0, |value, _| value.wrapping_mul(1_664_525).wrapping_add((value >> 13) + 1))
+}
 
 /// An upload from mapped memory on one stream, beside kernels of the same length on another.
 pub fn overlap(bench: &mut Bench) -> Result<()> {
@@ -105,9 +110,8 @@ pub fn urgent(bench: &mut Bench) -> Result<()> {
         Ok(gpu.synchronize()?)
     })?;
     for (buffer, rounds) in [(slow, count * SPIN_ROUNDS as usize), (quick, bench.rounds)] {
-        let step = |value: u32, _| value.wrapping_mul(1_664_525).wrapping_add((value >> 13) + 1);
         let found: Vec<u32> = gpu.on(urgent).read_vec(buffer.slice(..256))?;
-        ensure!(found == [(0..rounds).fold(0, step); 64], "a kernel's result is wrong");
+        ensure!(found == [spun(rounds); 64], "a kernel's result is wrong");
     }
     let worst = vec![waits.iter().copied().fold(0.0, f64::max)];
     for (name, samples) in
