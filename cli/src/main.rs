@@ -5,6 +5,7 @@ mod commands;
 mod data;
 mod files;
 mod findings;
+mod interrupt;
 mod kernel;
 mod limit;
 mod npy;

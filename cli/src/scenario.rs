@@ -1,7 +1,7 @@
 //! What `play` and `check` share: reading a scenario, and judging and wording one run of it.
 
 use crate::report::{About, Report, Result, Status, bad_input};
-use crate::{files, findings};
+use crate::{files, findings, target};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use tidegate::ErrorKind;
@@ -23,17 +23,15 @@ pub struct Fault {
 }
 
 impl File {
-    /// Reads the scenario, and refuses `outputs` that cannot be written or would replace it.
-    pub fn read(path: &Path, outputs: &[Option<&Path>]) -> Result<Self> {
+    /// Reads the scenario, and refuses `outputs` that cannot be written or would replace it, one of
+    /// its kernels or the profile of `--device`.
+    pub fn read(path: &Path, device: Option<&str>, outputs: &[Option<&Path>]) -> Result<Self> {
         let scenario = Scenario::read(path).map_err(bad_input)?;
-        let mut taken = Vec::from_iter(path.canonicalize());
-        for output in outputs.iter().flatten() {
-            let target = files::check_writable(output)?;
-            if target.as_ref().is_some_and(|target| taken.contains(target)) {
-                return Err(bad_input("this is the scenario, or another output")).in_file(output);
-            }
-            taken.extend(target);
-        }
+        let kernels: Vec<_> = scenario.kernel_paths().map(|it| path.with_file_name(it)).collect();
+        let mut kept = Vec::from_iter(target::profile_file(device));
+        kept.push((path, "the scenario"));
+        kept.extend(kernels.iter().map(|kernel| (&**kernel, "one of the scenario's kernels")));
+        files::check_outputs(outputs.iter().flatten().copied(), &kept)?;
         Ok(Self { path: path.into(), scenario })
     }
 

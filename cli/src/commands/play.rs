@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Result<Report> {
-    let file = File::read(&args.scenario, &[args.trace.as_deref()])?;
+    let file = File::read(&args.scenario, args.target.device.as_deref(), &[args.trace.as_deref()])?;
     files::check_outputs(args.trace.as_deref(), &Vec::from_iter(args.checks.files()))?;
     let settings = args.checks.apply(file.scenario.sim())?;
     let (mut report, trace) = match args.target.choose()? {

@@ -34,6 +34,9 @@ fn bad_arguments_change_nothing(backend: &str) {
         ("1=out", "1=out --out 0=./out", "written twice"),
         ("1=out", "1=out --out 0=absent/other", "absent/other: No such file"),
         ("1=out", "1=out --trace .", "is a folder"),
+        ("1=out", "1=out --trace ./saxpy.spv", "this is the kernel"),
+        ("1=out", "1=saxpy.spv", "this is the kernel"),
+        ("zeros:16 --out 1=out", "out --trace out", "this is an input"),
     ] {
         let outcome = folder.run(&good.replace(from, to)).exits(2).says(cause);
         assert_eq!(outcome.stdout, "");
@@ -61,6 +64,66 @@ fn bad_kernels_are_refused(backend: &str) {
         ("steps.wgsl", "--entry: add, scale"),
     ] {
         folder.run(&format!("run {file} --groups 1 {backend}")).exits(2).says(cause);
+    }
+}
+
+#[test]
+fn no_output_replaces_a_profile_or_a_kernel_of_a_scenario() {
+    let folder = Folder::new();
+    folder.write("gpu.toml", b"version = 1");
+    folder.write("s.toml", b"version = 1\nsteps = []\nkernels.k = { file = 'saxpy.spv' }");
+    for command in ["play s.toml --trace", "check s.toml --save", "check s.toml --trace"] {
+        for (file, what) in [("saxpy.spv", "scenario's kernels"), ("gpu.toml", "the profile")] {
+            folder.run(&format!("{command} {file} --device gpu.toml")).exits(2).says(what);
+        }
+    }
+    let run = format!("{SAXPY} --bind 1=zeros:16 --device gpu.toml --out 1=gpu.toml");
+    folder.run(&run).exits(2).says("the profile");
+}
+
+#[test]
+fn long_chains_in_wgsl_compile_or_are_refused() {
+    let folder = Folder::new();
+    let inspect = |declarations: &str, body: &str| {
+        let start = "@group(0) @binding(0) var<storage, read_write> x: u32;";
+        let main = format!("@compute @workgroup_size(1) fn main() {{\n{body} }}");
+        folder.write("long.wgsl", format!("{start}{declarations}{main}").as_bytes());
+        folder.run("inspect long.wgsl")
+    };
+    let branches = |count| format!("if x == 0 {{}} {}", "else if true {}".repeat(count));
+    let sum = |count| format!("x = 0{};", " + 1".repeat(count));
+    for body in [branches(1000), sum(2000)] {
+        inspect("", &body).exits(0);
+    }
+    for body in [branches(20_000), sum(100_000)] {
+        inspect("", &body).exits(2).says("line 2: the code nests too deeply");
+    }
+    let constants: String = (0..20_000).map(|at| format!("const c{at} = c{};", at + 1)).collect();
+    inspect(&format!("{constants} const c20000 = 1u;"), "x = c0;").exits(0);
+}
+
+/// It is interrupted while it fills a large file, and while a pipe that nobody reads holds it.
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_no_temporary_file() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Command, Stdio};
+    let folder = Folder::new();
+    let files = folder.file_count();
+    let run = format!("{SAXPY} --bind 1=zeros:67108864 --backend sim --no-checks --out 1=out");
+    for to_pipe in [true, false] {
+        let arguments = format!("{run} {}", if to_pipe { "--out 1=/dev/stdout" } else { "" });
+        let mut child = folder.command(&arguments).stdout(Stdio::piped()).spawn().unwrap();
+        if to_pipe {
+            std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        }
+        while !to_pipe && folder.file_count() == files && child.try_wait().unwrap().is_none() {}
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+        let status = child.wait().unwrap();
+        // On a fast disk the file may be complete before the signal comes.
+        let is_written = std::fs::remove_file(folder.path("out")).is_ok();
+        assert!(status.signal() == Some(15) || is_written && !to_pipe, "{status}");
+        assert_eq!(folder.file_count(), files);
     }
 }
 

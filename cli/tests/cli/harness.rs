@@ -54,7 +54,7 @@ impl Folder {
         fs::read_dir(&self.0).unwrap().count()
     }
 
-    fn command(&self, arguments: &str) -> Command {
+    pub fn command(&self, arguments: &str) -> Command {
         let program = env::var_os("TIDEGATE_BIN").unwrap_or(env!("CARGO_BIN_EXE_tidegate").into());
         let mut command = Command::new(fs::canonicalize(program).unwrap());
         command.args(arguments.split_whitespace()).current_dir(&self.0);

@@ -92,6 +92,11 @@ impl Scenario {
         self.steps.get(index)?.place.on.as_deref()
     }
 
+    /// The paths of its kernels' files, as it gives them: absolute, or relative to its own folder.
+    pub fn kernel_paths(&self) -> impl Iterator<Item = &std::path::Path> {
+        self.settings.kernels.values().map(|kernel| std::path::Path::new(&*kernel.file))
+    }
+
     /// Puts `folder` before each kernel's relative path, for a copy that is saved elsewhere.
     #[must_use]
     pub fn with_kernel_folder(mut self, folder: impl AsRef<std::path::Path>) -> Self {

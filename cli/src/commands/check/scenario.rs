@@ -11,7 +11,7 @@ use tidegate::sim::{Profile, SimBuilder};
 
 pub fn execute(args: &Args) -> Result<Report> {
     let outputs = [args.trace.as_deref(), args.save.as_deref()];
-    let file = File::read(&args.file.kernel, &outputs)?;
+    let file = File::read(&args.file.kernel, args.device.as_deref(), &outputs)?;
     files::check_outputs(outputs.into_iter().flatten(), &Vec::from_iter(args.checks.files()))?;
     let found = search::run(&file, plan(args, &file)?)?;
     let (seeds, runs) = (seeds_text(found.plan.first_seed, found.plan.seeds), found.runs);

@@ -1,5 +1,7 @@
 //! WGSL through naga. Its `override` declarations take the place of specialization constants.
 
+mod depth;
+
 use crate::kernel::{Declared, KernelArgs, Spec, choose_entry};
 use crate::report::{About, Result, bad_input};
 use crate::value;
@@ -18,6 +20,10 @@ pub struct Compiled {
 
 /// With `guarded`, indices are clamped as WGSL promises. Without, the simulator can report them.
 pub fn compile(source: &str, args: &KernelArgs, guarded: bool) -> Result<Compiled> {
+    depth::with_stack(source, || translate(source, args, guarded))
+}
+
+fn translate(source: &str, args: &KernelArgs, guarded: bool) -> Result<Compiled> {
     let file_name = &args.kernel.to_string_lossy();
     let module = naga::front::wgsl::parse_str(source)
         .map_err(|error| bad_input(error.emit_to_string_with_path(source, file_name)))?;
@@ -53,7 +59,8 @@ pub fn compile(source: &str, args: &KernelArgs, guarded: bool) -> Result<Compile
 
 /// The compute entry points of `source`; none if it does not parse.
 pub fn entries(source: &str) -> Vec<String> {
-    naga::front::wgsl::parse_str(source).map(|module| entry_names(&module)).unwrap_or_default()
+    let names = || naga::front::wgsl::parse_str(source).map(|module| entry_names(&module));
+    depth::with_stack(source, || names().map_err(bad_input)).unwrap_or_default()
 }
 
 fn entry_names(module: &Module) -> Vec<String> {
