@@ -45,7 +45,7 @@ pub struct Report {
     /// How many bytes that were read were compared with an expectation or with the model.
     pub compared_bytes: u64,
     /// Whether the model found commands that explicit ordering leaves unordered. It then judges no
-    /// values, and the simulator's reports of the race are no problem.
+    /// values, and the simulator's reports of those commands are no problem.
     pub racy: bool,
     /// How many of the simulator's findings each allowance covered.
     pub allowed: BTreeMap<Allowance, u64>,

@@ -1,21 +1,22 @@
 //! Which results a valid step may have. Every error needs a reason that the program gave it.
 
 use alloc::{format, string::String};
-use tidegate_core::{Error, ErrorKind};
+use tidegate_core::{Error, ErrorKind, Feature, Format};
 
+use super::Record;
 use super::objects::Objects;
 use super::order::{Waits, reads_at_once};
 use crate::FindingKind;
+use crate::scenario::kernels::Builtin;
 use crate::scenario::run::Outcome;
-use crate::scenario::settings::Settings;
-use crate::scenario::step::{FaultKind, Op, Step};
+use crate::scenario::step::{FaultKind, Op, Step, TexelFormat};
 
 /// The kind of problem, and its message.
 type Complaint = Option<(FindingKind, String)>;
 
 /// The reasons for errors that the steps so far have given.
 pub(super) struct Excuses<'a> {
-    settings: &'a Settings,
+    record: &'a Record<'a>,
     injecting: bool,
     may_be_lost: bool,
     /// Whether any step of the run may lose the device, which fails earlier events too.
@@ -36,9 +37,9 @@ fn may_lose_device(op: &Op) -> bool {
 }
 
 impl<'a> Excuses<'a> {
-    pub fn new(settings: &'a Settings, steps: &[&Step]) -> Self {
-        let risks_loss = steps.iter().any(|step| may_lose_device(&step.op));
-        Self { settings, injecting: false, may_be_lost: false, risks_loss, hung: false, blocks: 2 }
+    pub fn new(record: &'a Record<'a>) -> Self {
+        let risks_loss = record.steps.iter().any(|step| may_lose_device(&step.op));
+        Self { record, injecting: false, may_be_lost: false, risks_loss, hung: false, blocks: 2 }
     }
 
     pub fn note(&mut self, op: &Op) {
@@ -63,7 +64,7 @@ impl<'a> Excuses<'a> {
         waits: &Waits,
         objects: &Objects<'_>,
     ) -> Complaint {
-        let (op, config) = (&step.op, &self.settings.config);
+        let (op, config) = (&step.op, &self.record.settings.config);
         let reports_work = blocks(op) || matches!(op, Op::Query { .. });
         let allowed = match error.kind() {
             ErrorKind::Stalled => self.may_stall(step, waits),
@@ -85,15 +86,7 @@ impl<'a> Excuses<'a> {
                 in_use(error.name(), objects).is_none_or(|used| used as u64 >= error.allowed())
             }
             ErrorKind::TooLarge => error.asked() > error.allowed(),
-            ErrorKind::Unsupported => {
-                matches!(
-                    op,
-                    Op::Profile { .. }
-                        | Op::CreateImage { .. }
-                        | Op::CopyStrided(_)
-                        | Op::Dispatch(_)
-                )
-            }
+            ErrorKind::Unsupported => self.is_unsupported(op),
             // The finding itself is judged.
             ErrorKind::Finding => true,
             _ => false,
@@ -106,9 +99,31 @@ impl<'a> Excuses<'a> {
         (!allowed).then(|| (kind, format!("nothing in the program explains its error, {error:?}")))
     }
 
+    /// Whether the device lacks something that this very step needs.
+    fn is_unsupported(&self, op: &Op) -> bool {
+        let Record { info, formats, kernel_form, .. } = self.record;
+        let lacks = |feature| !info.features.has(feature);
+        let support =
+            |format| formats.iter().find(|it| it.0 == format).map(|it| it.1).unwrap_or_default();
+        match op {
+            Op::Profile { enabled } => *enabled && lacks(Feature::Timestamps),
+            Op::CopyStrided(_) => lacks(Feature::StridedCopies),
+            &Op::CreateImage { format: TexelFormat(format), .. } => {
+                lacks(Feature::Images) || !(support(format).storage || support(format).sampled)
+            }
+            Op::Dispatch(launch) => {
+                let paints = Builtin::named(&launch.kernel) == Some(Builtin::Paint);
+                lacks(*kernel_form)
+                    || (launch.indirect.is_some() && lacks(Feature::IndirectDispatch))
+                    || (paints && !support(Format::R32Uint).storage)
+            }
+            _ => false,
+        }
+    }
+
     /// Held work may take any room but the reserves, with which a free stream moves its data.
     fn may_stall(&self, step: &Step, waits: &Waits) -> bool {
-        let (config, limits) = (&self.settings.config, &self.settings.limits);
+        let (config, limits) = (&self.record.settings.config, &self.record.settings.limits);
         let has_reserve = match &step.op {
             Op::Sync { .. } | Op::Await { .. } | Op::Take { .. } | Op::Recover {} => true,
             // A full table of callbacks waits for a poll.

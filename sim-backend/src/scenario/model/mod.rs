@@ -8,10 +8,12 @@ mod errors;
 mod memory;
 mod objects;
 mod order;
+#[cfg(test)]
+mod tests;
 
 use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
-use tidegate_core::{DeviceInfo, Error, ErrorKind};
+use tidegate_core::{DeviceInfo, Error, ErrorKind, Feature, Format, FormatSupport};
 
 use super::run::Outcome;
 use super::settings::{Ordering, Settings};
@@ -19,7 +21,7 @@ use super::step::{Op, Step};
 use super::{Refusal, Report};
 use crate::{Finding, FindingKind};
 use errors::Excuses;
-use memory::{Fate, Memory, Work};
+use memory::{Command, Fate, Memory, Work};
 use objects::Objects;
 use order::Order;
 
@@ -27,6 +29,10 @@ use order::Order;
 pub(super) struct Record<'a> {
     pub settings: &'a Settings,
     pub info: &'a DeviceInfo,
+    /// What the device can do with each format that a step names.
+    pub formats: &'a [(Format, FormatSupport)],
+    /// What the device needs for the form in which the kernels are given to it.
+    pub kernel_form: Feature,
     pub steps: Vec<&'a Step>,
     pub outcomes: &'a [Outcome],
     /// The positions of the scenario's own steps.
@@ -48,6 +54,12 @@ impl Record<'_> {
         }
     }
 
+    /// The position of the step that enqueued the call with this sequence number.
+    fn position_of(&self, sequence: u64) -> Option<usize> {
+        let position = self.outcomes.partition_point(|it| it.heard < Some(sequence));
+        (sequence > 0 && position < self.outcomes.len()).then_some(position)
+    }
+
     /// Whether the closing steps were taken, so that every event and callback has had its time.
     fn is_closed(&self) -> bool {
         self.steps.len() > self.own.end
@@ -62,12 +74,11 @@ pub(super) const TOO_LARGE: Error =
 pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &mut Report) {
     let mut objects = Objects::new(record.info);
     let mut order = Order::new(record, record.settings.ordering == Ordering::Explicit);
-    let (mut excuses, mut work) =
-        (Excuses::new(record.settings, &record.steps), Vec::with_capacity(record.steps.len()));
+    let (mut excuses, mut work) = (Excuses::new(record), Vec::with_capacity(record.steps.len()));
     let mut order_is_known = true;
     for (position, (&step, outcome)) in record.steps.iter().zip(record.outcomes).enumerate() {
         let Some(result) = outcome.result else { continue };
-        let call = match (objects.interpret(step), result) {
+        let mut call = match (objects.interpret(step), result) {
             (Ok(call), _) => call,
             (Err(_), Err(_)) => continue,
             (Err(rule), Ok(())) => {
@@ -91,9 +102,13 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
                 return;
             }
         }
-        let cut_short = result.is_err_and(|error| is_cut_short(record, step, error));
-        order.apply(step, position, &call, &objects);
-        order.racy |= cut_short && record.settings.ordering == Ordering::Explicit;
+        let cut_short = result.is_err_and(|error| is_cut_short(record, position, error));
+        if let (true, [Command::Store(to, _)]) = (cut_short && !call.mapped, &mut call.commands[..])
+        {
+            // However it was split, a write that failed never got to its last piece.
+            to.range.end = to.range.end.saturating_sub(1).max(to.range.start);
+        }
+        order.apply(step, position, &call, &objects, cut_short);
         // A read that a finding fails has still read.
         if result.is_ok() || cut_short || order::reads_at_once(&step.op) {
             if call.mapped {
@@ -113,7 +128,9 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
         objects.has_uninitialized && (memory.used_unknown || order.racy || !order_is_known);
     findings.retain(|finding| match finding.kind {
         FindingKind::MissingDependency | FindingKind::SharedConflict | FindingKind::Hazard => {
-            !order.racy
+            let mut steps = finding.sites.iter().map(|site| record.position_of(site.sequence));
+            let pair = steps.next().flatten().zip(steps.next().flatten());
+            !pair.is_some_and(|(first, second)| order.leaves_unordered(first, second))
         }
         FindingKind::UninitializedRead => !reads_garbage,
         FindingKind::Stall => !excuses.hung,
@@ -122,14 +139,16 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
 }
 
 /// Whether a write may have happened in part: the driver failed at a later piece, or at the flush.
-fn is_cut_short(record: &Record<'_>, step: &Step, error: Error) -> bool {
-    let Op::Write(data) = &step.op else { return false };
-    let piece_bytes = (record.settings.limits.limits().staging_bytes / 4).clamp(8, 8 << 20);
+fn is_cut_short(record: &Record<'_>, position: usize, error: Error) -> bool {
+    let Op::Write(data) = &record.steps[position].op else { return false };
+    let heard = record.outcomes[position].heard;
+    let enqueued_nothing =
+        record.outcomes[..position].last().is_some_and(|it| heard.is_some() && it.heard == heard);
     let by_driver = match error.kind() {
         ErrorKind::OutOfMemory => error.code() != 0,
         kind => kind == ErrorKind::DeviceLost,
     };
-    by_driver && (data.mapped || data.len() as u64 > piece_bytes)
+    by_driver && (data.mapped || !enqueued_nothing)
 }
 
 fn fate(step: &Step, outcome: &Outcome) -> Fate {

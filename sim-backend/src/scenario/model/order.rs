@@ -61,6 +61,15 @@ struct Use {
     position: usize,
 }
 
+impl Use {
+    /// Whether it conflicts with `later`, whose step has this `clock`, and is not ordered before it.
+    fn races(&self, later: &Self, clock: &[usize]) -> bool {
+        (self.access != later.access || self.access == Access::Write)
+            && self.span.overlaps(&later.span)
+            && clock.get(self.stream).is_none_or(|&seen| seen <= self.position)
+    }
+}
+
 pub(super) struct Order<'a> {
     record: &'a Record<'a>,
     explicit: bool,
@@ -121,6 +130,13 @@ impl<'a> Order<'a> {
     /// Whether the earlier step at `position` may be behind a gate that is closed now.
     pub fn may_be_held(&self, position: usize) -> bool {
         self.events[position].may & self.closed != 0
+    }
+
+    /// Whether the steps at these positions race with each other.
+    pub fn leaves_unordered(&self, one: usize, other: usize) -> bool {
+        let uses = |position| self.uses.iter().filter(move |it| it.position == position);
+        let (earlier, later) = (one.min(other), one.max(other));
+        uses(later).any(|new| uses(earlier).any(|old| old.races(new, &self.events[later].clock)))
     }
 
     /// The streams that the default stream's rule puts before a call on `stream`.
@@ -193,7 +209,14 @@ impl<'a> Order<'a> {
     }
 
     /// Takes in the step whose past was just worked out. `objects` has taken it in already.
-    pub fn apply(&mut self, step: &Step, position: usize, call: &Call, objects: &Objects<'_>) {
+    pub fn apply(
+        &mut self,
+        step: &Step,
+        position: usize,
+        call: &Call,
+        objects: &Objects<'_>,
+        cut_short: bool,
+    ) {
         if self.streams.len() < objects.streams.len() {
             self.streams.push(Past::default());
             self.drained.push(false);
@@ -219,7 +242,7 @@ impl<'a> Order<'a> {
             _ => {}
         }
         if self.explicit {
-            self.tick(step, position, call, objects, &mut past.clock);
+            self.tick(step, position, call, objects, cut_short, &mut past.clock);
         }
         if let Some(stream) = call.stream {
             self.move_stream(stream, step, position, &past);
@@ -268,6 +291,7 @@ impl<'a> Order<'a> {
         position: usize,
         call: &Call,
         objects: &Objects<'_>,
+        cut_short: bool,
         clock: &mut Clock,
     ) {
         let outcome = &self.record.outcomes[position];
@@ -289,7 +313,7 @@ impl<'a> Order<'a> {
             }
             lengthen(clock, stream + 1);
             // A read that gave an error may have been enqueued all the same.
-            if accepted || reads_at_once(&step.op) {
+            if accepted || cut_short || reads_at_once(&step.op) {
                 clock[stream] = position + 1;
                 self.note_uses(call, stream, position, clock);
             }
@@ -310,14 +334,9 @@ impl<'a> Order<'a> {
 
     fn note_uses(&mut self, call: &Call, stream: usize, position: usize, clock: &[usize]) {
         for (span, access) in call.commands.iter().flat_map(|command| command.uses()) {
-            self.racy = self.racy
-                || self.uses.iter().any(|old| {
-                    let conflicts = old.access != access || access == Access::Write;
-                    conflicts
-                        && old.span.overlaps(span)
-                        && clock.get(old.stream).is_none_or(|&seen| seen <= old.position)
-                });
-            self.uses.push(Use { span: span.clone(), access, stream, position });
+            let new = Use { span: span.clone(), access, stream, position };
+            self.racy = self.racy || self.uses.iter().any(|old| old.races(&new, clock));
+            self.uses.push(new);
         }
     }
 }

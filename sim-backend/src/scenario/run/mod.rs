@@ -12,7 +12,8 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{borrow::Cow, format, vec::Vec};
 use std::sync::{Mutex, PoisonError};
 use tidegate_core::{
-    Backend, Buffer, Context, Error, Event, Gate, Image, Kernel, List, ReadEvent, Result, Stream,
+    Backend, Buffer, Context, Error, Event, Feature, Gate, Image, Kernel, List, ReadEvent, Result,
+    Stream,
 };
 
 use super::step::{Name, Op, Step};
@@ -42,6 +43,8 @@ pub(super) struct Outcome {
     pub callbacks: Vec<Result<()>>,
     /// For mapped access: the earlier steps that had not gone to the device; `None` if unknown.
     pub overtaken: Option<Vec<usize>>,
+    /// The last sequence number that the simulator had heard of by its end.
+    pub heard: Option<u64>,
 }
 
 impl Outcome {
@@ -171,6 +174,11 @@ pub(super) unsafe fn run<B: Backend>(
         _ = context.synchronize();
         context.profile(|entry| report.timings.push(*entry));
     }
+    let formats = opening.iter().chain(&scenario.steps).filter_map(|step| match step.op {
+        Op::CreateImage { format, .. } => Some((format.0, context.format_support(format.0))),
+        _ => None,
+    });
+    let formats: Vec<_> = formats.collect();
     drop(context);
     let mut findings = probe.map(Probe::findings).unwrap_or_default();
     if scenario.settings.model && report.refusal.is_none() {
@@ -178,6 +186,8 @@ pub(super) unsafe fn run<B: Backend>(
         let record = model::Record {
             settings: &scenario.settings,
             info: &info,
+            formats: &formats,
+            kernel_form: if mode.native { Feature::NativeKernels } else { Feature::Spirv },
             steps: steps.chain(&closing).collect(),
             outcomes: &outcomes,
             own: opening.len()..opening.len() + scenario.len(),
@@ -235,10 +245,10 @@ impl<B: Backend> Runner<'_, B> {
             Err(Stop::Refused(error)) => Some(Err(error)),
             Err(Stop::Missing) => None,
         };
+        outcome.heard = self.probe.map(|probe| probe.0.lock().streams.latest());
         if self.index(position).is_some() {
-            let heard = self.probe.map(|probe| probe.0.lock().streams.latest());
             let made = outcome.event.map(|event| event.sequence());
-            let last = heard.max(made).max(self.report.sequences.last().copied());
+            let last = outcome.heard.max(made).max(self.report.sequences.last().copied());
             self.report.sequences.push(last.unwrap_or(0));
         }
         self.outcomes.push(outcome);
