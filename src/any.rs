@@ -161,6 +161,9 @@ unsafe impl Backend for AnyBackend {
     unsafe fn host_access(&mut self, buffer: &Self::Buffer, range: Range<u64>, access: Access) {
         each!(self, |it| it.host_access(get(buffer), range, access))
     }
+    fn first_undefined(&self, buffer: &Self::Buffer, range: Range<u64>) -> Option<Range<u64>> {
+        each!(self, |it| it.first_undefined(get(buffer), range))
+    }
     fn memory_budget(&self, heap: u32) -> Option<MemoryBudget> {
         each!(self, |it| it.memory_budget(heap))
     }

@@ -1,8 +1,10 @@
-//! The timeline is valid JSON that a viewer can draw.
+//! The timeline is valid JSON that a viewer can draw, and its times hold on any device.
 
 use crate::{Gpu, open};
 use serde_json::Value;
-use tidegate::{ProfileEntry, Sim, Stream, StreamDesc, Timing, write_chrome_trace};
+use tidegate::{
+    Context, Limits, ProfileEntry, Result, Sim, Stream, StreamDesc, Timing, write_chrome_trace,
+};
 
 fn events(trace: &str, phase: &str) -> Vec<Value> {
     let trace: Value = serde_json::from_str(trace).unwrap();
@@ -87,4 +89,31 @@ fn operations_that_overlap_never_share_a_track() {
     }
     let apart = events(&trace_of("work", (0..9).map(|at| (at * 10, at * 10 + 10))), "X");
     assert!(apart.iter().all(|slice| slice["tid"] == apart[0]["tid"]));
+}
+
+#[test]
+fn without_calibration_batches_that_are_noticed_late_keep_their_distance() -> Result<()> {
+    let elapsed = |is_calibrated: bool| -> Result<_> {
+        let sim = Sim::seeded(3);
+        let probe = sim.probe();
+        let faulty = tidegate_conformance::Faulty::new(sim);
+        if !is_calibrated {
+            faulty.control().hide_calibration();
+        }
+        let mut gpu = Context::new(faulty, Limits::MOBILE)?;
+        let data = gpu.create_buffer(1 << 20)?;
+        let mut stream = gpu.on(Stream::DEFAULT);
+        let start = stream.record_timed()?;
+        stream.flush().and(stream.fill(data, 1))?;
+        let end = stream.record_timed()?;
+        stream.flush()?;
+        probe.advance(std::time::Duration::from_millis(50));
+        gpu.wait(end).and_then(|()| gpu.elapsed(start, end))
+    };
+    let (exact, guessed) = (elapsed(true)?, elapsed(false)?);
+    assert!(
+        exact.as_nanos() > 100 && exact.abs_diff(guessed).as_nanos() <= 2,
+        "{exact:?}, {guessed:?}"
+    );
+    Ok(())
 }

@@ -1,9 +1,10 @@
-//! A program that ends with commands which never ran has checked nothing of them.
+//! A program that ends with commands which never ran has checked nothing of them, and one whose
+//! callback panicked has not passed.
 
 use crate::open;
 use tidegate::sim::testkit::{Check, Outcome};
 use tidegate::sim::{Fault, FindingKind, When};
-use tidegate::{BufferDesc, Context, Sim, Stream, StreamDesc};
+use tidegate::{BufferDesc, Context, Shared, Sim, Stream, StreamDesc};
 
 fn check() -> Check {
     Check::new().seeds(0..2)
@@ -70,4 +71,28 @@ fn an_error_or_a_fault_excuses_the_commands_that_are_left() {
         assert!(gpu.flush().is_err());
         Ok(())
     });
+}
+
+#[test]
+fn a_failed_assertion_in_any_callback_fails_the_check_unless_that_is_allowed() {
+    for way in 0..3 {
+        let program = |sim| {
+            let shared = Shared::new(open(sim)?);
+            shared.set_handler(|_, _| panic!("the frame is wrong"));
+            let mut gpu = shared.context();
+            match way {
+                0 => {
+                    gpu.on(Stream::DEFAULT).notify_with(move |_, _| panic!("frame {way} is wrong"))
+                }
+                1 => gpu.on(Stream::DEFAULT).host_step_with("step", |_, _| panic!("it is wrong")),
+                _ => gpu.on(Stream::DEFAULT).notify(0),
+            }?;
+            _ = gpu.synchronize();
+            Ok(())
+        };
+        let failure = check().try_run(program).unwrap_err();
+        assert_eq!(failure.kind(), FindingKind::Panic);
+        assert!(failure.to_string().contains("is wrong"), "{failure}");
+        check().simulator(Sim::builder().allow(FindingKind::Panic)).run(program);
+    }
 }

@@ -4,7 +4,7 @@ use crate::rig::*;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::task::{self, Wake, Waker};
 use tidegate::*;
 
@@ -70,8 +70,44 @@ fn a_panicking_waker_undoes_nothing_of_the_call_that_woke_it() {
         let waker = Waker::from(Arc::new(FailingWaker));
         assert!(Pin::new(&mut future).poll(&mut task::Context::from_waker(&waker)).is_pending());
         lane.fold(gpu, 1)?;
-        assert!(panics(|| gpu.open_gate(gate)));
-        assert_eq!(lane.values(gpu)?, folded([1]));
+        gpu.open_gate(gate)?;
+        assert_eq!((lane.values(gpu)?, shared.callback_panics()), (folded([1]).into(), 1));
+        Ok(())
+    });
+}
+
+/// Says that it was woken, and then panics.
+struct LoudWaker(mpsc::Sender<()>);
+
+impl Wake for LoudWaker {
+    fn wake(self: Arc<Self>) {
+        self.0.send(()).unwrap();
+        fail()
+    }
+}
+
+#[test]
+fn the_progress_thread_and_other_tasks_outlive_wakers_that_panic() {
+    everywhere(|rig| {
+        let shared = rig.shared();
+        let _progress = ProgressThread::spawn(shared.clone())?;
+        let (gpu, (sender, woken)) = (&mut shared.context(), mpsc::channel());
+        let (lane, waker) = (Lane::new(gpu)?, Waker::from(Arc::new(LoudWaker(sender))));
+        for round in 0..2 {
+            let gate = gpu.create_gate("input")?;
+            let event = gpu.on(lane.stream).wait(gate).and(lane.fold(gpu, round))?;
+            let mut futures = [event; 2].map(|event| shared.finished(event));
+            for future in &mut futures {
+                // A task that cannot rest yet wakes itself, on this thread.
+                while panics(|| Pin::new(&mut *future).poll(&mut task::Context::from_waker(&waker)))
+                {
+                    woken.recv().unwrap();
+                }
+            }
+            gpu.open_gate(gate)?;
+            futures.iter().for_each(|_| woken.recv_timeout(PATIENCE).unwrap());
+        }
+        assert_eq!(lane.values(gpu)?, folded([0, 1]));
         Ok(())
     });
 }

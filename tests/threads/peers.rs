@@ -1,6 +1,7 @@
 //! Copies from one context to another.
 
 use crate::rig::*;
+use std::sync::Arc;
 use std::thread;
 use tidegate::*;
 
@@ -109,4 +110,58 @@ fn dropping_the_source_fails_what_it_had_yet_to_send() {
         assert_eq!(peer.context().current_use().buffers, 1);
         Ok(())
     });
+}
+
+#[test]
+fn contexts_that_send_to_each_other_or_themselves_are_freed() {
+    everywhere(|rig| {
+        let (a, b) = (rig.shared(), rig.shared());
+        for (source, peer) in [(&a, &b), (&b, &a), (&a, &a)] {
+            let (from, to) = (source.context().create_buffer(8)?, peer.context().create_buffer(8)?);
+            source.context().on(MAIN).send_to_peer(from, peer.clone(), MAIN, to)?;
+        }
+        let watched = [&a, &b].map(Arc::downgrade);
+        drop((a, b));
+        assert!(watched.iter().all(|it| it.upgrade().is_none()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_send_to_a_dropped_context_leaves_nothing_and_one_through_another_pointer_arrives() {
+    everywhere(|rig| {
+        let (source, gone) = (rig.shared(), rig.shared());
+        let (gpu, pinned) = (&mut source.context(), Arc::pin(Shared::new(rig.bare(config()))));
+        let (from, to) = (gpu.on(MAIN).upload(&[7u32])?, pinned.context().create_buffer(4)?);
+        let lost = gone.context().create_buffer(4)?;
+        gpu.on(MAIN).send_to_peer(from, gone, MAIN, lost)?;
+        gpu.on(MAIN).send_to_peer(from, pinned.clone(), MAIN, to)?;
+        gpu.synchronize()?;
+        assert_eq!(pinned.context().on(MAIN).read_vec::<u32>(to)?, [7]);
+        assert_eq!(gpu.current_use().buffers, 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn undefined_bytes_cross_like_those_of_any_copy() -> Result<()> {
+    for profile in sim::Profile::all() {
+        let open = || Context::new(Sim::builder().profile(profile.clone()).build()?, config());
+        let (mut source, mut peer) = (open()?, open()?);
+        let from = source.create_buffer(BufferDesc::device(256).uninitialized())?;
+        let (to, defined) = (peer.create_buffer(256)?, [4..12, 100..130]);
+        for part in defined.clone() {
+            source.on(MAIN).fill(from.slice(part), u32::MAX)?;
+        }
+        let copy = source.on(MAIN).copy_to_peer(from, &mut peer.on(MAIN), to)?;
+        copy.finish(&mut source, &mut peer).and(source.synchronize())?;
+        for part in defined {
+            assert!(peer.on(MAIN).read_vec::<u8>(to.slice(part))?.iter().all(|&byte| byte == 255));
+        }
+        for part in [0..4, 12..100, 130..256] {
+            let read = peer.on(MAIN).read_vec::<u8>(to.slice(part));
+            assert_eq!(kind(read.and(peer.synchronize())), Some(ErrorKind::Finding));
+        }
+    }
+    Ok(())
 }

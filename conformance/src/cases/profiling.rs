@@ -7,6 +7,7 @@ cases! {
     not_ready_not_enabled_and_failed_are_three_answers [Timestamps],
     a_timing_record_is_counted [Timestamps],
     the_time_between_two_events_can_be_read [Timestamps],
+    without_calibration_batches_keep_their_order_and_distance [Timestamps],
     profiling_switches_with_work_queued_and_is_read_and_cleared [Timestamps],
     a_profiled_replay_times_each_of_its_commands [Timestamps],
     a_full_profile_drops_timings_but_no_work [Timestamps],
@@ -104,6 +105,22 @@ fn the_time_between_two_events_can_be_read(rig: &Rig<impl Fixture>) -> Checked {
     let elapsed = gpu.elapsed(start, end)?;
     assert!(!elapsed.is_zero() && elapsed <= Duration::from_nanos(most_ns), "{elapsed:?}");
     assert_eq!(gpu.elapsed(end, end)?, Duration::ZERO);
+    Ok(())
+}
+
+fn without_calibration_batches_keep_their_order_and_distance(rig: &Rig<impl Fixture>) -> Checked {
+    let mut gpu = rig.open()?;
+    let word = gpu.word()?;
+    let count = gpu.counting(word, [256, 1, 1])?;
+    gpu.device.hide_calibration();
+    let start = gpu.on(MAIN).record_timed()?;
+    gpu.flush().and(gpu.set_profiling(true))?;
+    let (work, end) = (gpu.on(MAIN).dispatch(&count)?, gpu.on(MAIN).record_timed()?);
+    gpu.wait(end)?;
+    let (work, elapsed) = (gpu.timing(work)?, gpu.elapsed(start, end)?);
+    // Rounding to nanoseconds may lose one at each end.
+    assert!(elapsed + Duration::from_nanos(2) >= work.execution(), "{elapsed:?}, {work:?}");
+    assert!(gpu.timing(start)?.ended_ns <= work.started_ns + 2, "{work:?}");
     Ok(())
 }
 

@@ -80,6 +80,7 @@ pub(super) struct State {
     faults: u64,
     lost: bool,
     pub paused: bool,
+    pub uncalibrated: bool,
     /// The time that waits would have slept while paused.
     pub skipped_ns: u64,
     pub live: Live,
@@ -158,6 +159,11 @@ impl Control {
     /// Lets fences signal again.
     pub fn resume(&self) {
         self.state().paused = false;
+    }
+
+    /// Makes the device one that cannot read its clock together with the host's.
+    pub fn hide_calibration(&self) {
+        self.state().uncalibrated = true;
     }
 
     /// How many planned faults have struck.

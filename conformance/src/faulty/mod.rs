@@ -151,6 +151,9 @@ unsafe impl<B: Backend> Backend for Faulty<B> {
     unsafe fn host_access(&mut self, buffer: &B::Buffer, range: Range<u64>, access: Access) {
         self.inner.host_access(buffer, range, access);
     }
+    fn first_undefined(&self, buffer: &B::Buffer, range: Range<u64>) -> Option<Range<u64>> {
+        self.inner.first_undefined(buffer, range)
+    }
     fn memory_budget(&self, heap: u32) -> Option<MemoryBudget> {
         self.inner.memory_budget(heap)
     }
@@ -271,7 +274,8 @@ unsafe impl<B: Backend> Backend for Faulty<B> {
         self.attempt(Call::Timestamp, |inner| inner.timestamp(&mut batch.0, index))
     }
     fn calibrate(&mut self) -> Option<Calibration> {
-        let mut calibration = self.inner.calibrate()?;
+        let mut calibration =
+            self.inner.calibrate().filter(|_| !self.control.state().uncalibrated)?;
         calibration.host_ns += self.control.state().skipped_ns;
         Some(calibration)
     }

@@ -115,6 +115,11 @@ pub unsafe trait Backend: Sized + 'static {
     /// Hears that the host is about to read or write these bytes of a mapped buffer: after any
     /// invalidate, and before any flush. It is for checkers.
     unsafe fn host_access(&mut self, _buffer: &Self::Buffer, _range: Range<u64>, _access: Access) {}
+    /// The first stretch of these bytes that holds no value, if the backend is a checker that knows.
+    /// The core then does not read it where it only passes bytes on.
+    fn first_undefined(&self, _buffer: &Self::Buffer, _range: Range<u64>) -> Option<Range<u64>> {
+        None
+    }
     /// What the driver allows this process in a heap, if it can tell.
     fn memory_budget(&self, _heap: u32) -> Option<MemoryBudget> {
         None

@@ -58,6 +58,8 @@ pub enum Note<'a> {
     SeenAll { before: u64 },
     /// The host maps this range now.
     Mapped { touch: Touch, location: &'a Location<'static> },
+    /// A callback or waker of the program panicked, and a `Shared` caught that.
+    Panicked { message: &'a str },
     /// The context is dropped. `discarded` commands and replays had neither failed nor been submitted.
     Closed { discarded: u64 },
     /// A stream got a label, which lasts until its number is used again.

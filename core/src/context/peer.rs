@@ -150,10 +150,16 @@ impl Passage {
         let mut start = 0;
         while start < self.bytes {
             let end = self.bytes.min(start + chunk.len() as u64);
+            // Bytes that hold no value are left out, so they hold none in the destination either.
+            let undefined = source.reach.peek(|engine| {
+                let buffer = engine.native_buffer(self.readback);
+                buffer.map(|buffer| engine.backend.first_undefined(buffer, start..end))
+            });
+            let (end, next) = undefined?.map_or((end, end), |bytes| (bytes.start, bytes.end));
             let chunk = chunk.get_mut(..(end - start) as usize).unwrap_or_default();
             source.retry(|engine| engine.copy_mapped(self.readback.slice(start..end), chunk))?;
             destination.retry(|engine| engine.write_held(self.upload, start, chunk))?;
-            start = end;
+            start = next;
         }
         Ok(())
     }

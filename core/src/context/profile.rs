@@ -62,7 +62,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// As for [`Self::timing`]; `Invalid` if `to` ended first.
     pub fn elapsed(&mut self, from: Event, to: Event) -> Result<Duration> {
-        let (from, to) = (self.timing(from)?, self.timing(to)?);
+        let (from, to) = self.reach.with(|engine| engine.timing_pair(from, to))?;
         let early = from.ended_ns.saturating_sub(to.ended_ns);
         if early > from.error_ns.saturating_add(to.error_ns) {
             return Err(Error::invalid("the second event ended {asked} ns before the first")

@@ -130,7 +130,7 @@ impl<B: Backend> Engine<B> {
         self.write_staging(buffer.0.id, start, data)
     }
 
-    /// Fills mapped memory that no submitted command has used, from a `start` that is whole atoms.
+    /// Fills mapped memory that no submitted command has used, from `start`.
     pub(super) fn write_staging(&mut self, id: Id, start: u64, data: &[u8]) -> Result<()> {
         let (resource, range) = (&self.resources[id], start..start + data.len() as u64);
         let bytes = Self::mapped(resource, range.clone())?.cast::<u8>();

@@ -90,7 +90,7 @@ impl<B: Backend> Engine<B> {
     }
 
     #[inline]
-    pub(super) fn note<'a>(&mut self, note: impl FnOnce() -> Note<'a>) {
+    pub(crate) fn note<'a>(&mut self, note: impl FnOnce() -> Note<'a>) {
         if self.is_noting() {
             tell(&mut self.backend, &note());
         }

@@ -2,19 +2,15 @@
 
 use super::{Call, Engine};
 use crate::arena::Id;
-use crate::backend::{Backend, Calibration, Port};
+use crate::backend::{Backend, Port};
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Stream;
 use crate::info::Feature;
 use crate::limits::Limits;
 use crate::order::event::{Event, Status};
 use crate::order::log::Op;
-use crate::pool::timing::{Activity, Phase, ProfileEntry, Timing, host_time, ticks_between};
-
-/// The clocks are read together again after this long.
-const CALIBRATION_LIFE_NS: u64 = 100_000_000;
-/// They are taken to drift apart by no more than one part in 2^14, about 60 ppm.
-const DRIFT_SHIFT: u32 = 14;
+use crate::pool::clock::{Stretch, end_seen_from};
+use crate::pool::timing::{Activity, Phase, ProfileEntry, Timing};
 
 fn activity(op: Op) -> Option<Activity> {
     Some(match op {
@@ -124,6 +120,9 @@ impl<B: Backend> Engine<B> {
     #[inline(never)]
     pub(super) fn read_timings(&mut self, flight: Id) {
         let now = self.now_ns();
+        if !self.timings.clock.refresh(now, || self.backend.calibrate()) {
+            self.guess_calibration(flight, now);
+        }
         if let Some((replay, commands @ 1..)) = self.flights.list[flight].timed_replay.take() {
             self.measure(replay, flight, 0..2 * commands, now);
         }
@@ -139,33 +138,34 @@ impl<B: Backend> Engine<B> {
         }
     }
 
+    /// Relates the clocks by the first and last timestamps of a flight.
+    fn guess_calibration(&mut self, flight: Id, now: u64) -> Option<()> {
+        let (state, records) = (&self.flights.list[flight], &self.timings.records);
+        // The chain runs from the last record to the first.
+        let chain = core::iter::successors(state.timed, |&id| records[id].next);
+        let (record, first, last) = match (chain.last().zip(state.timed), state.timed_replay) {
+            (Some((first, last)), _) => (first, records[first].query, records[last].query + 1),
+            (None, replay) => {
+                replay.and_then(|(id, count)| Some((id, 0, (2 * count).checked_sub(1)?)))?
+            }
+        };
+        let submitted_ns = records[record].entry.timing.submitted_ns;
+        let ticks = self.read_pair(flight, first, last)?;
+        self.timings.clock.guess(self.backend.info(), ticks, submitted_ns..now);
+        Some(())
+    }
+
     /// Adds the time from the first to the last of `queries` to a record.
     fn measure(&mut self, id: Id, flight: Id, queries: core::ops::Range<u32>, now: u64) {
-        let Some((start, end)) = self.read_pair(flight, queries.start, queries.end - 1) else {
+        let Some(ticks) = self.read_pair(flight, queries.start, queries.end - 1) else {
             self.timings.records[id].phase = Phase::Failed;
             return;
         };
-        let is_fresh =
-            |known: &Calibration| now.saturating_sub(known.host_ns) < CALIBRATION_LIFE_NS;
-        let calibration =
-            self.timings.calibration.filter(is_fresh).or_else(|| self.backend.calibrate());
-        // Without help from the device: the end lies between the submit and now.
-        let since_submit = now.saturating_sub(self.timings.records[id].entry.timing.submitted_ns);
-        let calibration = *self
-            .timings
-            .calibration
-            .insert(calibration.unwrap_or(Calibration::new(now, end, since_submit)));
-        let info = self.backend.info();
-        // An end that reads as just before its start is no time at all, not a whole wrap.
-        let execution = Some(ticks_between(info, start, end))
-            .filter(|&ns| ns <= ticks_between(info, end, start))
-            .unwrap_or(0);
-        let started = host_time(info, &calibration, start).min(now.saturating_sub(execution));
-        let error = calibration.error_ns + (started.abs_diff(calibration.host_ns) >> DRIFT_SHIFT);
-        let started = started.max(self.timings.records[id].entry.timing.submitted_ns);
+        let submitted_ns = self.timings.records[id].entry.timing.submitted_ns;
+        let stretch = self.timings.clock.place(self.backend.info(), ticks, submitted_ns..now);
         // A replay spans its parts, whose timestamps need not be written in order.
         for id in [id].into_iter().chain(self.timings.records[id].parent) {
-            self.timings.measured(id, started, execution, error);
+            self.timings.measured(id, &stretch);
         }
     }
 
@@ -187,6 +187,18 @@ impl<B: Backend> Engine<B> {
             Phase::Measured => Ok(record.entry.timing),
             _ => Err(Error::new(ErrorKind::Driver, "the device gave no timestamps for the event")),
         }
+    }
+
+    /// The timings of two events, with the end of `to` as exact as it can be against that of `from`.
+    pub(crate) fn timing_pair(&mut self, from: Event, to: Event) -> Result<(Timing, Timing)> {
+        let (first, second) = (self.timing(from)?, self.timing(to)?);
+        let stretch = |event, Timing { started_ns, ended_ns, error_ns, .. }| {
+            let ended_ticks = self.record_of(event).map(|id| self.timings.records[id].ended_ticks);
+            ended_ticks.map(|ended_ticks| Stretch { started_ns, ended_ns, error_ns, ended_ticks })
+        };
+        let ended_ns =
+            end_seen_from(self.backend.info(), &stretch(from, first)?, &stretch(to, second)?);
+        Ok((first, Timing { ended_ns, ..second }))
     }
 
     /// Changes the count of an event's record by one, or not at all, and gives the new count.

@@ -3,11 +3,11 @@
 //! A record lives while its count is above zero or its work is pending. It shows both of its
 //! device times or neither.
 
+use super::clock::{Clock, Stretch};
 use crate::arena::{Carver, Id};
-use crate::backend::{Calibration, Moment};
+use crate::backend::Moment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Stream;
-use crate::info::DeviceInfo;
 use crate::limits::Limits;
 use crate::slab::Slab;
 use core::time::Duration;
@@ -119,12 +119,14 @@ pub(crate) struct Record {
     /// The first of its two timestamps in its batch, and the next record of that batch.
     pub query: u32,
     pub next: Option<Id>,
+    /// The timestamp of its end, where `ended_ns` rests on a guess.
+    pub ended_ticks: Option<u64>,
 }
 
 pub(crate) struct Timings {
     pub records: Slab<Record>,
     pub enabled: bool,
-    pub calibration: Option<Calibration>,
+    pub clock: Clock,
 }
 
 impl Timings {
@@ -134,7 +136,7 @@ impl Timings {
     }
 
     pub fn new(carver: &mut Carver, limits: &Limits) -> Self {
-        Self { records: Slab::new(carver, limits.timings), enabled: false, calibration: None }
+        Self { records: Slab::new(carver, limits.timings), enabled: false, clock: Clock::default() }
     }
 
     /// Starts a record, or counts it as `dropped` if there is no room.
@@ -145,8 +147,17 @@ impl Timings {
         dropped: &mut u64,
     ) -> Option<Id> {
         let (phase, listed, pending) = (Phase::Queued, true, true);
-        let record =
-            Record { entry, phase, count: 1, listed, pending, parent, query: 0, next: None };
+        let record = Record {
+            entry,
+            phase,
+            count: 1,
+            listed,
+            pending,
+            parent,
+            query: 0,
+            next: None,
+            ended_ticks: None,
+        };
         *dropped += u64::from(self.records.is_full());
         (!self.records.is_full()).then(|| self.records.insert(record))
     }
@@ -161,7 +172,8 @@ impl Timings {
     }
 
     /// Adds a stretch of device time to a record; a replay gets one for each of its commands.
-    pub fn measured(&mut self, id: Id, started_ns: u64, execution_ns: u64, error_ns: u64) {
+    pub fn measured(&mut self, id: Id, stretch: &Stretch) {
+        let Stretch { started_ns, ended_ns, error_ns, ended_ticks } = *stretch;
         let record = &mut self.records[id];
         let timing = &mut record.entry.timing;
         match record.phase {
@@ -169,7 +181,9 @@ impl Timings {
             Phase::Measured => timing.started_ns = timing.started_ns.min(started_ns),
             Phase::Queued | Phase::Submitted => timing.started_ns = started_ns,
         }
-        timing.ended_ns = timing.ended_ns.max(started_ns.saturating_add(execution_ns));
+        if ended_ns >= timing.ended_ns {
+            (timing.ended_ns, record.ended_ticks) = (ended_ns, ended_ticks);
+        }
         timing.error_ns = timing.error_ns.max(error_ns);
         record.phase = Phase::Measured;
     }
@@ -224,31 +238,9 @@ impl Timings {
     }
 }
 
-/// Nanoseconds from one timestamp to a later one, across at most one wrap of the counter.
-pub(crate) fn ticks_between(info: &DeviceInfo, from: u64, to: u64) -> u64 {
-    let mask = u64::MAX.checked_shr(64_u32.saturating_sub(info.timestamp_bits)).unwrap_or(0);
-    let femtoseconds =
-        u128::from(to.wrapping_sub(from) & mask) * u128::from(info.timestamp_period_fs);
-    u64::try_from(femtoseconds / 1_000_000).unwrap_or(u64::MAX)
-}
-
-/// The host time of a timestamp taken within half a wrap of the calibration.
-pub(crate) fn host_time(info: &DeviceInfo, calibration: &Calibration, ticks: u64) -> u64 {
-    let after = ticks_between(info, calibration.ticks, ticks);
-    let before = ticks_between(info, ticks, calibration.ticks);
-    if after <= before {
-        calibration.host_ns.saturating_add(after)
-    } else {
-        calibration.host_ns.saturating_sub(before)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const PHONE: DeviceInfo =
-        DeviceInfo { timestamp_bits: 36, timestamp_period_fs: 52_083_300, ..DeviceInfo::MINIMUM };
 
     #[test]
     fn times_of_10_30_70_and_150_give_the_four_durations() {
@@ -256,17 +248,5 @@ mod tests {
         let durations =
             [timing.in_queue(), timing.submit_to_start(), timing.execution(), timing.total()];
         assert_eq!(durations.map(|duration| duration.as_nanos()), [20, 40, 80, 140]);
-    }
-
-    #[test]
-    fn a_36_bit_timestamp_that_wraps_gives_15_ticks() {
-        assert_eq!(ticks_between(&PHONE, (1 << 36) - 10, 5), 781);
-    }
-
-    #[test]
-    fn host_times_lie_on_either_side_of_the_calibration_across_a_wrap() {
-        let calibration = Calibration::new(10_000, 5, 0);
-        assert_eq!(host_time(&PHONE, &calibration, (1 << 36) - 10), 10_000 - 781);
-        assert_eq!(host_time(&PHONE, &calibration, 20), 10_000 + 781);
     }
 }

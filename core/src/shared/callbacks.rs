@@ -47,7 +47,7 @@ pub(super) struct Runner<B: Backend, L> {
     #[cfg(feature = "alloc")]
     closures: BTreeMap<u64, Closure<B, L>>,
     pub running: Option<Running>,
-    panics: u64,
+    pub panics: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -134,12 +134,6 @@ impl<B: Backend, L: Lock> Shared<B, L> {
         });
     }
 
-    /// How many callbacks have panicked. With `std` such a panic is caught, since the thread that
-    /// runs a callback may have nothing to do with it.
-    pub fn callback_panics(&self) -> u64 {
-        self.locked(|state| state.runner.panics)
-    }
-
     #[inline]
     pub(super) fn running_code(&self) -> Option<RunningCode<B, L>> {
         // With a heap, a closure can be enqueued at any time.
@@ -162,25 +156,21 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     }
 
     pub(super) fn run(&self, Job { callback, code }: Job<B, L>) {
-        let run = || {
-            let mut end = End { shared: self, step: callback.step, result: None };
-            let context = &mut Context::through(Locked { shared: self, in_callback: true });
-            end.finish(match code {
-                Code::Handler(handler) => handler(context, callback),
-                #[cfg(feature = "alloc")]
-                Code::Closure(closure) => closure(context, callback.status),
-            });
-        };
-        #[cfg(feature = "std")]
-        let run = || drop(std::panic::catch_unwind(core::panic::AssertUnwindSafe(run)));
-        run();
+        let mut end = End { shared: self, step: callback.step, result: None };
+        let context = &mut Context::through(Locked { shared: self, in_callback: true });
+        let result = self.contain(|| match code {
+            Code::Handler(handler) => handler(context, callback),
+            #[cfg(feature = "alloc")]
+            Code::Closure(closure) => closure(context, callback.status),
+        });
+        end.finish(result.unwrap_or(Err(PANICKED)));
     }
 }
 
 const PANICKED: Error =
     Error::new(ErrorKind::Failed, "host step \"{name}\" panicked").with_code(Gate::ABANDONED);
 
-/// Ends a callback when it is dropped, with no result if the callback panicked.
+/// Ends a callback when it is dropped, with no result if a panic of it was not caught.
 struct End<'a, B: Backend, L: Lock> {
     shared: &'a Shared<B, L>,
     step: Option<Gate>,

@@ -8,6 +8,7 @@ mod cell;
 mod future;
 mod lock;
 mod owned;
+mod panics;
 #[cfg(feature = "std")]
 mod peer;
 #[cfg(feature = "std")]
@@ -39,7 +40,7 @@ use crate::error::{Error, ErrorKind, Result};
 use callbacks::Runner;
 use core::cell::UnsafeCell;
 use lock::DefaultLock;
-use wakers::{Wakers, Woken};
+use wakers::{WakeOnDrop, Wakers, Woken};
 
 /// One thread's way into a [`Shared`], with every call of a [`Context`].
 pub type SharedContext<'a, B, L = DefaultLock> = Context<B, Locked<'a, B, L>>;
@@ -151,11 +152,11 @@ impl<B: Backend, L: Lock> Shared<B, L> {
         &self,
         calls: impl FnOnce(&mut Context<B, Immediate<'_, B, L>>) -> Result<T>,
     ) -> Result<T> {
-        let mut woken = Woken::default();
+        let woken = &mut WakeOnDrop(self, Woken::default()).1;
         let result = self.lock.try_with(|| {
             // SAFETY: the lock is held.
             let state = unsafe { &mut *self.state.get() };
-            state.change(&self.lock, &mut woken, |state| {
+            state.change(&self.lock, woken, |state| {
                 calls(&mut Context::through(Immediate::new(state)))
             })
         });
@@ -172,9 +173,9 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     #[inline]
     #[allow(unsafe_code)]
     fn locked<T>(&self, step: impl FnOnce(&mut State<B, L>) -> T) -> T {
-        let mut woken = Woken::default();
+        let woken = &mut WakeOnDrop(self, Woken::default()).1;
         // SAFETY: the lock is held.
-        self.lock.with(|| unsafe { &mut *self.state.get() }.change(&self.lock, &mut woken, step))
+        self.lock.with(|| unsafe { &mut *self.state.get() }.change(&self.lock, woken, step))
     }
 }
 

@@ -15,7 +15,7 @@ pub trait Handle: sealed::Handle {}
 /// A pointer to a [`Shared`], such as a reference or an `Arc`.
 pub trait Owner: sealed::Owner {}
 
-mod sealed {
+pub(super) mod sealed {
     use super::{Backend, Context, Reach, Result};
 
     pub trait Handle: Copy {

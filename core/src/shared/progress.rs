@@ -1,6 +1,7 @@
 //! The optional thread that moves work along while nobody calls. It is one more waiter, whose wait
 //! ends when it is told to stop.
 
+use super::wakers::WakeOnDrop;
 use super::{Lock, Shared};
 use crate::backend::Backend;
 use crate::context::{Goal, Patience};
@@ -62,7 +63,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
         };
         while self.context().reach.wait::<true>(Patience::UNLIMITED, Goal::Never, step).is_err() {
             // Tasks that rest must get to see the error too.
-            drop(self.locked(|state| state.wakers.take_all()));
+            drop(WakeOnDrop(self, self.locked(|state| state.wakers.take_all())));
             thread::park_timeout(RETRY);
         }
     }

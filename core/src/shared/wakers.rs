@@ -1,6 +1,7 @@
 //! The tasks that await events. Wakers are woken and dropped only outside the lock, since an
 //! executor may poll or drop a future right there.
 
+use super::{Lock, Shared};
 use crate::backend::Backend;
 use crate::device::Engine;
 use crate::order::Ledger;
@@ -84,15 +85,19 @@ impl Wakers {
     }
 }
 
-/// Wakes its tasks when it is dropped.
+/// The tasks that a step under the lock has found ready.
 #[derive(Default)]
 pub(super) struct Woken(List<Waker>);
 
-impl Drop for Woken {
+/// Wakes its tasks when it is dropped.
+pub(super) struct WakeOnDrop<'a, B: Backend, L: Lock>(pub &'a Shared<B, L>, pub Woken);
+
+impl<B: Backend, L: Lock> Drop for WakeOnDrop<'_, B, L> {
     #[inline]
     fn drop(&mut self) {
-        while let Some(waker) = self.0.pop() {
-            waker.wake();
+        let Self(shared, Woken(wakers)) = self;
+        while let Some(waker) = wakers.pop() {
+            shared.contain(|| waker.wake());
         }
     }
 }

@@ -108,6 +108,10 @@ unsafe impl Backend for Sim {
         self.device.lock().host_access(buffer.0, &range, access);
     }
 
+    fn first_undefined(&self, buffer: &SimBuffer, range: Range<u64>) -> Option<Range<u64>> {
+        self.device.lock().resources.get(buffer.0)?.undefined.within(&range).next()
+    }
+
     fn memory_budget(&self, heap: u32) -> Option<MemoryBudget> {
         self.device.lock().memory_budget(heap)
     }
@@ -270,7 +274,7 @@ unsafe impl Backend for Sim {
             self.judges_streams = device.streams.is_judging();
             #[cfg(feature = "std")]
             if let Some(watch) = &mut device.watch {
-                watch.hear(note);
+                watch.hear(note, &mut device.findings);
                 self.judges_streams = true;
             }
         }

@@ -1,5 +1,5 @@
 //! Faults of a program that harm no device: buffers that it never frees, commands that it never
-//! submits, and polling for ever.
+//! submits, panics that a `Shared` catches, and polling for ever.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{boxed::Box, format, string::String};
@@ -7,6 +7,8 @@ use core::ops::DerefMut;
 use tidegate_core::backend::Note;
 
 use super::Device;
+use crate::finding::Findings;
+use crate::text::Printable;
 use crate::{Finding, FindingKind};
 
 #[derive(Default)]
@@ -31,7 +33,7 @@ impl Watch {
         Self { max_idle_queries, ..Self::default() }
     }
 
-    pub fn hear(&mut self, note: &Note<'_>) {
+    pub fn hear(&mut self, note: &Note<'_>, findings: &mut Findings) {
         match *note {
             Note::Allocated { resource } => _ = self.unfreed.insert(resource, ""),
             Note::Labelled { resource, label } => {
@@ -39,6 +41,10 @@ impl Watch {
             }
             Note::Freed { resource } => _ = self.unfreed.remove(&resource),
             Note::Closed { discarded } => self.discarded += discarded,
+            Note::Panicked { message } => {
+                let message = format!("a callback or waker panicked: {}", message.printable());
+                findings.report(Finding::new(FindingKind::Panic, message));
+            }
             _ => {}
         }
     }
