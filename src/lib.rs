@@ -12,7 +12,7 @@
 //! | `defmt` | Errors, handles and events formatted through `defmt` |
 //! | `lock_api` | Any `lock_api` mutex as the [`Lock`] of a [`Shared`] context |
 //! | `critical-section` | The lock `CriticalSection`, for contexts that interrupt handlers use |
-//! | `toml` | Simulator profiles as TOML |
+//! | `toml` | Simulator profiles as TOML, and from `vulkaninfo --json` |
 //! | `scenario` | Scenario files and random programs, in `sim::scenario` |
 //! | `proptest`, `arbitrary` | Random scenarios for those crates |
 //!
@@ -54,6 +54,8 @@ mod manual {
     struct Embedded;
     #[doc = include_str!("../docs/ordering.md")]
     struct Ordering;
+    #[doc = include_str!("../docs/profiles.md")]
+    struct Profiles;
     #[cfg(feature = "proptest")]
     #[doc = include_str!("../docs/scenarios.md")]
     struct Scenarios;

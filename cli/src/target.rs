@@ -21,7 +21,7 @@ pub struct TargetArgs {
     /// With auto, a Vulkan device if there is one, else the simulator
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     pub backend: BackendChoice,
-    /// A Vulkan adapter, a simulator profile, or a profile's .toml file
+    /// A Vulkan adapter, a simulator profile, a profile's .toml file, or vulkaninfo's .json file
     #[arg(long, value_name = "INDEX|NAME")]
     pub device: Option<String>,
 }
@@ -92,7 +92,7 @@ fn open_vulkan(device: Option<&str>) -> tidegate::Result<Vulkan> {
 }
 
 fn is_profile_file(device: &str) -> bool {
-    files::has_extension(Path::new(device), "toml")
+    ["toml", "json"].into_iter().any(|extension| files::has_extension(Path::new(device), extension))
 }
 
 /// The file that `--device` names, if it does, for [`files::check_outputs`].
@@ -105,8 +105,10 @@ fn built_in_profile(name: &str) -> Option<Profile> {
 }
 
 fn read_profile(path: &Path) -> Result<Profile> {
-    let bytes = files::read(path, Limit("the most bytes in a profile", 1 << 20), 0)?;
-    Profile::from_toml(files::text(&bytes)?).map_err(bad_input)
+    let bytes = files::read(path, Limit("the most bytes in a profile", 16 << 20), 0)?;
+    let is_report = files::has_extension(path, "json");
+    let read = if is_report { Profile::from_vulkaninfo } else { Profile::from_toml };
+    read(files::text(&bytes)?).map_err(bad_input)
 }
 
 pub fn profile(device: Option<&str>) -> Result<Profile> {
@@ -118,8 +120,9 @@ pub fn profile(device: Option<&str>) -> Result<Profile> {
     let by_index = device.parse().ok().and_then(|index: usize| all.get(index).cloned());
     by_index.or_else(|| built_in_profile(device)).ok_or_else(|| {
         let names = all.iter().map(|profile| &*profile.name).collect::<Vec<_>>().join(", ");
-        let message =
-            format!("no simulator profile is `{device}`; there are {names}, and .toml files");
+        let message = format!(
+            "no simulator profile is `{device}`; there are {names}, and .toml and .json files"
+        );
         Failure { status: Status::Device, message }
     })
 }

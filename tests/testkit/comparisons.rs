@@ -25,7 +25,8 @@ fn the_first_difference_is_the_same_for_any_threads_and_replays() {
         assert_eq!(failure.kind(), FindingKind::UnstableResult);
         assert_eq!(failure.replay(), Some("seed=1,schedule=pct:2:4,profile=hostile"));
         assert_eq!(failure.summary().runs, 22);
-        let message = "element 1 of `x` is -1, but 0 with seed 0 on discrete";
+        let message =
+            "element 1 of `x` is -1 with seed 1 on hostile, but 0 with seed 0 on discrete";
         assert_eq!(failure.findings()[0].message, message);
         let again = check.replay(failure.replay().unwrap()).try_compare(&program).unwrap_err();
         assert_eq!((again.findings(), again.summary().runs), (failure.findings(), 2));

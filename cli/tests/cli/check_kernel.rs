@@ -79,7 +79,10 @@ fn expected_values_are_compared_in_every_run() {
     let report = folder.run(&format!("{check} --expect 1=f32:2,5,7,-8 --json")).exits(1).json();
     let finding = &report["findings"][0];
     assert_eq!(finding["kind"], "wrong-value");
-    assert_eq!(finding["message"], "element 2 of `binding 1` is 6.0, but 7.0 is expected");
+    assert_eq!(
+        finding["message"],
+        "element 2 of `binding 1` is 6.0 with seed 3 on discrete, but 7.0 is expected"
+    );
     let late = failing(&folder, "--spec COUNTS=true --expect 0=u32:0,0,0,32+f32:100");
     assert_eq!(late["findings"][0]["profile"], "phone");
 }

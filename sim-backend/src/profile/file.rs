@@ -24,6 +24,10 @@ pub struct ProfileError {
 }
 
 impl ProfileError {
+    pub(super) fn new(line: Option<usize>, cause: impl Into<String>) -> Self {
+        Self { line, cause: cause.into() }
+    }
+
     /// The line of the mistake, from 1.
     pub fn line(&self) -> Option<usize> {
         self.line

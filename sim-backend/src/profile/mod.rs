@@ -7,6 +7,8 @@ mod liberties;
 #[cfg(feature = "toml")]
 mod matrices;
 mod real;
+#[cfg(feature = "toml")]
+mod vulkaninfo;
 
 pub use liberties::Liberties;
 

@@ -103,7 +103,7 @@ impl Comparison<'_> {
             })?;
             // After a finding, other values are only its consequence.
             if probe.findings().is_empty() {
-                for finding in self.differences(&outputs) {
+                for finding in self.differences(run, &outputs) {
                     probe.0.lock().findings.report(finding);
                 }
             }
@@ -119,19 +119,18 @@ impl Comparison<'_> {
         }
     }
 
-    fn differences(&self, outputs: &[Output]) -> Vec<Finding> {
+    fn differences(&self, own: &Run, outputs: &[Output]) -> Vec<Finding> {
         let (expected, tolerance) = (&self.check.expected, self.check.tolerance);
         let is_unknown = |output: &&Output| expected.iter().all(|it| it.name != output.name);
         let earlier = self.first.iter().flat_map(|(run, outputs)| {
-            let run = Some((run.seed, run.profile.name.as_str()));
-            outputs.iter().filter(is_unknown).map(move |output| (output, run))
+            outputs.iter().filter(is_unknown).map(move |output| (output, Some(run)))
         });
         let wanted: Vec<_> = expected.iter().map(|output| (output, None)).chain(earlier).collect();
         let differs = |(at, &(other, run)): (usize, &(&Output, Option<_>))| {
             // Outputs of one name pair up in their order.
             let twins = wanted[..at].iter().filter(|(it, _)| it.name == other.name).count();
             match outputs.iter().filter(|output| output.name == other.name).nth(twins) {
-                Some(output) => output.differs_from(other, run, tolerance),
+                Some(output) => output.differs_from(other, (own, run), tolerance),
                 None => Some(Finding::new(
                     run.map_or(FindingKind::WrongValue, |_| FindingKind::UnstableResult),
                     format!("this run gives no output named `{}`", other.name.printable()),

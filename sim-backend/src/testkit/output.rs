@@ -5,6 +5,7 @@ use core::fmt;
 use half::f16;
 use tidegate_core::{Scalar, ScalarType};
 
+use super::replay::Run;
 use crate::finding::{Difference, Finding, FindingKind};
 use crate::text::Printable;
 
@@ -41,33 +42,33 @@ impl Output {
         Self { name: name.into(), bytes, type_at: Arc::new(type_at) }
     }
 
-    /// How this differs from `other`, whose types count. `other_run` gave it, or it is expected.
+    /// How this output of `run` differs from `other`, whose types count. `other_run` gave that one,
+    /// or it is expected.
     pub(super) fn differs_from(
         &self,
         other: &Self,
-        other_run: Option<(u64, &str)>,
+        (run, other_run): (&Run, Option<&Run>),
         tolerance: Option<f64>,
     ) -> Option<Finding> {
-        let name = self.name.printable();
+        let with =
+            |run: &Run| format!("with seed {} on {}", run.seed, run.profile.name.printable());
+        let (name, own) = (self.name.printable(), with(run));
         let (kind, source) = match other_run {
-            Some((seed, profile)) => (
-                FindingKind::UnstableResult,
-                format!("with seed {seed} on {}", profile.printable()),
-            ),
+            Some(run) => (FindingKind::UnstableResult, with(run)),
             None => (FindingKind::WrongValue, "is expected".into()),
         };
         let (len, other_len) = (self.bytes.len(), other.bytes.len());
         if len != other_len {
             let message =
-                format!("the length of `{name}` is {len} bytes, but {other_len} {source}");
+                format!("the length of `{name}` is {len} bytes {own}, but {other_len} {source}");
             return Some(Finding::new(kind, message));
         }
         let (at, [value, other_value]) = self.first_difference(other, tolerance)?;
         let size = value.ty().bytes() as u64;
         let (element, shown, other_shown) = (at / size, show(value), show(other_value));
         let message =
-            format!("element {element} of `{name}` is {shown}, but {other_shown} {source}");
-        let other_run = other_run.map(|(seed, profile)| (seed, profile.into()));
+            format!("element {element} of `{name}` is {shown} {own}, but {other_shown} {source}");
+        let other_run = other_run.map(|run| (run.seed, run.profile.name.clone()));
         let output = self.name.clone();
         let difference = Difference { output, element, value, other_value, other_run };
         Some(Finding { difference: Some(difference.into()), ..Finding::new(kind, message) })

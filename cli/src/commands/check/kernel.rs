@@ -69,7 +69,7 @@ pub fn execute(args: &Args) -> Result<Report> {
 /// The slots that a flag names. Without one, all that the kernel may write.
 fn compared(args: &Args, job: &Job) -> Vec<Slot> {
     let named: Vec<_> = args.launch.wanted().chain(args.expect.iter().map(|it| it.0)).collect();
-    let written = job.kernel.reflection.bindings().iter().filter(|it| it.access != Access::Read);
+    let written = job.kernel.reflection.reached_bindings().filter(|it| it.access != Access::Read);
     if named.is_empty() { written.map(|layout| layout.slot).collect() } else { named }
 }
 

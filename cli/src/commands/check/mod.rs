@@ -36,7 +36,7 @@ const NOT_REPLAYED: [&str; 11] = [
 
 #[derive(clap::Args)]
 #[command(after_help = DATA_HELP, mut_arg("kernel", |file| {
-    file.value_name("KERNEL|SCENARIO").help("A SPIR-V module, a .wgsl file, or a scenario's .toml file")
+    file.help_heading(None).value_name("KERNEL|SCENARIO").help("A SPIR-V module, a .wgsl file, or a scenario's .toml file")
 }))]
 pub struct Args {
     /// How many seeds to try, or which: from A up to but not including B [default: 100]

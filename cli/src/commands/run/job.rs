@@ -83,7 +83,7 @@ impl Job {
 
         let mut dispatch = Dispatch::<BINDINGS>::with_capacity(kernel, self.groups);
         let mut resources = BTreeMap::new();
-        for slot in reflection.bindings().iter().map(|layout| layout.slot) {
+        for slot in reflection.reached_bindings().map(|layout| layout.slot) {
             let input = &self.inputs[&slot];
             let resource = upload(&mut gpu, input).map_err(|error| about(input.label, error))?;
             let binding: Binding = match (&resource, input.sampler) {
