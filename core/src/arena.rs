@@ -12,9 +12,9 @@ use core::ptr::NonNull;
 /// Every table starts on this boundary.
 const GRAIN: u64 = 8;
 
-/// A position in a [`Table`].
+/// A position in a table. It is public only so that sealed traits can name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Id(NonZeroU32);
+pub struct Id(NonZeroU32);
 
 impl Id {
     pub const FIRST: Self = Self::at(0);
@@ -194,6 +194,10 @@ impl<T> Table<T> {
         self.len == self.capacity
     }
 
+    pub fn capacity(&self) -> u32 {
+        self.capacity
+    }
+
     /// Appends to a table that is known to have room.
     #[inline]
     pub fn push(&mut self, value: T) -> Id {
@@ -235,6 +239,14 @@ impl<T: Copy> Table<T> {
         for _ in 0..count {
             self.push(value);
         }
+    }
+
+    /// The value at `id`, after appending copies of `blank` until there is one.
+    pub fn cover(&mut self, id: Id, blank: T) -> &mut T {
+        while self.len() <= id.index() {
+            self.push(blank);
+        }
+        &mut self[id]
     }
 }
 

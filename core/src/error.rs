@@ -151,12 +151,6 @@ impl Error {
         self
     }
 
-    /// Whether trying again after the device or the host has moved on can help.
-    #[inline]
-    pub(crate) const fn is_transient(&self) -> bool {
-        matches!(self.kind, ErrorKind::Busy | ErrorKind::Timeout | ErrorKind::Stalled)
-    }
-
     /// What went wrong.
     pub const fn kind(&self) -> ErrorKind {
         self.kind

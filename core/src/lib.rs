@@ -12,25 +12,32 @@ extern crate std;
 
 mod arena;
 pub mod backend;
+mod check;
 mod command;
 mod config;
 mod context;
 #[cfg(feature = "defmt")]
 mod defmt_format;
-mod device;
+mod encode;
+mod engine;
 mod error;
 mod format;
 mod handle;
 mod info;
 mod kernel;
 mod limits;
+mod list;
 mod memory;
+mod obstacle;
 mod order;
 mod pool;
+mod profile;
 mod schedule;
 mod shared;
 mod slab;
 pub mod spirv;
+#[cfg(test)]
+mod test_lifecycle;
 #[cfg(test)]
 mod test_rng;
 mod trace;
@@ -44,7 +51,7 @@ pub use config::{Budget, Config, Policy, Reserve, StreamDesc};
 pub use context::{
     Context, Exclusive, Inspector, KernelRef, Launch, On, Operation, PeerCopy, Reach, Recorder,
 };
-pub use device::{Counters, MemoryUse, ReadEvent};
+pub use engine::{Counters, ReadEvent};
 pub use error::{Error, ErrorKind, Result};
 pub use format::{Addressing, Filter, Format, FormatSupport, ImageDesc, Numeric, Sampler};
 pub use handle::{Buffer, ContextId, Image, Kernel, List, Stream};
@@ -54,10 +61,11 @@ pub use kernel::{
     NativeKernel, Scalar, ScalarType, Slot, Variant,
 };
 pub use limits::Limits;
+pub use memory::MemoryUse;
 pub use order::callback::Callback;
 pub use order::event::{Event, Status};
 pub use order::gate::Gate;
-pub use pool::timing::{Activity, ProfileEntry, Timing};
+pub use profile::{Activity, ProfileEntry, Timing};
 #[cfg(feature = "critical-section")]
 pub use shared::CriticalSection;
 #[cfg(target_has_atomic = "8")]

@@ -23,6 +23,8 @@ pub(crate) struct Slab<T> {
     cells: Table<Cell<T>>,
     vacant: Option<Id>,
     live: u32,
+    /// How many values were ever removed. It wraps.
+    removed: u32,
 }
 
 impl<T> Slab<T> {
@@ -32,7 +34,7 @@ impl<T> Slab<T> {
     }
 
     pub fn new(carver: &mut Carver, capacity: u32) -> Self {
-        Self { cells: carver.table(capacity), vacant: None, live: 0 }
+        Self { cells: carver.table(capacity), vacant: None, live: 0, removed: 0 }
     }
 
     #[inline]
@@ -44,9 +46,25 @@ impl<T> Slab<T> {
         self.live
     }
 
-    /// The most values that were ever live at once.
-    pub fn peak(&self) -> u32 {
-        self.cells.len() as u32
+    pub fn capacity(&self) -> u32 {
+        self.cells.capacity()
+    }
+
+    /// A wrapping count of removals.
+    #[inline]
+    pub fn removals(&self) -> u32 {
+        self.removed
+    }
+
+    /// A wrapping count of insertions and removals.
+    #[inline]
+    pub fn turnover(&self) -> u32 {
+        self.removed.wrapping_mul(2).wrapping_add(self.live)
+    }
+
+    /// How many values are live, and the most that ever were at once.
+    pub fn live_and_peak(&self) -> (u32, u32) {
+        (self.live, self.cells.len() as u32)
     }
 
     /// Stores a value in a slab that is not full.
@@ -74,7 +92,7 @@ impl<T> Slab<T> {
         if cell.generation != LAST_GENERATION {
             self.vacant = Some(id);
         }
-        self.live -= 1;
+        (self.live, self.removed) = (self.live - 1, self.removed.wrapping_add(1));
         value
     }
 

@@ -1,7 +1,7 @@
 //! A profile as a timeline in Chrome's trace format. The output is valid JSON for any label, and
 //! slices on one track never overlap, since viewers drop those that do.
 
-use crate::pool::timing::{Activity, ProfileEntry};
+use crate::profile::{Activity, ProfileEntry};
 use core::fmt::{self, Display, Write};
 
 /// Tracks of one stream. Operations that overlap move to further tracks; past the last, one is

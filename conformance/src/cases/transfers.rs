@@ -88,6 +88,10 @@ fn a_transfer_that_cannot_finish_is_refused_whole(rig: &Rig<impl Fixture>) -> Ch
     let mut gpu = rig.open_with(limits(|limits| limits.staging_bytes = 1024))?;
     let buffer = gpu.words(&[7; 256])?;
     gpu.refuses(TooLarge, "staging_bytes is 1024", |gpu| gpu.on(MAIN).read_async(buffer));
+    let half = buffer.buffer().slice(..512);
+    let untaken = gpu.on(MAIN).read_async(half)?;
+    gpu.refuses(Full, "staging_bytes is 1024, but 1280", |gpu| gpu.on(MAIN).read_async(half));
+    gpu.discard(untaken)?;
     let gate = gpu.hold(MAIN)?;
     gpu.refuses(TooLarge, "staging_bytes is 1024", |gpu| gpu.on(MAIN).write(buffer, &[1u32; 256]));
     gpu.refuses(TooLarge, "staging_bytes is 1024", |gpu| gpu.on(MAIN).upload(&[1u32; 256]));

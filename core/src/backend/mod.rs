@@ -3,10 +3,12 @@
 //! A backend translates and validates nothing: the core has checked every argument, decides every
 //! barrier and lifetime, and owns the backend's objects by value.
 
+mod abilities;
 mod command;
 mod object;
 mod observer;
 
+pub(crate) use abilities::Abilities;
 pub use command::{Barrier, Bound, Command, Grid, ImageRegion, Origin, Pitched, Target};
 pub use object::{
     BatchDesc, Calibration, ExternalSemaphore, KernelSpec, MemoryBudget, ModuleSource,

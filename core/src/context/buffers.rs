@@ -1,7 +1,7 @@
 //! Buffers and images: creating, importing, mapping and freeing them.
 
 use super::{Context, Reach};
-use crate::backend::Backend;
+use crate::backend::{Abilities, Backend};
 use crate::command::{BufferDesc, BufferSlice};
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport, ImageDesc};
@@ -46,7 +46,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle`.
     pub fn buffer_bytes(&self, buffer: Buffer) -> Result<u64> {
-        self.reach.peek(|engine| engine.buffer_bytes(buffer))
+        self.reach.peek(|engine| Ok(engine.memory().get(buffer.0, "buffer")?.bytes))
     }
 
     /// Names a buffer for debuggers and reports.
@@ -195,15 +195,15 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `Full` past `Limits::buffers`; `Unsupported` without [`Feature::Images`].
     pub unsafe fn import_image(&mut self, image: B::Image, desc: ImageDesc) -> Result<Image> {
-        self.reach.peek(|engine| engine.require(Feature::Images))?;
+        self.reach.peek(|engine| engine.backend().require(Feature::Images))?;
         self.import(Native::Image(image, desc), desc.packed_bytes()).map(Image)
     }
 
     fn import(&mut self, native: Native<B>, bytes: u64) -> Result<Key> {
         let mut native = Some(native);
-        let imported = self.retry(|engine| engine.import(&mut native, bytes, None, true));
+        let imported = self.retry(|engine| engine.import(&mut native, bytes));
         if let Some(refused) = native {
-            self.reach.with(|engine| engine.refuse_import(refused));
+            self.reach.with(|engine| engine.destroy_import(refused));
         }
         imported
     }
@@ -220,7 +220,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         buffer: Buffer,
         look: impl FnOnce(&B::Buffer) -> T,
     ) -> Result<T> {
-        self.reach.peek(|engine| engine.native_buffer(buffer).map(look))
+        self.reach.peek(|engine| Ok(look(engine.memory().get(buffer.0, "buffer")?.buffer())))
     }
 
     /// Looks at the backend's own image. It is ready for use once a command has used it.
@@ -232,7 +232,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         image: Image,
         look: impl FnOnce(&B::Image) -> T,
     ) -> Result<T> {
-        self.reach.peek(|engine| engine.native_image(image).map(|(native, _)| look(native)))
+        self.reach.peek(|engine| Ok(look(engine.memory().get(image.0, "image")?.image().0)))
     }
 
     /// What the device can do with images of `format`.
@@ -261,7 +261,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle`.
     pub fn image_desc(&self, image: Image) -> Result<ImageDesc> {
-        self.reach.peek(|engine| engine.native_image(image).map(|(_, desc)| *desc))
+        self.reach.peek(|engine| Ok(*engine.memory().get(image.0, "image")?.image().1))
     }
 
     /// Names an image for debuggers and reports.
@@ -274,9 +274,6 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
 
     /// Gives every empty block of memory back to the driver, and says how many bytes that was.
     pub fn trim(&mut self) -> u64 {
-        self.reach.with(|engine| {
-            engine.submit_quietly();
-            engine.trim()
-        })
+        self.reach.with(|engine| engine.trim())
     }
 }

@@ -1,11 +1,11 @@
 //! The host's side of order: flushing, waiting, gates, callbacks and read events.
 
 use super::transfers::bytes_of_mut;
-use super::wait::{Goal, Patience};
+use super::wait::{Goal, Patience, Waited};
 use super::{Context, Reach};
-use crate::backend::{Backend, ExternalSemaphore};
+use crate::backend::{Abilities, Backend, ExternalSemaphore};
 use crate::config::{FOREVER, nanoseconds};
-use crate::device::{Call, ReadEvent};
+use crate::engine::ReadEvent;
 use crate::error::{Error, Result};
 use crate::handle::Stream;
 use crate::info::Feature;
@@ -42,7 +42,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// The event's failure; `Stalled` naming the gate or host step, once nothing else can move;
     /// otherwise as for [`Self::status`].
     pub fn wait(&mut self, event: impl Into<Event>) -> Result<()> {
-        self.await_event(event.into(), FOREVER)
+        Ok(self.await_event(event.into(), FOREVER)?)
     }
 
     /// Waits for an event, for a limited time.
@@ -50,13 +50,11 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `Timeout`, which cancels nothing; otherwise as for [`Self::wait`].
     pub fn wait_timeout(&mut self, event: impl Into<Event>, timeout: Duration) -> Result<()> {
-        self.await_event(event.into(), nanoseconds(timeout))
+        Ok(self.await_event(event.into(), nanoseconds(timeout))?)
     }
 
-    pub(super) fn await_event(&mut self, event: Event, ns: u64) -> Result<()> {
-        self.block_for(Goal::Events(&[event]), Patience::For { ns }, |engine| {
-            engine.await_event(event)
-        })
+    pub(crate) fn await_event(&mut self, event: Event, ns: u64) -> Waited {
+        self.block(Goal::Events(&[event]), Patience::For { ns }, |engine| engine.await_event(event))
     }
 
     /// Waits until all the events have finished. `Duration::MAX` sets no limit.
@@ -64,8 +62,10 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// The failure of the first that failed; otherwise as for [`Self::wait_timeout`].
     pub fn wait_all(&mut self, events: &[Event], timeout: Duration) -> Result<()> {
-        let patience = Patience::For { ns: nanoseconds(timeout) };
-        self.block_for(Goal::Events(events), patience, |engine| engine.await_all(events))
+        let (patience, mut finished) = (Patience::For { ns: nanoseconds(timeout) }, None);
+        Ok(self.block(Goal::Events(events), patience, |engine| {
+            engine.await_all(events, &mut finished)
+        })?)
     }
 
     /// Waits until any of the events has finished, and gives its position and how it ended.
@@ -75,7 +75,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// `Invalid` for an empty list; otherwise as for [`Self::wait_timeout`].
     pub fn wait_any(&mut self, events: &[Event], timeout: Duration) -> Result<(usize, Result<()>)> {
         let patience = Patience::For { ns: nanoseconds(timeout) };
-        self.block_for(Goal::Any, patience, |engine| engine.await_any(events))
+        Ok(self.block(Goal::Any, patience, |engine| engine.await_any(events))?)
     }
 
     /// Waits for everything enqueued so far, on all streams.
@@ -84,19 +84,15 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// The failure of any stream that has not recovered; otherwise as for [`Self::wait`].
     #[track_caller]
     pub fn synchronize(&mut self) -> Result<()> {
-        self.await_streams(None, FOREVER)
+        Ok(self.await_streams(None, FOREVER)?)
     }
 
     #[track_caller]
-    pub(super) fn await_streams(&mut self, stream: Option<Stream>, ns: u64) -> Result<()> {
-        let call = Call { stream: stream.unwrap_or(Stream::DEFAULT), location: Location::caller() };
+    pub(super) fn await_streams(&mut self, only: Option<Stream>, ns: u64) -> Waited {
         // Another thread may destroy the stream, or enqueue more, while this one waits.
-        let (id, horizon) =
-            self.reach.with(|engine| (engine.stream_id(call.stream), engine.horizon()));
-        let id = id?;
-        self.block_for(Goal::Streams { only: stream, horizon }, Patience::For { ns }, |engine| {
-            engine.await_streams(stream.and(Some(id)), horizon, &call)
-        })
+        let scope = self.reach.with(|engine| engine.begin_synchronize(only))?;
+        let (goal, location) = (Goal::Streams { only, horizon: scope.horizon }, Location::caller());
+        self.block(goal, Patience::For { ns }, |engine| engine.await_streams(scope, location))
     }
 
     /// Creates a closed gate. Errors name it by `label`.
@@ -122,7 +118,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         semaphore: ExternalSemaphore,
     ) -> Result<Gate> {
         self.reach.with(|engine| {
-            engine.require(Feature::ExternalSemaphores)?;
+            engine.backend().require(Feature::ExternalSemaphores)?;
             engine.create_gate(label, Opener::Semaphore(semaphore))
         })
     }
@@ -150,10 +146,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// A shared context runs those that have a closure or a handler, and gives only the others.
     pub fn poll(&mut self) -> Option<Callback> {
         self.reach.take_callback().or_else(|| {
-            self.reach.with(|engine| {
-                engine.ledger.want_all();
-                engine.submit_quietly();
-            });
+            self.reach.with(|engine| engine.submit_all());
             self.reach.run_callbacks();
             self.reach.take_callback()
         })
@@ -165,10 +158,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// `StaleHandle` if it was already taken or discarded; `Invalid` for another size; otherwise as
     /// for [`Self::wait`]. After an error the read can still be discarded.
     pub fn take<T: bytemuck::Pod>(&mut self, read: ReadEvent, out: &mut [T]) -> Result<()> {
-        let out = bytes_of_mut(out);
-        self.block_for(Goal::Events(&[read.event()]), Patience::UNLIMITED, |engine| {
-            engine.copy_read(&read, out).and_then(|()| engine.discard_read(&read, true))
-        })
+        let (out, goal) = (bytes_of_mut(out), Goal::Events(&[read.event()]));
+        Ok(self.block(goal, Patience::UNLIMITED, |engine| engine.take_read(&read, out))?)
     }
 
     /// Gives up a read's data, without waiting.
@@ -176,6 +167,6 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle` if it was already taken or discarded.
     pub fn discard(&mut self, read: ReadEvent) -> Result<()> {
-        self.reach.with(|engine| engine.discard_read(&read, true))
+        self.reach.with(|engine| engine.discard_read(&read))
     }
 }

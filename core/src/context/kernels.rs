@@ -2,13 +2,14 @@
 
 use super::{Context, Reach};
 use crate::arena::Id;
-use crate::backend::{Backend, KernelSpec, ModuleSource, Port};
-use crate::device::Lookup;
+use crate::backend::{Abilities, Backend, KernelSpec, ModuleSource, Port};
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Kernel;
 use crate::info::Feature;
 use crate::kernel::KernelInfo;
 use crate::kernel::cache::{Identity, KernelEntry, Recipe, Shape};
+use crate::kernel::check::{check_native, check_spec};
+use crate::kernel::store::Lookup;
 use crate::kernel::{
     Access, BindingKind, BindingLayout, Constant, KernelDesc, NativeKernel, Slot, Variant,
 };
@@ -29,7 +30,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     }
 
     fn create_spirv_kernel(&mut self, desc: &KernelDesc<'_>) -> Result<Kernel> {
-        self.reach.peek(|engine| engine.require(Feature::Spirv))?;
+        self.reach.peek(|engine| engine.backend().require(Feature::Spirv))?;
         let entry = desc.module.find_entry(desc.entry)?;
         let reflection = desc.module.reflect(entry, desc.constants)?;
         let bindings = claimed(&reflection, desc.claims)?;
@@ -40,8 +41,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         };
         let mut recipe = recipe_of(&spec, Some(entry));
         let lookup = self.reach.with(|engine| {
-            check_reflected(&reflection, &spec, &engine.backend)?;
-            engine.check_spec(&spec, recipe.constants.len())?;
+            check_reflected(&reflection, &spec, engine.backend())?;
+            check_spec(engine.backend(), &engine.config().limits, &spec, recipe.constants.len())?;
             engine.look_up(ModuleSource::Spirv(desc.module), &mut recipe)
         })?;
         let variant = self.obtain(lookup, &recipe, &spec, Some(&reflection))?;
@@ -66,8 +67,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         };
         let mut recipe = recipe_of(&spec, None);
         let lookup = self.reach.with(|engine| {
-            engine.check_native(&spec)?;
-            engine.check_spec(&spec, constants.len())?;
+            check_native(engine.backend(), &spec)?;
+            check_spec(engine.backend(), &engine.config().limits, &spec, constants.len())?;
             engine.look_up(ModuleSource::Native(name), &mut recipe)
         })?;
         let variant = self.obtain(lookup, &recipe, &spec, None)?;
@@ -90,7 +91,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// As for [`Self::specialize`].
     pub fn precompile(&mut self, kernel: Kernel, variant: &Variant<'_>) -> Result<()> {
         let entry = self.obtain_variant(kernel, variant)?;
-        self.reach.with(|engine| engine.release_variant(entry.variant));
+        self.reach.with(|engine| engine.kernels_mut().release(entry.variant));
         Ok(())
     }
 
@@ -98,13 +99,16 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         let (mut bindings, mut constants) = (Bindings::new(), Constants::new());
         let (base, identity, lookup) = self.reach.with(|engine| {
             engine.check_alive()?;
-            let (&base, recipe, shape, module) = engine.kernel_parts(kernel)?;
-            let (mut identity, module) = (recipe.identity, module.clone());
+            let base = *engine.kernels().get(kernel)?;
+            let (cached, recipe) =
+                (engine.kernels().variant(base.variant), engine.kernels().recipe(base.variant));
+            let (mut identity, shape, module) =
+                (recipe.identity, cached.shape, cached.module.clone());
             _ = (
                 bindings.extend_from_slice(recipe.bindings),
                 constants.extend_from_slice(recipe.constants),
             );
-            let shared_limit = engine.backend.info().max_shared_bytes.into();
+            let shared_limit = engine.backend().info().max_shared_bytes.into();
             Error::check_limit(
                 "max_shared_bytes",
                 variant.shared_bytes.unwrap_or(0),
@@ -165,10 +169,10 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         }
         self.reach.peek(|engine| {
             reflection.as_ref().map_or_else(
-                || engine.check_native(&spec),
-                |found| check_reflected(found, &spec, &engine.backend),
+                || check_native(engine.backend(), &spec),
+                |found| check_reflected(found, &spec, engine.backend()),
             )?;
-            engine.check_spec(&spec, constants.len())
+            check_spec(engine.backend(), &engine.config().limits, &spec, constants.len())
         })?;
         self.obtain(lookup, recipe, &spec, reflection.as_ref())
     }
@@ -198,7 +202,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         };
         let stored = self.retry(|engine| engine.store_variant(recipe, shape, &mut compiled));
         if let Some((unused, _module)) = compiled {
-            self.reach.with(|engine| engine.destroy_native_kernel(unused));
+            self.reach.with(|engine| engine.destroy_unstored(unused));
         }
         stored
     }
@@ -208,7 +212,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle`.
     pub fn destroy_kernel(&mut self, kernel: Kernel) -> Result<()> {
-        self.reach.with(|engine| engine.destroy_kernel(kernel))
+        self.reach.with(|engine| engine.kernels_mut().destroy(kernel))
     }
 
     /// What a kernel expects of a dispatch.
@@ -216,12 +220,12 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle`.
     pub fn kernel_info(&self, kernel: Kernel) -> Result<KernelInfo> {
-        self.reach.peek(|engine| engine.kernel_info(kernel))
+        self.reach.peek(|engine| engine.kernels().info(kernel))
     }
 
     /// A kernel that was created with this label or native name.
     pub fn find_kernel(&self, label: &str) -> Option<Kernel> {
-        self.reach.peek(|engine| engine.find_kernel(label))
+        self.reach.peek(|engine| engine.kernels().find(label))
     }
 }
 

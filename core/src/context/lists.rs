@@ -3,7 +3,6 @@
 use super::{Context, KernelRef, Launch, Reach};
 use crate::backend::Backend;
 use crate::command::{Arguments, BufferSlice, CommandList, Dispatch, Packed, Request, Transfer};
-use crate::config::nanoseconds;
 use crate::error::Result;
 use crate::format::ImageDesc;
 use crate::handle::{Buffer, Image, Kernel, List};
@@ -99,7 +98,7 @@ impl<B: Backend, R: Reach<B>> Sink for Context<B, R> {
     }
 
     fn recorded(&self, list: List) -> Result<u32> {
-        self.reach.peek(|engine| engine.list_len(list))
+        self.reach.peek(|engine| engine.lists().len(list))
     }
 
     fn truncate(&mut self, list: List, len: u32) {
@@ -300,8 +299,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// As for [`Self::wait_timeout`].
     pub fn wait_list(&mut self, list: List, timeout: Duration) -> Result<()> {
-        let event = self.reach.peek(|engine| engine.last_run(list))?;
-        self.await_event(event, nanoseconds(timeout))
+        let event = self.reach.peek(|engine| engine.lists().get(list).map(|list| list.last_run))?;
+        self.wait_timeout(event, timeout)
     }
 
     /// Destroys a list at once. Its pending runs still complete.
@@ -309,6 +308,6 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle`.
     pub fn destroy_list(&mut self, list: List) -> Result<()> {
-        self.reach.with(|engine| engine.destroy_list(list))
+        self.reach.with(|engine| engine.edit_lists().destroy(list))
     }
 }

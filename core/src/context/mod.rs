@@ -20,12 +20,12 @@ pub(crate) use peer::Passage;
 pub use peer::PeerCopy;
 pub(crate) use reach::sealed;
 pub use reach::{Exclusive, Reach};
-pub(crate) use wait::{Goal, Patience, Step, device_nap_ns, press, wait_alone};
+pub(crate) use wait::{Goal, Patience, Waited, wait_alone};
 
 use crate::arena::Arena;
 use crate::backend::Backend;
 use crate::config::{Config, StreamDesc};
-use crate::device::Engine;
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::handle::{ContextId, Stream};
 use crate::info::DeviceInfo;
@@ -118,7 +118,7 @@ impl<B: Backend> Context<B> {
 
     /// The backend, for its name, queues and raw handles.
     pub fn backend(&self) -> &B {
-        &self.reach.0.backend
+        self.reach.0.backend()
     }
 }
 
@@ -129,7 +129,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
 
     /// What the context's events give as theirs.
     pub fn id(&self) -> ContextId {
-        self.reach.peek(|engine| engine.id)
+        self.reach.peek(|engine| engine.order().context())
     }
 
     /// The device's features and limits.
@@ -139,12 +139,12 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
 
     /// The capacities that the context was opened with.
     pub fn limits(&self) -> Limits {
-        self.reach.peek(|engine| engine.config.limits)
+        self.reach.peek(|engine| engine.config().limits)
     }
 
     /// Looks at the backend. In a shared context this holds the lock.
     pub fn with_backend<T>(&self, look: impl FnOnce(&B) -> T) -> T {
-        self.reach.peek(|engine| look(&engine.backend))
+        self.reach.peek(|engine| look(engine.backend()))
     }
 
     /// Creates a stream. This never waits.
@@ -152,7 +152,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `Full` past `Limits::streams`, or `Busy` while destroyed streams still take the room.
     pub fn create_stream(&mut self, desc: StreamDesc) -> Result<Stream> {
-        self.reach.with(|engine| engine.create_stream(&desc))
+        self.reach.with(|engine| engine.create_stream(&desc).map_err(|stop| engine.give_up(stop)))
     }
 
     /// Names a stream in the simulator's reports of its later calls, which otherwise give its number.
@@ -168,7 +168,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `StaleHandle`.
     pub fn stream_desc(&self, stream: Stream) -> Result<StreamDesc> {
-        self.reach.peek(|engine| engine.stream_desc(stream))
+        self.reach.peek(|engine| engine.order().stream_desc(stream))
     }
 
     /// Destroys a stream at once. Its work still completes, and its events stay valid.

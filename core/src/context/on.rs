@@ -1,13 +1,14 @@
 //! The calls that enqueue on one stream, apart from those that move the host's data.
 
-use super::wait::Patience;
+use super::wait::{Goal, Patience};
 use super::{Context, Exclusive, Reach};
 use crate::backend::{Backend, ExternalSemaphore};
 use crate::command::{BufferDesc, BufferSlice, Dispatch, DispatchRef, Transfer};
 use crate::config::nanoseconds;
-use crate::device::{Call, Engine};
+use crate::engine::{Call, Engine};
 use crate::error::Result;
 use crate::handle::{Buffer, List, Stream};
+use crate::obstacle::{Attempt, Stop};
 use crate::order::event::Event;
 use core::panic::Location;
 use core::time::Duration;
@@ -42,7 +43,7 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     #[track_caller]
     pub(crate) fn enqueue<T>(
         &mut self,
-        mut step: impl FnMut(&mut Engine<B>, &Call) -> Result<T>,
+        mut step: impl FnMut(&mut Engine<B>, &Call) -> Attempt<T>,
     ) -> Result<T> {
         let call = self.call();
         self.context.retry(|engine| step(engine, &call))
@@ -220,9 +221,10 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// The stream's failure, once it is idle.
     #[track_caller]
     pub fn is_idle(&mut self) -> Result<bool> {
-        match self.synchronize_timeout(Duration::ZERO) {
-            Err(error) if error.is_transient() => Ok(false),
-            finished => finished.map(|()| true),
+        match self.context.await_streams(Some(self.stream), 0) {
+            Ok(()) => Ok(true),
+            Err(Stop::Blocked(_)) => Ok(false),
+            Err(Stop::Failed(error)) => Err(error),
         }
     }
 
@@ -241,7 +243,7 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// As for [`Context::wait_timeout`].
     #[track_caller]
     pub fn synchronize_timeout(&mut self, timeout: Duration) -> Result<()> {
-        self.context.await_streams(Some(self.stream), nanoseconds(timeout))
+        Ok(self.context.await_streams(Some(self.stream), nanoseconds(timeout))?)
     }
 
     /// Lets a failed stream take work again, after waiting for what it had submitted. The events of
@@ -250,7 +252,9 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// # Errors
     /// `DeviceLost`, from which there is no recovery.
     pub fn recover(&mut self) -> Result<()> {
-        self.context.block(Patience::UNLIMITED, |engine| engine.recover(self.stream))
+        Ok(self
+            .context
+            .block(Goal::Room, Patience::UNLIMITED, |engine| engine.recover(self.stream))?)
     }
 }
 

@@ -6,8 +6,10 @@
 use super::{Context, On, Reach};
 use crate::backend::Backend;
 use crate::command::{BufferDesc, BufferSlice};
+use crate::config::FOREVER;
 use crate::error::Result;
 use crate::handle::Buffer;
+use crate::obstacle::Stop;
 use crate::order::event::Event;
 use crate::order::gate::Gate;
 
@@ -81,10 +83,12 @@ impl PeerCopy {
     ) -> Result<()> {
         let Passage { readback, ready, upload, .. } = self.passage;
         source.buffer_bytes(readback).and(destination.buffer_bytes(upload))?;
-        match source.wait(ready) {
-            Err(error) if error.is_transient() => Err(error),
-            status => self.passage.cross(source, destination, status).and(destination.free(upload)),
-        }
+        let status = match source.await_event(ready, FOREVER) {
+            Err(Stop::Blocked(stalled)) => return Err(stalled),
+            Err(Stop::Failed(error)) => Err(error),
+            Ok(()) => Ok(()),
+        };
+        self.passage.cross(source, destination, status).and(destination.free(upload))
     }
 }
 
@@ -152,8 +156,8 @@ impl Passage {
             let end = self.bytes.min(start + chunk.len() as u64);
             // Bytes that hold no value are left out, so they hold none in the destination either.
             let undefined = source.reach.peek(|engine| {
-                let buffer = engine.native_buffer(self.readback);
-                buffer.map(|buffer| engine.backend.first_undefined(buffer, start..end))
+                let buffer = engine.memory().get(self.readback.0, "buffer");
+                buffer.map(|buffer| engine.backend().first_undefined(buffer.buffer(), start..end))
             });
             let (end, next) = undefined?.map_or((end, end), |bytes| (bytes.start, bytes.end));
             let chunk = chunk.get_mut(..(end - start) as usize).unwrap_or_default();

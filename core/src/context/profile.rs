@@ -2,11 +2,12 @@
 
 use super::{Context, Reach};
 use crate::backend::Backend;
-use crate::device::{Counters, MemoryUse};
+use crate::engine::Counters;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::memory::MemoryUse;
 use crate::order::event::Event;
-use crate::pool::timing::{ProfileEntry, Timing};
+use crate::profile::{ProfileEntry, Timing};
 use core::cmp::Ordering;
 use core::time::Duration;
 
@@ -23,13 +24,13 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
 
     /// Whether profiling is on.
     pub fn is_profiling(&self) -> bool {
-        self.reach.peek(|engine| engine.is_profiling())
+        self.reach.peek(|engine| engine.profiler().is_enabled())
     }
 
     /// Visits each timed operation that has finished, in no promised order. In a shared context
     /// `visit` runs under the lock.
     pub fn profile(&self, visit: impl FnMut(&ProfileEntry)) {
-        self.reach.peek(|engine| engine.profile().for_each(visit));
+        self.reach.peek(|engine| engine.profiler().finished().for_each(visit));
     }
 
     /// The profile as a timeline that Perfetto opens. Without a heap, copy the entries of
@@ -107,17 +108,17 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
 
     /// The device memory that the context holds.
     pub fn memory_use(&self) -> MemoryUse {
-        self.reach.peek(|engine| engine.memory_use())
+        self.reach.peek(|engine| engine.memory().memory_use(engine.backend()))
     }
 
     /// How much is in use now of each limit that counts objects. The other fields are 0.
     pub fn current_use(&self) -> Limits {
-        self.reach.peek(|engine| engine.current_use())
+        self.reach.peek(|engine| engine.use_of_limits().0)
     }
 
     /// The high-water marks, as limits that would have been enough so far. Fields that count no
     /// objects are as configured.
     pub fn peak_use(&self) -> Limits {
-        self.reach.peek(|engine| engine.peak_use())
+        self.reach.peek(|engine| engine.use_of_limits().1)
     }
 }

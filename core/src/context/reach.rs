@@ -1,10 +1,9 @@
 //! How a [`Context`](super::Context) reaches its state, so that each call is written once.
 
-use super::wait::{Goal, Patience, Step, wait_alone};
+use super::wait::{Goal, Patience, Waited, wait_alone};
 use crate::arena::Settled;
 use crate::backend::Backend;
-use crate::device::Engine;
-use crate::error::Result;
+use crate::engine::{Engine, Step};
 use crate::order::callback::Callback;
 
 /// A way to reach the state of a context. Write `Context<B, impl Reach<B>>` to accept any.
@@ -16,7 +15,7 @@ pub trait Reach<B: Backend>: sealed::Reaching<B> {}
 impl<B: Backend, R: sealed::Reaching<B>> Reach<B> for R {}
 
 pub(crate) mod sealed {
-    use super::{Backend, Callback, Engine, Goal, Patience, Result, Step};
+    use super::{Backend, Callback, Engine, Goal, Patience, Step, Waited};
 
     pub trait Reaching<B: Backend> {
         /// Whether a wait has more to do than its step.
@@ -27,9 +26,8 @@ pub(crate) mod sealed {
 
         fn peek<T>(&self, look: impl FnOnce(&Engine<B>) -> T) -> T;
 
-        /// Takes a step until it gives no transient error, or until waiting is over or cannot help.
-        fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>)
-        -> Result<()>;
+        /// Takes a step until nothing blocks it, or until waiting is over or cannot help.
+        fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>) -> Waited;
 
         /// Runs the due callbacks that have a closure or a handler.
         fn run_callbacks(&mut self) {}
@@ -56,7 +54,7 @@ impl<B: Backend> sealed::Reaching<B> for Exclusive<B> {
     }
 
     #[inline(always)]
-    fn wait_for(&mut self, patience: Patience, _: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+    fn wait_for(&mut self, patience: Patience, _: Goal<'_>, step: Step<'_, B>) -> Waited {
         wait_alone(&mut self.0, patience, step)
     }
 }

@@ -3,10 +3,12 @@
 use super::wait::{Goal, Patience};
 use super::{On, Reach};
 use crate::backend::Backend;
+use crate::check::transfer::check_texels;
 use crate::command::{BufferDesc, BufferSlice, ImageSlice, Transfer};
-use crate::device::{Call, ReadEvent};
+use crate::engine::{Call, ReadEvent};
 use crate::error::{Error, Result};
 use crate::handle::Buffer;
+use crate::kernel::Access;
 use crate::order::event::Event;
 use bytemuck::{NoUninit, Pod};
 
@@ -51,9 +53,9 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     fn write_bytes(&mut self, call: &Call, to: BufferSlice, data: &[u8]) -> Result<Event> {
         let (mut rest, mut patience) = (data, Patience::Configured);
         loop {
-            let event = self
-                .context
-                .block(patience, |engine| engine.write_piece(call, to, data, &mut rest))?;
+            let event = self.context.block(Goal::Room, patience, |engine| {
+                engine.write_piece(call, to, data, &mut rest)
+            })?;
             if rest.is_empty() {
                 return Ok(event);
             }
@@ -99,21 +101,22 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
         let from = from.of_length(out.len() as u64)?;
         let (context, goal) =
             (&mut *self.context, Goal::Streams { only: Some(call.stream), horizon: 0 });
-        let Some(event) = context
-            .block_for(goal, Patience::UNLIMITED, |engine| engine.read_in_place(call, from))?
+        let Some(event) =
+            context.block(goal, Patience::UNLIMITED, |engine| engine.read_in_place(call, from))?
         else {
             let mut pieces = heapless::Deque::new();
             let read = self.read_pieces(call, from, out, &mut pieces);
-            pieces.iter().for_each(|piece| {
-                _ = self.context.reach.with(|engine| engine.discard_read(piece, false))
-            });
+            pieces
+                .iter()
+                .for_each(|piece| _ = self.context.reach.with(|engine| engine.discard_read(piece)));
             return read;
         };
         context.wait(event)?;
         if out.is_empty() {
             return Ok(());
         }
-        context.block(Patience::UNLIMITED, |engine| engine.copy_mapped(from, out))
+        Ok(context
+            .block(Goal::Room, Patience::UNLIMITED, |engine| engine.copy_mapped(from, out))?)
     }
 
     fn read_pieces(
@@ -126,12 +129,12 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
         let (total, mut requested) = (out.len() as u64, 0);
         loop {
             while requested < total && !pieces.is_full() {
-                let step = |engine: &mut crate::device::Engine<B>| {
+                let step = |engine: &mut crate::engine::Engine<B>| {
                     engine.read_piece(call, from, requested)
                 };
                 // Waiting for room while holding a piece could be waiting for oneself.
                 let piece = match pieces.is_empty() {
-                    true => self.context.block(Patience::UNLIMITED, step)?,
+                    true => self.context.block(Goal::Room, Patience::UNLIMITED, step)?,
                     false => match self.context.reach.with(step) {
                         Ok(piece) => piece,
                         Err(_) => break,
@@ -143,15 +146,7 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
             let Some(&piece) = pieces.front() else { return Ok(()) };
             let (front, rest) =
                 out.split_at_mut_checked(piece.bytes() as usize).unwrap_or_default();
-            self.context.block_for(
-                Goal::Events(&[piece.event()]),
-                Patience::UNLIMITED,
-                |engine| {
-                    engine
-                        .copy_read(&piece, front)
-                        .and_then(|()| engine.discard_read(&piece, false))
-                },
-            )?;
+            self.context.take(piece, front)?;
             pieces.pop_front();
             out = rest;
         }
@@ -199,7 +194,11 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     }
 
     fn check_texels(&self, slice: ImageSlice, bytes: usize) -> Result<ImageSlice> {
-        let packed = self.context.reach.peek(|engine| engine.packed_bytes(slice))?;
+        let packed = self
+            .context
+            .reach
+            .peek(|engine| check_texels(engine.memory(), slice, Access::Read))?
+            .bytes();
         if packed != bytes as u64 {
             let error = Error::invalid("the region has {allowed} bytes of texels, not {asked}");
             return Err(error.with_amounts(bytes as u64, packed));

@@ -1,17 +1,18 @@
 //! How calls block: take a step, and while it cannot finish, move work along and sleep.
 
 use super::{Context, Reach};
+use crate::arena::broken_invariant;
 use crate::backend::Backend;
 use crate::config::FOREVER;
-use crate::device::{Engine, Nap, log_call};
-use crate::error::{Error, ErrorKind, Result};
+use crate::engine::{Engine, Step, log_call};
+use crate::error::{Error, Result};
 use crate::handle::Stream;
+use crate::obstacle::{Attempt, Stop};
 use crate::order::event::Event;
+use crate::pool::sleep::Sleep;
 
-/// How often an application's semaphore is polled during a wait.
-const SEMAPHORE_POLL_NS: u64 = 100_000;
-
-pub type Step<'a, B> = &'a mut dyn FnMut(&mut Engine<B>) -> Result<()>;
+/// How a wait ended. If it gave up, its obstacle has become an error.
+pub type Waited<T = ()> = Result<T, Stop<Error>>;
 
 /// What a call waits for, which tells a shared context the callbacks that must have run by then.
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ impl Patience {
     /// The time that is left. The clock is read only if there is a limit.
     pub(crate) fn left_ns<B: Backend>(&mut self, engine: &Engine<B>) -> u64 {
         let ns = match *self {
-            Self::Configured => engine.config.busy_timeout_ns,
+            Self::Configured => engine.config().busy_timeout_ns,
             Self::For { ns } => ns,
             Self::Until { ns } => return ns.saturating_sub(engine.now_ns()),
         };
@@ -60,44 +61,33 @@ impl Patience {
 }
 
 impl<B: Backend, R: Reach<B>> Context<B, R> {
-    /// Takes a step that needs room.
+    /// Takes a step that needs room, and waits for that as long as the configuration allows.
     #[inline]
-    pub(crate) fn retry<T>(&mut self, step: impl FnMut(&mut Engine<B>) -> Result<T>) -> Result<T> {
-        self.block(Patience::Configured, step)
+    pub(crate) fn retry<T>(&mut self, step: impl FnMut(&mut Engine<B>) -> Attempt<T>) -> Result<T> {
+        Ok(self.block(Goal::Room, Patience::Configured, step)?)
     }
 
-    /// Takes a step until it gives no transient error, or until waiting is over or cannot help.
+    /// Takes a step until nothing blocks it, or until waiting is over or cannot help.
     #[inline]
     pub(crate) fn block<T>(
         &mut self,
-        patience: Patience,
-        step: impl FnMut(&mut Engine<B>) -> Result<T>,
-    ) -> Result<T> {
-        self.block_for(Goal::Room, patience, step)
-    }
-
-    /// Like [`Self::block`], for a step that waits for work.
-    #[inline]
-    pub(crate) fn block_for<T>(
-        &mut self,
         goal: Goal<'_>,
         patience: Patience,
-        mut step: impl FnMut(&mut Engine<B>) -> Result<T>,
-    ) -> Result<T> {
-        let mut result = match R::RUNS_CALLBACKS && !matches!(goal, Goal::Room) {
-            true => Err(Error::new(ErrorKind::Timeout, "the wait has not begun")),
-            false => self.reach.with(&mut step),
-        };
-        if result.as_ref().is_err_and(Error::is_transient) {
-            let step = &mut |engine: &mut _| step(engine).map(|value| result = Ok(value));
-            if let Err(error) = self.reach.wait_for(patience, goal, step) {
-                result = Err(error);
+        mut step: impl FnMut(&mut Engine<B>) -> Attempt<T>,
+    ) -> Waited<T> {
+        // Where callbacks may have to run first, only the wait itself can take the step.
+        let is_direct = !R::RUNS_CALLBACKS || matches!(goal, Goal::Room);
+        let waited = match is_direct.then(|| self.reach.with(&mut step)) {
+            Some(Ok(value)) => return Ok(value),
+            Some(Err(Stop::Failed(error))) => Err(error.into()),
+            Some(Err(Stop::Blocked(_))) | None => {
+                let mut value = None;
+                let step = &mut |engine: &mut _| step(engine).map(|done| value = Some(done));
+                let waited = self.reach.wait_for(patience, goal, step);
+                waited.map(|()| value.unwrap_or_else(|| broken_invariant()))
             }
-        }
-        if let (true, Err(error)) = (cfg!(feature = "log"), &result) {
-            log_call(format_args!("Refused: {error:?}"));
-        }
-        result
+        };
+        waited.inspect_err(|&stop| log_call(format_args!("Refused: {:?}", Error::from(stop))))
     }
 }
 
@@ -107,56 +97,16 @@ pub(crate) fn wait_alone<B: Backend>(
     engine: &mut Engine<B>,
     mut patience: Patience,
     step: Step<'_, B>,
-) -> Result<()> {
-    let mut nap = Nap::new();
-    while let Some(obstacle) = press(engine, step)? {
+) -> Waited {
+    let mut sleep = Sleep::new();
+    while let Some(obstacle) = engine.retry_while_work_moves(step)? {
         let left_ns = patience.left_ns(engine);
-        let Some(nap_ns) = device_nap_ns(engine, &obstacle, left_ns) else {
-            return engine.backend.verdict().and(Err(obstacle));
+        let Some(sleep_ns) = engine.device_sleep_ns(obstacle, left_ns) else {
+            return Err(engine.give_up_waiting(obstacle));
         };
-        engine.begin_nap(&mut nap, nap_ns);
-        let slept = nap.sleep();
-        engine.end_nap(&mut nap, slept)?;
+        engine.begin_sleep(&mut sleep, sleep_ns);
+        let slept = sleep.run();
+        engine.end_sleep(&mut sleep, slept)?;
     }
     Ok(())
-}
-
-/// Takes the step for as long as work moves; then gives what is still in its way.
-#[inline]
-pub(crate) fn press<B: Backend>(
-    engine: &mut Engine<B>,
-    step: Step<'_, B>,
-) -> Result<Option<Error>> {
-    let mut advanced = engine.advance();
-    loop {
-        let obstacle = match step(engine) {
-            Err(error) if error.is_transient() => error,
-            done => return done.map(|()| None),
-        };
-        advanced?;
-        // A wait for an event needs only that event's work. Room can come from any.
-        if obstacle.kind() != ErrorKind::Timeout {
-            engine.ledger.want_all();
-        }
-        let changes = engine.changes;
-        advanced = engine.advance();
-        if engine.changes == changes {
-            return advanced.map(|()| Some(obstacle));
-        }
-    }
-}
-
-/// How long to sleep for the device, if there is time and a sleep may help.
-#[inline]
-pub(crate) fn device_nap_ns<B: Backend>(
-    engine: &Engine<B>,
-    obstacle: &Error,
-    left_ns: u64,
-) -> Option<u64> {
-    let polls = engine.has_semaphore_gates() && obstacle.kind() != ErrorKind::Stalled;
-    (left_ns > 0 && (polls || !engine.is_device_idle())).then_some(if polls {
-        left_ns.min(SEMAPHORE_POLL_NS)
-    } else {
-        left_ns
-    })
 }

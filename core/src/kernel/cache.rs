@@ -59,16 +59,16 @@ pub(crate) struct CachedVariant<Module, Native> {
     pub identity: Identity,
     pub shape: Shape,
     /// Kernel handles and list commands.
-    pub owners: u32,
+    pub(super) owners: u32,
     /// Enqueued dispatches.
-    pub pending: u32,
+    pub(super) pending: u32,
     /// When it was last asked for, on the cache's own clock.
     requested: u64,
     bindings: u8,
     constants: u8,
 }
 
-pub(crate) struct VariantCache<Module, Native> {
+pub(super) struct VariantCache<Module, Native> {
     pub variants: Slab<CachedVariant<Module, Native>>,
     bindings: Rows<BindingLayout>,
     constants: Rows<Constant>,

@@ -1,4 +1,4 @@
-//! The room that each resource lends to the planner of waves.
+//! The room that each resource lends to the planner of waves, and to the summary of a list.
 
 use crate::arena::Id;
 
@@ -10,10 +10,13 @@ pub(crate) struct Mark {
     pub spans: u8,
     /// Hashed ranges are at most `1 << cell_bits` long, and filed under the cell of their start.
     pub cell_bits: Option<u8>,
+    /// While a list is being summarized: whether a read and a write are in the summary.
+    pub summarized: [bool; 2],
 }
 
 impl Mark {
-    pub const UNSEEN: Self = Self { listed: None, spans: 0, cell_bits: None };
+    pub const UNSEEN: Self =
+        Self { listed: None, spans: 0, cell_bits: None, summarized: [false; 2] };
 }
 
 /// Where the planner finds each resource's mark.

@@ -1,28 +1,32 @@
-//! The life of a buffer or image.
-//!
-//! `Live` until the program frees it, then `Freed` until no pending command uses it. Its memory
-//! returns to the allocator only then, so a new resource never races with an old one.
+//! What is known of one buffer or image. Outside `memory` it can only be read.
 
 use super::mapping::Mapping;
+use super::mark::Mark;
+use super::state::{BufferState, Contents};
 use super::usage::Usage;
 use crate::arena::{Id, broken_invariant};
 use crate::backend::Backend;
 use crate::command::MemoryKind;
 use crate::format::ImageDesc;
-use crate::kernel::Access;
-use crate::memory::mark::{Mark, Marks};
-use crate::pool::queue::Ticket;
-use crate::slab::Slab;
 
 pub(crate) enum Native<B: Backend> {
     Buffer(B::Buffer),
     Image(B::Image, ImageDesc),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Live,
-    Freed,
+impl<B: Backend> Native<B> {
+    /// Destroys an object that no pending command uses.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub fn destroy(self, backend: &mut B) {
+        // SAFETY: commands reach only the objects in the table, which keeps them while they do.
+        unsafe {
+            match self {
+                Self::Buffer(buffer) => backend.destroy_buffer(buffer),
+                Self::Image(image, _) => backend.destroy_image(image),
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,57 +35,29 @@ pub(crate) enum Role {
     Allocated(MemoryKind),
     /// The program's, in its own memory.
     Imported { writable: bool },
-    /// A piece of a write or read.
-    Staging,
-}
-
-/// Whether a new resource has been set to zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Contents {
-    /// Not yet: the first batch that uses it will, unless that overwrites it whole.
-    Fresh,
-    /// This submission does, so batches on other queues follow it.
-    Initializing(Ticket),
-    Ready,
+    /// A piece of a write or read. That of a read event stays until the program takes it.
+    Staging { of_read_event: bool },
 }
 
 pub(crate) struct Resource<B: Backend> {
     pub native: Native<B>,
     pub bytes: u64,
-    pub usage: Usage,
-    pub mark: Mark,
-    pub contents: Contents,
-    pub mapping: Option<Mapping>,
-    /// Its range of a block, unless it is imported.
-    pub span: Option<Id>,
     /// The sequence number of its creation: what was recorded earlier means another resource.
     pub born: u64,
-    pub role: Role,
-    pub phase: Phase,
-    /// Whether it took over from a freed buffer that was in use, whose commands it must follow
-    /// under any policy.
-    pub inherited: bool,
-    /// While a list is being summarized: whether a read and a write of it are in the summary.
-    pub summarized: [bool; 2],
+    pub(super) state: BufferState,
+    pub(super) role: Role,
+    pub(super) usage: Usage,
+    pub(super) mark: Mark,
+    pub(super) mapping: Option<Mapping>,
+    /// Its range of a block, unless it is imported.
+    pub(super) span: Option<Id>,
 }
 
 impl<B: Backend> Resource<B> {
     #[inline]
-    pub fn new(native: Native<B>, bytes: u64, role: Role, born: u64) -> Self {
-        Self {
-            native,
-            bytes,
-            usage: Usage::IDLE,
-            mark: Mark::UNSEEN,
-            contents: Contents::Ready,
-            mapping: None,
-            span: None,
-            born,
-            role,
-            phase: Phase::Live,
-            inherited: false,
-            summarized: [false; 2],
-        }
+    pub(super) fn new(native: Native<B>, bytes: u64, role: Role, born: u64) -> Self {
+        let (state, usage, mark) = (BufferState::Live(Contents::Ready), Usage::IDLE, Mark::UNSEEN);
+        Self { native, bytes, born, state, role, usage, mark, mapping: None, span: None }
     }
 
     #[inline]
@@ -100,6 +76,16 @@ impl<B: Backend> Resource<B> {
         self.role != Role::Imported { writable: false }
     }
 
+    #[inline]
+    pub fn is_mapped(&self) -> bool {
+        self.mapping.is_some()
+    }
+
+    #[inline]
+    pub fn is_staging(&self) -> bool {
+        matches!(self.role, Role::Staging { .. })
+    }
+
     /// Whether the host may read what the device writes there. An application maps its own
     /// buffers without telling us.
     #[inline]
@@ -108,20 +94,7 @@ impl<B: Backend> Resource<B> {
     }
 
     #[inline]
-    pub fn can_be_released(&self) -> bool {
-        self.phase == Phase::Freed && self.usage.is_idle()
-    }
-}
-
-impl<B: Backend> Marks for Slab<Resource<B>> {
-    #[inline]
-    fn mark(&mut self, resource: Id) -> &mut Mark {
-        &mut self[resource].mark
-    }
-
-    /// Whatever is being planned is pending, and so is counted.
-    #[inline]
-    fn may_be_written(&self, resource: Id) -> bool {
-        self[resource].usage.excludes(Access::Read)
+    pub(super) fn can_be_released(&self) -> bool {
+        self.state.is_freed() && self.usage.is_idle()
     }
 }

@@ -75,3 +75,44 @@ impl Usage {
         !self.writers.is_empty() || (access != Access::Read && !self.readers.is_empty())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_rng::Rng;
+    use std::vec::Vec;
+
+    const ACCESSES: [Access; 3] = [Access::Read, Access::Write, Access::Shared];
+
+    #[test]
+    fn counts_of_uses_answer_as_a_list_of_them_does() {
+        let (mut rng, mut usage, mut pending) = (Rng(1), Usage::IDLE, Vec::<(Id, Access)>::new());
+        // The stream that began each spell of reads and of writes. Its place is not passed on.
+        let mut owners = [Id::FIRST; 2];
+        let kind = |access| usize::from(access != Access::Read);
+        for _ in 0..1000 {
+            if rng.below(5) < pending.len() as u64 {
+                let (stream, access) =
+                    pending.swap_remove(rng.below(pending.len() as u64) as usize);
+                usage.remove(stream, access);
+            } else {
+                let (stream, access) =
+                    (Id::at(rng.below(2) as usize), ACCESSES[rng.below(3) as usize]);
+                if pending.iter().all(|&(_, other)| kind(other) != kind(access)) {
+                    owners[kind(access)] = stream;
+                }
+                usage.add(stream, access);
+                pending.push((stream, access));
+            }
+            assert_eq!(usage.is_idle(), pending.is_empty());
+            for access in ACCESSES {
+                let rivals = pending.iter().filter(|&&(_, other)| kind(other) + kind(access) > 0);
+                assert_eq!(usage.excludes(access), rivals.clone().count() > 0);
+                for me in [Id::at(0), Id::at(1)] {
+                    let mine = |&(stream, other): &_| stream == me && owners[kind(other)] == me;
+                    assert_eq!(usage.is_contested(me, access), !rivals.clone().all(mine));
+                }
+            }
+        }
+    }
+}

@@ -2,12 +2,14 @@
 //!
 //! The core never calls user code: a due callback is data, which is taken exactly once.
 
+use super::Order;
 use super::event::Event;
-use super::gate::Gate;
+use super::gate::{Gate, Opener};
 use crate::arena::{Carver, Id};
 use crate::error::{Error, Result};
 use crate::handle::Stream;
 use crate::limits::Limits;
+use crate::obstacle::{Attempt, Obstacle, Room};
 use crate::slab::Slab;
 
 /// A notification or host step whose time has come.
@@ -32,16 +34,16 @@ enum Phase {
     Due { failure: Option<Error>, next: Option<Id> },
 }
 
-pub(crate) struct CallbackState {
-    pub event: Event,
-    pub user_data: u64,
+pub(super) struct CallbackState {
+    event: Event,
+    user_data: u64,
     /// A host step's gate, as its slot and sequence number.
-    pub step: Option<(Id, u64)>,
+    step: Option<(Id, u64)>,
     phase: Phase,
 }
 
 pub(crate) struct Callbacks {
-    pub slots: Slab<CallbackState>,
+    pub(super) slots: Slab<CallbackState>,
     first_due: Option<Id>,
     last_due: Option<Id>,
 }
@@ -56,13 +58,16 @@ impl Callbacks {
         Self { slots: Slab::new(carver, limits.callbacks), first_due: None, last_due: None }
     }
 
-    /// Adds a callback to a table that has room. Its event is set once it is enqueued.
-    pub fn add(&mut self, user_data: u64) -> Id {
-        let (event, phase) = (Event::COMPLETE, Phase::Enqueued);
-        self.slots.insert(CallbackState { event, user_data, step: None, phase })
+    pub fn check_room(&self) -> Attempt<()> {
+        let limit = self.slots.capacity();
+        match self.slots.is_full() {
+            true if self.any_due() => Err(Obstacle::UnpolledCallbacks.into()),
+            true => Err(Room::Callbacks.exhausted(limit, limit > 0)),
+            false => Ok(()),
+        }
     }
 
-    pub fn make_due(&mut self, id: Id, failure: Option<Error>) {
+    pub(super) fn make_due(&mut self, id: Id, failure: Option<Error>) {
         self.slots[id].phase = Phase::Due { failure, next: None };
         let before = self.last_due.replace(id);
         self.link(before, Some(id));
@@ -72,28 +77,26 @@ impl Callbacks {
         self.first_due.is_some()
     }
 
-    fn due_slots(&self) -> impl Iterator<Item = Id> {
-        core::iter::successors(self.first_due, |&id| match self.slots[id].phase {
-            Phase::Due { next, .. } => next,
-            Phase::Enqueued => None,
-        })
+    fn next_due(&self, id: Id) -> Option<Id> {
+        let Phase::Due { next, .. } = self.slots[id].phase else { return None };
+        next
     }
 
     /// The events of the callbacks that are due, oldest first.
     pub fn due(&self) -> impl Iterator<Item = Event> {
-        self.due_slots().map(|id| self.slots[id].event)
+        core::iter::successors(self.first_due, |&id| self.next_due(id))
+            .map(|id| self.slots[id].event)
     }
 
-    /// The `wanted` callback that has been due for longest, and why its stream failed.
-    pub fn take_due(
+    /// Removes the `wanted` callback that has been due for longest, with its stream's failure.
+    fn take_due(
         &mut self,
         wanted: impl Fn(Event) -> bool,
     ) -> Option<(CallbackState, Option<Error>)> {
-        let before = self.due_slots().take_while(|&id| !wanted(self.slots[id].event)).last();
-        let link = match before.map(|before| &mut self.slots[before].phase) {
-            Some(Phase::Due { next, .. }) => *next,
-            _ => self.first_due,
-        };
+        let (mut before, mut link) = (None, self.first_due);
+        while let Some(id) = link.filter(|&id| !wanted(self.slots[id].event)) {
+            (before, link) = (link, self.next_due(id));
+        }
         let callback = self.slots.remove(link?);
         let Phase::Due { failure, next } = callback.phase else { return None };
         self.link(before, next);
@@ -106,5 +109,32 @@ impl Callbacks {
             Some(Phase::Due { next, .. }) => *next = id,
             _ => self.first_due = id,
         }
+    }
+}
+
+impl Order {
+    /// Adds a callback to a table that has room, with the gate of its host step if it is one.
+    pub fn add_callback(&mut self, user_data: u64, step: Option<Gate>) -> Id {
+        let step = step.map(|gate| (gate.0.point.slot, gate.0.point.sequence));
+        let (event, phase) = (Event::COMPLETE, Phase::Enqueued);
+        self.callbacks.slots.insert(CallbackState { event, user_data, step, phase })
+    }
+
+    /// Records the event at which a callback falls due, once its entry is enqueued.
+    pub fn set_callback_event(&mut self, callback: Id, event: Event) {
+        self.callbacks.slots[callback].event = event;
+        self.want(event.point);
+    }
+
+    /// Hands out the callback that has been due for longest, of those whose event is `wanted`.
+    pub fn take_callback(&mut self, wanted: impl Fn(Event) -> bool) -> Option<(Event, Callback)> {
+        let (CallbackState { event, user_data, step, .. }, failure) =
+            self.callbacks.take_due(wanted)?;
+        let step = step.map(|(slot, sequence)| self.gate_handle(slot, sequence));
+        if let Some(gate) = step.filter(|gate| self.is_pending(gate.0.point)) {
+            self.gates[gate.0.point.slot].opener = Opener::Step { delivered: true };
+        }
+        let stream = event.stream().unwrap_or(Stream::DEFAULT);
+        Some((event, Callback { stream, status: failure.map_or(Ok(()), Err), user_data, step }))
     }
 }

@@ -1,9 +1,9 @@
 //! Events: points in a stream, or gates. They take no slot and stay valid for ever.
 
-use super::Ledger;
+use super::Order;
 use crate::arena::Id;
 use crate::backend::Moment;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::handle::{ContextId, Key, Stream};
 use crate::pool::queue::Ticket;
 use core::fmt;
@@ -85,7 +85,7 @@ pub enum Status {
     Failed(Error),
 }
 
-/// How far a point has come, as the ledger knows it.
+/// How far a point has come, as far as the host has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Progress {
     Queued,
@@ -96,7 +96,25 @@ pub(crate) enum Progress {
     Failed(Error),
 }
 
-impl Ledger {
+impl Order {
+    /// The point of one of this context's events.
+    #[inline]
+    pub fn point(&self, event: Event) -> Result<Point> {
+        if event.context == self.context || event.context == ContextId::ANY {
+            return Ok(event.point);
+        }
+        Err(self.context.refusal(event.context, "event"))
+    }
+
+    /// The event of a stream's last entry.
+    #[inline]
+    pub fn last_event(&self, stream: Id) -> Event {
+        let stream = &self.streams[stream];
+        let timing = stream.tail.and_then(|tail| self.log[tail].timing);
+        let (point, stream_generation) = (stream.last, stream.generation);
+        Event { point, stream_generation, context: self.context, timing }
+    }
+
     #[inline]
     pub fn is_pending(&self, point: Point) -> bool {
         match point.stream {
@@ -115,23 +133,6 @@ impl Ledger {
             _ if failure.is_some() => Progress::Failing,
             Some(cursor) if self.log[cursor].sequence <= point.sequence => Progress::Queued,
             _ => Progress::Submitted(self.log[point.slot].ticket),
-        }
-    }
-
-    /// Asks for everything up to `point` to be submitted, in a batch that ends there.
-    pub fn want(&mut self, point: Point) {
-        if let Some(stream) = point.stream.filter(|_| self.is_pending(point)) {
-            self.log[point.slot].awaited = true;
-            let wanted = &mut self.streams[stream].wanted;
-            *wanted = point.sequence.max(*wanted);
-        }
-    }
-
-    /// Asks for everything to be submitted.
-    pub fn want_all(&mut self) {
-        for &stream in self.busy.iter() {
-            let stream = &mut self.streams[stream];
-            stream.wanted = stream.last.sequence;
         }
     }
 }

@@ -3,17 +3,19 @@
 //! A failed stream drops everything from one entry on until it recovers. Past failures are kept in
 //! a ring; the events of an evicted one report `Expired`, never success.
 
-use super::Ledger;
+use super::Order;
 use super::event::Point;
+use super::log::Op;
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::error::{Error, ErrorKind};
 use crate::limits::Limits;
+use crate::obstacle::Attempt;
 
 const EXPIRED: Error =
     Error::new(ErrorKind::Expired, "the event's outcome was evicted; raise Limits::failures");
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Failure {
+pub(super) struct Failure {
     /// The sequence number of the first entry that was dropped.
     pub from: u64,
     pub cause: Error,
@@ -39,13 +41,13 @@ struct Past {
     cause: Option<Error>,
 }
 
-pub(crate) struct Failures {
+pub(super) struct Failures {
     past: Table<Past>,
     oldest: usize,
     /// What was evicted, for gates and then for each stream slot.
     expired: Table<Stretch>,
     /// Whether anything has ever failed.
-    pub any: bool,
+    any: bool,
 }
 
 fn expired_slot(stream: Option<Id>) -> Id {
@@ -60,8 +62,7 @@ impl Failures {
     }
 
     pub fn new(carver: &mut Carver, limits: &Limits) -> Self {
-        let (past, mut expired) = (carver.table(limits.failures), carver.table(limits.streams + 1));
-        expired.push(Stretch::EMPTY);
+        let (past, expired) = (carver.table(limits.failures), carver.table(limits.streams + 1));
         Self { past, oldest: 0, expired, any: false }
     }
 
@@ -71,9 +72,7 @@ impl Failures {
 
     /// Makes room for a stream slot that may be new.
     pub fn cover(&mut self, stream: Id) {
-        if self.expired.find(expired_slot(Some(stream))).is_none() {
-            self.expired.push(Stretch::EMPTY);
-        }
+        self.expired.cover(expired_slot(Some(stream)), Stretch::EMPTY);
     }
 
     /// Keeps the outcome of the sequence numbers `from` to `to`.
@@ -107,21 +106,73 @@ impl Failures {
     }
 }
 
-impl Ledger {
+impl Order {
+    /// Whether anything has ever failed.
+    pub(super) fn has_failures(&self) -> bool {
+        self.failures.any
+    }
+
+    /// Whether a stream's next command could be dropped, short of device loss.
+    pub fn may_fail(&self, stream: Id) -> bool {
+        self.failures.any
+            || self.streams[stream].held.is_some()
+            || (self.has_implicit_order(stream) && self.gates.live() > 0)
+    }
+
     /// Drops a stream's entries from the sequence number `from` on, and all later ones.
     #[cold]
-    pub fn fail(&mut self, stream: Id, from: u64, cause: Error) {
+    pub(super) fn fail(&mut self, stream: Id, from: u64, cause: Error) {
         self.failures.any = true;
-        let stream = &mut self.streams[stream];
-        stream.failure = Some(Failure { from, cause });
-        if stream.held.take().is_some() {
-            self.release_holds();
+        self.streams[stream].failure = Some(Failure { from, cause });
+        self.release_hold(stream);
+    }
+
+    /// Fails every entry that has not retired.
+    #[cold]
+    pub fn fail_all(&mut self, cause: Error) {
+        let mut next = self.agenda.newest();
+        while let Some(stream) = next {
+            let state = &self.streams[stream];
+            let head = state.head.map_or(u64::MAX, |head| self.log[head].sequence);
+            if state.failure.is_none_or(|failure| failure.from > head) {
+                self.fail(stream, head, cause);
+            }
+            self.agenda.mark_changed(stream);
+            next = self.agenda.older(stream);
+        }
+    }
+
+    /// Ends a stream's failure, once the work that it dropped has retired. Returns the last entry
+    /// of that work, or `None` if the stream had not failed.
+    pub fn recover(&mut self, stream: Id) -> Attempt<Option<Point>> {
+        let state = &self.streams[stream];
+        let (last, has_failed) = (state.last, state.failure.is_some());
+        let will_fail =
+            |id| matches!(self.log[id].op, Op::Wait(target) if self.failure_of(target).is_some());
+        if state.head.is_some() && (has_failed || self.log.chain(state.cursor).any(will_fail)) {
+            self.want(last);
+            return Err(self.obstacle_to(last).into());
+        }
+        self.forget_failure(stream);
+        Ok(has_failed.then_some(last))
+    }
+
+    /// Ends the failure of an idle stream. Its events keep their error.
+    pub(super) fn forget_failure(&mut self, id: Id) {
+        let stream = &mut self.streams[id];
+        let Some(failure) = stream.failure.take() else { return };
+        self.failures.remember(Some(id), failure.from, stream.last.sequence, Some(failure.cause));
+        stream.last.sequence = 0;
+        // Its waits were dropped, so they order nothing that comes later.
+        stream.follows = None;
+        for other in self.agenda.busy() {
+            self.streams[other].followed_by = None;
         }
     }
 
     /// Why `point` was or will be dropped, as far as is known.
     #[inline]
-    pub fn failure_of(&self, point: Point) -> Option<Error> {
+    pub(super) fn failure_of(&self, point: Point) -> Option<Error> {
         if !self.failures.any {
             return None;
         }

@@ -3,12 +3,13 @@
 //! A gate has a slot only while it is closed. Work is held if it waits for a closed gate, directly
 //! or through other streams. Work that is not held never becomes so, and finishes without the host.
 
-use super::Ledger;
+use super::Order;
 use super::event::{Event, Point};
 use super::log::Op;
 use crate::arena::Id;
 use crate::backend::ExternalSemaphore;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
 
 /// An event that the host completes or fails, once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,95 +47,89 @@ pub(crate) struct GateState {
     pub sequence: u64,
     pub label: &'static str,
     pub opener: Opener,
+    /// The first of the log's waits for it.
+    pub(super) waits: Option<Id>,
 }
 
-impl GateState {
-    /// Why a call that waits for this gate cannot go on; of kind `otherwise` if it may yet.
-    pub fn obstacle(&self, otherwise: ErrorKind) -> Error {
-        let (kind, template) = match self.opener {
-            Opener::Program => {
-                (ErrorKind::Stalled, "waiting for gate {asked} \"{name}\" to be opened")
-            }
-            Opener::Step { .. } => (
-                ErrorKind::Stalled,
-                "waiting for host step {asked} \"{name}\" to be polled and finished",
-            ),
-            Opener::Semaphore(_) => {
-                (otherwise, "waiting for the semaphore of gate {asked} \"{name}\"")
-            }
-        };
-        Error::new(kind, template).with_name(self.label).with_amounts(self.sequence, 0)
+impl Order {
+    pub fn check_gate_room(&self) -> Result<()> {
+        let limit = self.gates.capacity();
+        if self.gates.is_full() { Err(Limits::full("gates", limit)) } else { Ok(()) }
     }
-}
 
-impl Ledger {
-    /// Adds a gate to a table that has room.
-    pub fn add_gate(&mut self, label: &'static str, opener: Opener) -> Point {
-        let sequence = self.next_sequence();
-        self.external_gates += u32::from(matches!(opener, Opener::Semaphore(_)));
-        Point {
-            sequence,
-            slot: self.gates.insert(GateState { sequence, label, opener }),
-            stream: None,
+    /// Adds a closed gate to a table that has room.
+    pub fn add_gate(&mut self, label: &'static str, opener: Opener) -> Gate {
+        let sequence = self.log.next_sequence();
+        self.semaphore_gates += u32::from(matches!(opener, Opener::Semaphore(_)));
+        let slot = self.gates.insert(GateState { sequence, label, opener, waits: None });
+        self.gate_handle(slot, sequence)
+    }
+
+    pub(super) fn gate_handle(&self, slot: Id, sequence: u64) -> Gate {
+        let point = Point { sequence, slot, stream: None };
+        Gate(Event { point, context: self.context, ..Event::COMPLETE })
+    }
+
+    /// The point of a gate that is still closed.
+    pub fn closed_gate(&self, gate: Gate) -> Result<Point> {
+        let point = self.point(gate.0)?;
+        if self.is_pending(point) {
+            return Ok(point);
         }
+        let error = Error::new(ErrorKind::StaleHandle, "gate {asked} was already opened or failed");
+        Err(error.with_amounts(point.sequence, 0))
     }
 
-    /// Opens a closed gate, or fails it.
-    pub fn resolve_gate(&mut self, slot: Id, failure: Option<Error>) {
-        let GateState { sequence, label, opener } = self.gates.remove(slot);
-        self.external_gates -= u32::from(matches!(opener, Opener::Semaphore(_)));
+    pub fn has_semaphore_gates(&self) -> bool {
+        self.semaphore_gates > 0
+    }
+
+    /// Opens a closed gate, or fails it, and returns its point. The streams that it held go on
+    /// when they are next settled.
+    pub fn resolve_gate(&mut self, slot: Id, failure: Option<Error>) -> Point {
+        let GateState { sequence, label, opener, waits } = self.gates.remove(slot);
+        self.semaphore_gates -= u32::from(matches!(opener, Opener::Semaphore(_)));
         let cause = failure.map(|error| error.of_gate(label));
         // A gate that outlasted evicted failures would otherwise be taken for one of them.
         if cause.is_some() || self.failures.has_expired(None, sequence) {
             self.failures.remember(None, sequence, sequence, cause);
         }
-        self.release_holds();
+        self.notify_waits(waits);
+        Point { sequence, slot, stream: None }
     }
 
     #[inline]
-    pub fn is_held(&self, point: Point) -> bool {
+    pub(super) fn is_held(&self, point: Point) -> bool {
         self.is_pending(point)
-            && point.stream.is_none_or(|stream| {
-                self.streams[stream].held.is_some_and(|id| self.log[id].sequence <= point.sequence)
-            })
+            && point.stream.is_none_or(|stream| self.held_from(stream) <= point.sequence)
     }
 
-    /// The closed gate that holds `point`, if one does.
-    pub fn holder(&self, mut point: Point) -> Option<&GateState> {
+    /// The sequence number from which a stream's entries are held; `u64::MAX` if none is.
+    #[inline]
+    pub(super) fn held_from(&self, stream: Id) -> u64 {
+        self.streams[stream].held.map_or(u64::MAX, |id| self.log[id].sequence)
+    }
+
+    /// The slot of the closed gate that holds `point`, if one does.
+    pub(super) fn holder(&self, mut point: Point) -> Option<Id> {
         // Each step goes to an older entry, so this ends.
         while self.is_held(point) {
-            let Some(stream) = point.stream else { return self.gates.find(point.slot) };
+            let Some(stream) = point.stream else { return Some(point.slot) };
             let Op::Wait(target) = self.log[self.streams[stream].held?].op else { break };
             point = target;
         }
         None
     }
 
-    /// Moves each stream's hold on to its next wait that is still held.
-    pub fn release_holds(&mut self) {
-        let mut changed = true;
-        while core::mem::take(&mut changed) {
-            for &stream in self.busy.iter() {
-                let held = self.streams[stream].held;
-                let still = self.log.chain(held).find(
-                    |&id| matches!(self.log[id].op, Op::Wait(target) if self.is_held(target)),
-                );
-                changed |= still != held;
-                self.streams[stream].held = still;
+    /// Moves a stream's hold on to its next wait that is still held. A failed stream holds nothing.
+    pub(super) fn release_hold(&mut self, stream: Id) {
+        while let Some(id) = self.streams[stream].held {
+            let holds = matches!(self.log[id].op, Op::Wait(target) if self.is_held(target));
+            if holds && self.streams[stream].failure.is_none() {
+                return;
             }
-        }
-    }
-
-    /// Why `limit` has no room now. If only held work takes it, the error names a gate.
-    #[cold]
-    pub fn shortage(&self, limit: &'static str) -> Error {
-        let states = self.busy.iter().map(|&stream| &self.streams[stream]);
-        let stalled = states.clone().all(|stream| stream.head == stream.held);
-        match states.take(stalled.into()).find_map(|stream| self.holder(stream.last)) {
-            Some(gate) => gate.obstacle(ErrorKind::Busy),
-            None => {
-                Error::new(ErrorKind::Busy, "{name} is taken by work in flight").with_name(limit)
-            }
+            self.streams[stream].held = self.log[id].next;
+            self.notify_waits(self.waits_for(id));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The command log: every enqueued command until it has finished, and the commands of lists.
 //!
 //! It is the one exact record of which bytes pending work uses. A command is checked straight into
-//! a spare entry, the draft, so a refused one leaves nothing to undo.
+//! a spare entry, the draft, so a refused one leaves nothing to undo. Outside `order`, the draft is
+//! the only entry that can be changed.
 
 use super::event::Point;
 use crate::arena::{Carver, Id, Table, table_bytes};
@@ -13,7 +14,7 @@ use crate::limits::Limits;
 use crate::pool::queue::Ticket;
 use crate::slab::Rows;
 use bytemuck::Pod;
-use core::ops::{Index, IndexMut, Range};
+use core::ops::{Index, Range};
 
 /// A range of a resource that an entry uses, or a sampler that it binds.
 #[derive(Clone, Copy, Debug)]
@@ -73,8 +74,17 @@ pub(crate) enum Op {
     Wait(Point),
     Callback(Id),
     Signal(ExternalSemaphore),
-    /// Runs this version of a list.
-    Replay(Id),
+    Replay(Replay),
+}
+
+/// A run of one version of a list, which does not change while the run is pending.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Replay {
+    pub version: Id,
+    /// The first of the version's commands.
+    pub commands: Option<Id>,
+    /// The first of the entries that name each of its resources once.
+    pub summary: Option<Id>,
 }
 
 /// Source row and slice pitch, destination row and slice pitch, and the extent.
@@ -102,10 +112,14 @@ pub(crate) struct Entry {
     pub previous: Option<Id>,
     pub next: Option<Id>,
     pub timing: Option<Id>,
+    /// In a list: an earlier command, by which [`Chain::get`](super::chain::Chain::get) skips.
+    pub jump: Option<Id>,
     /// In a list: the encoded batch that starts here.
     pub recording: Option<Id>,
     pub cost_ns: u32,
     pub uses: u8,
+    /// Its ranges are in the range index.
+    pub indexed: bool,
     /// Something waits for it, so its batch ends with it.
     pub awaited: bool,
     /// It used a resource that was not yet set to zero when it was enqueued.
@@ -127,9 +141,11 @@ impl Entry {
             previous: None,
             next: None,
             timing: None,
+            jump: None,
             recording: None,
             cost_ns: 0,
             uses: 0,
+            indexed: false,
             awaited: false,
             touches_new: false,
             writes_host: false,
@@ -161,7 +177,7 @@ impl Quota {
 
 /// Whom an entry counts against.
 #[derive(Clone, Copy)]
-pub(crate) enum Owner {
+pub(super) enum Owner {
     Stream,
     List,
 }
@@ -172,12 +188,13 @@ pub(crate) struct Log {
     payloads: Rows<u8>,
     draft: Id,
     vacant: Option<Id>,
-    pub of_streams: Quota,
-    pub of_lists: Quota,
+    of_streams: Quota,
+    of_lists: Quota,
+    last_sequence: u64,
 }
 
 impl Log {
-    const fn capacity(limits: &Limits) -> u32 {
+    pub(super) const fn capacity(limits: &Limits) -> u32 {
         limits.commands + limits.list_commands + 1
     }
 
@@ -199,6 +216,7 @@ impl Log {
             vacant: None,
             of_streams: Quota { limit: limits.commands, used: 0, peak: 0 },
             of_lists: Quota { limit: limits.list_commands, used: 0, peak: 0 },
+            last_sequence: 0,
         };
         log.grow();
         log
@@ -212,6 +230,31 @@ impl Log {
         id
     }
 
+    /// A number above all earlier ones. At a billion a second it lasts for centuries.
+    #[inline]
+    pub fn next_sequence(&mut self) -> u64 {
+        self.last_sequence += 1;
+        self.last_sequence
+    }
+
+    pub(super) fn last_sequence(&self) -> u64 {
+        self.last_sequence
+    }
+
+    #[inline]
+    pub fn of_streams(&self) -> &Quota {
+        &self.of_streams
+    }
+
+    pub fn of_lists(&self) -> &Quota {
+        &self.of_lists
+    }
+
+    #[inline]
+    pub(super) fn entry_mut(&mut self, id: Id) -> &mut Entry {
+        &mut self.entries[id]
+    }
+
     /// The spare entry.
     #[inline]
     pub fn draft(&self) -> Id {
@@ -222,17 +265,40 @@ impl Log {
     #[inline]
     pub fn start_draft(&mut self, op: Op, label: &'static str, uses: &[Use]) -> &mut Entry {
         self.uses.set(self.draft, uses);
+        self.set_draft(op, label, uses.len())
+    }
+
+    /// Starts the draft anew, keeping the `uses` that were written to [`Self::draft_uses`].
+    #[inline]
+    pub fn set_draft(&mut self, op: Op, label: &'static str, uses: usize) -> &mut Entry {
         let entry = &mut self.entries[self.draft];
-        *entry = Entry { uses: uses.len() as u8, ..Entry::new(op, label) };
+        *entry = Entry { uses: uses as u8, ..Entry::new(op, label) };
         entry
     }
 
-    /// Makes the draft a copy of an entry, outside any chain.
-    pub fn draft_copy_of(&mut self, id: Id) {
-        self.uses.copy_row(id, self.draft);
-        self.payloads.copy_row(id, self.draft);
-        let entry = self.entries[id];
-        self.entries[self.draft] = Entry { previous: None, next: None, recording: None, ..entry };
+    /// Room for `count` uses of the draft.
+    #[inline]
+    pub fn draft_uses(&mut self, count: usize) -> &mut [Use] {
+        self.uses.row_mut(self.draft, count)
+    }
+
+    #[inline]
+    pub fn draft_payload(&mut self, bytes: usize) -> &mut [u8] {
+        self.payloads.row_mut(self.draft, bytes)
+    }
+
+    pub fn set_draft_payload<T: Pod>(&mut self, value: &T) -> Result<()> {
+        Error::check_limit("push_bytes", size_of::<T>() as u64, self.payloads.width() as u64)?;
+        self.payloads.set(self.draft, bytemuck::bytes_of(value));
+        Ok(())
+    }
+
+    /// Copies a command over another entry, which keeps its place in its chain.
+    pub(super) fn copy_command(&mut self, from: Id, to: Id) {
+        self.uses.copy_row(from, to);
+        self.payloads.copy_row(from, to);
+        let Entry { previous, next, jump, .. } = self.entries[to];
+        self.entries[to] = Entry { previous, next, jump, recording: None, ..self.entries[from] };
     }
 
     #[inline]
@@ -245,7 +311,7 @@ impl Log {
 
     /// Keeps the draft, for an owner that has room.
     #[inline]
-    pub fn keep_draft(&mut self, owner: Owner) -> Id {
+    pub(super) fn keep_draft(&mut self, owner: Owner) -> Id {
         self.quota(owner).take();
         let next_draft = match self.vacant {
             Some(vacant) => {
@@ -258,24 +324,22 @@ impl Log {
     }
 
     #[inline]
-    pub fn release(&mut self, id: Id, owner: Owner) {
+    pub(super) fn release(&mut self, id: Id, owner: Owner) {
         self.quota(owner).used -= 1;
         let entry = &mut self.entries[id];
         entry.sequence = 0;
         entry.next = self.vacant.replace(id);
     }
 
-    /// Puts `id` between two neighbours.
+    /// Makes `id` the last entry of a chain, after `previous`.
     #[inline]
-    pub fn link(&mut self, previous: Option<Id>, id: Id, next: Option<Id>) {
-        let entry = &mut self.entries[id];
-        (entry.previous, entry.next) = (previous, next);
+    pub(super) fn link(&mut self, previous: Option<Id>, id: Id) -> &mut Entry {
         if let Some(previous) = previous {
             self.entries[previous].next = Some(id);
         }
-        if let Some(next) = next {
-            self.entries[next].previous = Some(id);
-        }
+        let entry = &mut self.entries[id];
+        (entry.previous, entry.next) = (previous, None);
+        entry
     }
 
     /// Whether the entry at `id` is still the one with this sequence number.
@@ -301,7 +365,7 @@ impl Log {
         self.uses.row(id, entry.uses.into())
     }
 
-    /// Adds a use to an entry that has room for it.
+    /// Adds a use to the draft, or to a row of a list's summary, that has room for it.
     pub fn push_use(&mut self, id: Id, used: Use) {
         self.entries[id].uses += 1;
         if let Some(last) = self.uses.row_mut(id, self.entries[id].uses.into()).last_mut() {
@@ -313,30 +377,46 @@ impl Log {
         self.uses.width()
     }
 
-    /// Room for `count` uses of an entry, whatever its own count says.
-    #[inline]
-    pub fn uses_mut(&mut self, id: Id, count: usize) -> &mut [Use] {
-        self.uses.row_mut(id, count)
-    }
-
     #[inline]
     pub fn payload(&self, id: Id, bytes: usize) -> &[u8] {
         self.payloads.row(id, bytes)
     }
 
-    #[inline]
-    pub fn payload_mut(&mut self, id: Id, bytes: usize) -> &mut [u8] {
-        self.payloads.row_mut(id, bytes)
-    }
-
-    pub fn set_draft_payload<T: Pod>(&mut self, value: &T) -> Result<()> {
-        Error::check_limit("push_bytes", size_of::<T>() as u64, self.payloads.width() as u64)?;
-        self.payloads.set(self.draft, bytemuck::bytes_of(value));
-        Ok(())
-    }
-
     pub fn typed_payload<T: Pod>(&self, id: Id) -> T {
         bytemuck::try_pod_read_unaligned(self.payload(id, size_of::<T>())).unwrap_or(T::zeroed())
+    }
+
+    /// The entries that hold the exact ranges of `id`: itself, or the commands that it replays.
+    pub fn commands_of(&self, id: Id) -> impl Iterator<Item = Id> {
+        let (first, count) = match self.entries[id].op {
+            Op::Replay(replay) => (replay.commands, usize::MAX),
+            _ => (Some(id), 1),
+        };
+        self.chain(first).take(count)
+    }
+
+    /// Visits each claim of an entry: a use that keeps its resource alive while the entry is
+    /// pending. Returns whether any visit returned true.
+    #[inline]
+    pub fn visit_claims(&self, id: Id, mut visit: impl FnMut(Id, &Use) -> bool) -> bool {
+        let entry = &self.entries[id];
+        if let Op::Replay(replay) = entry.op {
+            return self.visit_summary(replay, &mut { visit });
+        }
+        let mut any = false;
+        for used in self.uses_of(id, entry) {
+            any |= used.resource.is_some_and(|resource| visit(resource, used));
+        }
+        any
+    }
+
+    #[cold]
+    fn visit_summary(&self, replay: Replay, visit: &mut dyn FnMut(Id, &Use) -> bool) -> bool {
+        let mut any = false;
+        for used in self.chain(replay.summary).flat_map(|row| self.uses(row)) {
+            any |= used.resource.is_some_and(|resource| visit(resource, used));
+        }
+        any
     }
 }
 
@@ -346,12 +426,5 @@ impl Index<Id> for Log {
     #[inline]
     fn index(&self, id: Id) -> &Entry {
         &self.entries[id]
-    }
-}
-
-impl IndexMut<Id> for Log {
-    #[inline]
-    fn index_mut(&mut self, id: Id) -> &mut Entry {
-        &mut self.entries[id]
     }
 }

@@ -1,72 +1,142 @@
 //! The order of work: the command log, streams, events, gates, callbacks and failures.
 //!
-//! Nothing here knows a backend. [`Ledger`] holds it all, and each file adds one topic to it.
+//! [`Order`] owns all of it, and each file adds one topic. Nothing here knows a backend. No call
+//! visits the streams or entries that it does not concern, so none costs more as the log fills.
 
+mod agenda;
+mod append;
 pub(crate) mod callback;
+pub(crate) mod chain;
 pub(crate) mod event;
-pub(crate) mod failure;
+mod failure;
 pub(crate) mod gate;
+mod hazards;
 pub(crate) mod log;
+mod progress;
+mod ranges;
+pub(crate) mod stall;
 pub(crate) mod stream;
+mod waits;
 
 use crate::arena::{Carver, Id, Table, table_bytes};
-use crate::limits::Limits;
+use crate::handle::ContextId;
+use crate::limits::{LOG_RESERVE, Limits};
 use crate::slab::Slab;
+use agenda::Agenda;
 use callback::Callbacks;
-use event::Point;
 use failure::Failures;
 use gate::GateState;
+use hazards::Dependencies;
 use log::Log;
+use ranges::RangeIndex;
 use stream::StreamState;
+use waits::WaitLinks;
 
-pub(crate) struct Ledger {
-    pub log: Log,
-    pub streams: Slab<StreamState>,
-    /// The streams that have entries in the log. Idle ones cost nothing.
-    pub busy: Table<Id>,
-    pub gates: Slab<GateState>,
-    pub callbacks: Callbacks,
-    pub failures: Failures,
-    /// The waits that the drafted command needs.
-    pub dependencies: Table<Point>,
+pub(crate) struct Order {
+    context: ContextId,
+    log: Log,
+    streams: Slab<StreamState>,
+    agenda: Agenda,
+    gates: Slab<GateState>,
+    callbacks: Callbacks,
+    failures: Failures,
+    waits: Table<WaitLinks>,
+    index: RangeIndex,
+    dependencies: Dependencies,
+    /// Every entry up to this sequence number is wanted.
+    all_wanted: u64,
+    /// A wrapping count of the times that entries have retired.
+    retirements: u32,
+    semaphore_gates: u32,
     /// Whether a blocking stream was ever created.
-    pub has_blocking: bool,
-    /// How many of the gates follow an application's semaphore.
-    pub external_gates: u32,
-    last_sequence: u64,
+    has_blocking: bool,
 }
 
-impl Ledger {
+impl Order {
     #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         Log::arena_bytes(limits)
             + Slab::<StreamState>::arena_bytes(limits.streams)
-            + table_bytes::<Id>(limits.streams as u64)
+            + Agenda::arena_bytes(limits)
             + Slab::<GateState>::arena_bytes(limits.gates)
             + Callbacks::arena_bytes(limits)
             + Failures::arena_bytes(limits)
-            + table_bytes::<Point>(limits.streams as u64 - 1)
+            + table_bytes::<WaitLinks>(Log::capacity(limits) as u64)
+            + RangeIndex::arena_bytes(limits)
+            + Dependencies::arena_bytes(limits)
     }
 
-    pub fn new(carver: &mut Carver, limits: &Limits) -> Self {
+    pub fn new(carver: &mut Carver, limits: &Limits, context: ContextId) -> Self {
         Self {
+            context,
             log: Log::new(carver, limits),
             streams: Slab::new(carver, limits.streams),
-            busy: carver.table(limits.streams),
+            agenda: Agenda::new(carver, limits),
             gates: Slab::new(carver, limits.gates),
             callbacks: Callbacks::new(carver, limits),
             failures: Failures::new(carver, limits),
-            dependencies: carver.table(limits.streams - 1),
+            waits: carver.table(Log::capacity(limits)),
+            index: RangeIndex::new(carver, limits),
+            dependencies: Dependencies::new(carver, limits),
+            all_wanted: 0,
+            retirements: 0,
+            semaphore_gates: 0,
             has_blocking: false,
-            external_gates: 0,
-            last_sequence: 0,
         }
     }
 
-    /// A number above all earlier ones. At a billion a second it lasts for centuries.
+    pub fn context(&self) -> ContextId {
+        self.context
+    }
+
     #[inline]
-    pub fn next_sequence(&mut self) -> u64 {
-        self.last_sequence += 1;
-        self.last_sequence
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// The log, for its draft and for the commands of lists.
+    #[inline]
+    pub fn log_mut(&mut self) -> &mut Log {
+        &mut self.log
+    }
+
+    #[inline]
+    pub fn stream(&self, id: Id) -> &StreamState {
+        &self.streams[id]
+    }
+
+    pub fn stream_count(&self) -> u32 {
+        self.streams.live()
+    }
+
+    /// The gates that are closed.
+    pub fn gates(&self) -> &Slab<GateState> {
+        &self.gates
+    }
+
+    pub fn callbacks(&self) -> &Callbacks {
+        &self.callbacks
+    }
+
+    /// A wrapping count that moves whenever an entry retires, or a gate or callback comes or goes.
+    #[inline]
+    pub fn turnover(&self) -> u32 {
+        let tables = self.gates.turnover().wrapping_add(self.callbacks.slots.turnover());
+        tables.wrapping_add(self.retirements)
+    }
+
+    /// Fills in how much of its limits is in use `now`, and what would have sufficed so far.
+    pub fn report_use(&self, now: &mut Limits, peak: &mut Limits) {
+        let (commands, lists) = (self.log.of_streams(), self.log.of_lists());
+        let enough_commands = (commands.peak.max(1) + LOG_RESERVE).min(commands.limit);
+        (now.commands, peak.commands) = (commands.used, enough_commands);
+        (now.list_commands, peak.list_commands) = (lists.used, lists.peak);
+        (now.streams, peak.streams) = self.streams.live_and_peak();
+        (now.gates, peak.gates) = self.gates.live_and_peak();
+        (now.callbacks, peak.callbacks) = self.callbacks.slots.live_and_peak();
+        (now.failures, peak.failures) = (self.failures.remembered(), self.failures.remembered());
     }
 }
+
+#[cfg(test)]
+pub(crate) mod tests;

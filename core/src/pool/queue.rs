@@ -2,15 +2,20 @@
 
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::info::QueueInfo;
-use crate::limits::Limits;
+use crate::limits::{Limits, MAX_QUEUES};
 
 /// One submission: its queue, and its number there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, packed(4))]
 pub(crate) struct Ticket(u64);
 
 impl Ticket {
     /// A submission that is always finished.
     pub const NONE: Self = Self(0);
+
+    pub(super) fn new(queue: Id, value: u64) -> Self {
+        Self(value << 8 | queue.index() as u64)
+    }
 
     #[inline]
     pub fn queue(self) -> Id {
@@ -23,26 +28,20 @@ impl Ticket {
     }
 }
 
-pub(crate) struct Queue {
-    pub info: QueueInfo,
-    pub submitted: u64,
-    /// The last submission whose fence the host has seen.
-    pub completed: u64,
-    /// Whether one of its batches and fences is free.
-    pub has_room: bool,
-}
+/// For each queue, the number of the submission that a batch waits for, or 0.
+pub(crate) type Waits = [u64; MAX_QUEUES];
 
-impl Queue {
-    #[inline]
-    pub fn in_flight(&self) -> u64 {
-        self.submitted - self.completed
-    }
+struct Queue {
+    info: QueueInfo,
+    submitted: u64,
+    /// The last submission whose fence the host has seen.
+    finished: u64,
+    /// Whether one of its slots is free.
+    has_room: bool,
 }
 
 pub(crate) struct Queues {
-    pub list: Table<Queue>,
-    /// For each queue, what the batch being cut waits for.
-    pub waits: Table<u64>,
+    list: Table<Queue>,
     /// Whether the device can wait for another queue by itself.
     native_waits: bool,
 }
@@ -50,46 +49,77 @@ pub(crate) struct Queues {
 impl Queues {
     #[inline(always)]
     pub const fn arena_bytes(limits: &Limits) -> u64 {
-        table_bytes::<Queue>(limits.queues as u64) + table_bytes::<u64>(limits.queues as u64)
+        table_bytes::<Queue>(limits.queues as u64)
     }
 
-    pub fn new(
-        carver: &mut Carver,
-        limits: &Limits,
-        queues: &[QueueInfo],
-        native_waits: bool,
-    ) -> Self {
-        let (mut list, mut waits) = (carver.table(limits.queues), carver.table(limits.queues));
-        for &info in queues.iter().take(limits.queues as usize) {
-            list.push(Queue { info, submitted: 0, completed: 0, has_room: true });
-            waits.push(0);
+    pub fn new(carver: &mut Carver, limits: &Limits, infos: &[QueueInfo], waits: bool) -> Self {
+        let mut list = carver.table(limits.queues);
+        for &info in infos.iter().take(limits.queues as usize) {
+            list.push(Queue { info, submitted: 0, finished: 0, has_room: true });
         }
-        Self { list, waits, native_waits }
+        Self { list, native_waits: waits }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Id> + use<> {
+        self.list.ids()
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn info(&self, queue: Id) -> QueueInfo {
+        self.list[queue].info
+    }
+
+    pub fn has_room(&self, queue: Id) -> bool {
+        self.list[queue].has_room
+    }
+
+    #[inline]
+    pub fn in_flight(&self, queue: Id) -> u64 {
+        self.list[queue].submitted - self.list[queue].finished
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.ids().all(|queue| self.in_flight(queue) == 0)
     }
 
     #[inline]
     pub fn is_done(&self, ticket: Ticket) -> bool {
-        ticket.value() <= self.list[ticket.queue()].completed
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.list.iter().all(|queue| queue.in_flight() == 0)
+        ticket.value() <= self.list[ticket.queue()].finished
     }
 
     /// The ticket that the next submission to `queue` gets.
     pub fn next_ticket(&self, queue: Id) -> Ticket {
-        Ticket((self.list[queue].submitted + 1) << 8 | queue.index() as u64)
+        Ticket::new(queue, self.list[queue].submitted + 1)
     }
 
-    /// Makes the batch being cut for `queue` follow `ticket`; false if it must stay in the log
-    /// until the host has seen that fence.
-    pub fn follow(&mut self, queue: Id, ticket: Ticket) -> bool {
+    /// The submission that `queue` finishes next, if it has any in flight.
+    pub fn oldest_ticket(&self, queue: Id) -> Option<Ticket> {
+        (self.in_flight(queue) > 0).then(|| Ticket::new(queue, self.list[queue].finished + 1))
+    }
+
+    pub fn mark_submitted(&mut self, queue: Id) {
+        self.list[queue].submitted += 1;
+    }
+
+    pub fn mark_finished(&mut self, queue: Id) {
+        self.list[queue].finished += 1;
+    }
+
+    pub fn set_room(&mut self, queue: Id, has_room: bool) {
+        self.list[queue].has_room = has_room;
+    }
+
+    /// Makes a batch on `queue` follow `ticket`; false if it must stay in the log until the host has
+    /// seen that fence.
+    pub fn follow(&self, queue: Id, ticket: Ticket, waits: &mut Waits) -> bool {
         // Within a queue, the barrier that starts a batch does it.
         if ticket.queue() == queue || self.is_done(ticket) {
             return true;
         }
-        if self.native_waits {
-            let wait = &mut self.waits[ticket.queue()];
+        if let Some(wait) = waits.get_mut(ticket.queue().index()).filter(|_| self.native_waits) {
             *wait = ticket.value().max(*wait);
         }
         self.native_waits
@@ -107,10 +137,6 @@ impl Queues {
         if !self.is_done(last) && suits(&last.queue()) {
             return last.queue();
         }
-        self.list
-            .ids()
-            .filter(suits)
-            .min_by_key(|&id| self.list[id].in_flight())
-            .unwrap_or(Id::FIRST)
+        self.ids().filter(suits).min_by_key(|&id| self.in_flight(id)).unwrap_or(Id::FIRST)
     }
 }

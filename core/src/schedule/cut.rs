@@ -3,16 +3,16 @@
 //! A batch holds entries of one stream, and waits only for work that is already submitted. So
 //! whatever is submitted finishes without the host.
 
-use super::lists::Lists;
 use crate::arena::Id;
-use crate::backend::{Backend, ExternalSemaphore};
+use crate::backend::ExternalSemaphore;
 use crate::config::Budget;
-use crate::memory::resource::{Contents, Resource};
-use crate::order::Ledger;
+use crate::order::Order;
 use crate::order::event::Progress;
 use crate::order::log::{Entry, Log, Op};
-use crate::pool::queue::{Queues, Ticket};
-use crate::slab::Slab;
+use crate::pool::queue::{Queues, Ticket, Waits};
+
+/// How many ready streams are considered for one batch. They always include the six most urgent.
+const CANDIDATES: usize = 63;
 
 /// Consecutive entries, of a stream or of a list, that fit one batch.
 #[derive(Clone, Copy, Default)]
@@ -84,39 +84,37 @@ impl Run {
     }
 }
 
-/// The next submission of a stream. What it waits for is in [`Queues::waits`].
+/// The next submission of a stream.
 pub(crate) struct Cut {
     pub stream: Id,
     pub queue: Id,
     pub run: Run,
     /// A replay that comes right after `run`, which then holds only waits.
     pub replay: Option<Id>,
+    pub waits: Waits,
     pub signal: Option<ExternalSemaphore>,
 }
 
-pub(crate) struct Cutter<'a, B: Backend> {
-    /// Only asked what it has, so that constant answers remove code.
-    pub backend: &'a B,
-    pub ledger: &'a Ledger,
-    pub lists: &'a Lists,
-    pub resources: &'a Slab<Resource<B>>,
-    pub queues: &'a mut Queues,
+pub(crate) struct Cutter<'a, SeveralQueues> {
+    pub order: &'a Order,
+    pub queues: &'a Queues,
+    /// The submission that sets a new resource to zero, until it has finished.
+    pub zeroed_by: &'a dyn Fn(Id) -> Option<Ticket>,
+    /// With one queue there is nothing to choose or to wait for. A constant answer removes that code.
+    pub has_several_queues: SeveralQueues,
     pub max_bindings: u32,
 }
 
-impl<B: Backend> Cutter<'_, B> {
+impl<SeveralQueues: Fn() -> bool> Cutter<'_, SeveralQueues> {
     /// The most urgent batch that is wanted and can go now; among equals, the oldest.
-    #[inline(never)]
-    pub fn next(&mut self) -> Option<Cut> {
+    #[inline]
+    pub fn next(&self) -> Option<Cut> {
         let mut best = None;
-        for &id in self.ledger.busy.iter() {
-            let stream = &self.ledger.streams[id];
-            let Some(cursor) = stream.cursor else { continue };
-            let rank = (stream.priority, self.ledger.log[cursor].sequence);
-            if rank.1 > stream.wanted || best.is_some_and(|(best, _, _)| best <= rank) {
+        for &(rank, stream) in self.order.ready_streams().iter().take(CANDIDATES) {
+            if best.is_some_and(|(best, _, _)| best <= rank) {
                 continue;
             }
-            let lifted = self.lifted_by(id);
+            let lifted = self.lifted_by(stream);
             if let Some(queue) = self.open_queue(lifted) {
                 best = Some((rank, lifted, queue));
             }
@@ -124,107 +122,97 @@ impl<B: Backend> Cutter<'_, B> {
         best.map(|(_, stream, queue)| self.cut(stream, queue))
     }
 
-    #[inline(always)]
-    fn has_several_queues(&self) -> bool {
-        self.backend.queues().len() > 1
-    }
-
-    #[inline(always)]
-    fn follow(&mut self, queue: Id, ticket: Ticket) -> bool {
-        !self.has_several_queues() || self.queues.follow(queue, ticket)
+    /// Makes a batch on `queue` follow `ticket`; false if it cannot go yet.
+    #[inline]
+    fn follow(&self, queue: Id, ticket: Ticket, waits: &mut Waits) -> bool {
+        !(self.has_several_queues)() || self.queues.follow(queue, ticket, waits)
     }
 
     /// The stream whose unsubmitted work `stream` stands waiting for.
     fn blocker(&self, stream: Id) -> Option<Id> {
-        let Op::Wait(target) = self.ledger.log[self.ledger.streams[stream].cursor?].op else {
+        let Op::Wait(target) = self.order.log()[self.order.stream(stream).cursor?].op else {
             return None;
         };
-        target.stream.filter(|_| self.ledger.progress(target) == Progress::Queued)
+        target.stream.filter(|_| self.order.progress(target) == Progress::Queued)
     }
 
     /// The stream that goes with the priority of `stream`: itself, or less urgent work in its way.
     fn lifted_by(&self, stream: Id) -> Id {
-        let priority = |id| self.ledger.streams[id].priority;
+        let priority = |id| self.order.stream(id).priority;
         let first = self.blocker(stream).filter(|&blocker| priority(blocker) > priority(stream));
         core::iter::successors(first, |&id| self.blocker(id)).last().unwrap_or(stream)
     }
 
     /// The queue that can take the stream's next entry now.
-    fn open_queue(&mut self, stream: Id) -> Option<Id> {
-        let (log, stream) = (&self.ledger.log, &self.ledger.streams[stream]);
-        let cursor = stream.cursor.filter(|&cursor| Some(cursor) != stream.held)?;
-        let mut queue = Id::FIRST;
-        if self.has_several_queues() {
-            let work =
-                log.chain(Some(cursor)).map(|id| &log[id]).find(|e| !matches!(e.op, Op::Wait(_)));
+    fn open_queue(&self, stream: Id) -> Option<Id> {
+        let (log, stream) = (self.order.log(), self.order.stream(stream));
+        let (cursor, mut queue, waits) = (stream.cursor?, Id::FIRST, &mut Waits::default());
+        if (self.has_several_queues)() {
+            let mut entries = log.chain(Some(cursor)).map(|id| &log[id]);
+            let work = entries.find(|entry| !matches!(entry.op, Op::Wait(_)));
             queue = self.queues.route(stream.ticket, !work.is_some_and(|entry| entry.bulk));
         }
-        let open = self.queues.list[queue].has_room
-            && self.follow(queue, stream.ticket)
-            && self.follow_prerequisites(queue, cursor);
+        let open = self.queues.has_room(queue)
+            && self.follow(queue, stream.ticket, waits)
+            && self.follow_prerequisites(queue, cursor, waits);
         open.then_some(queue)
     }
 
     /// Makes the batch wait for what an entry needs; false if it cannot go yet.
     #[inline(never)]
-    fn follow_prerequisites(&mut self, queue: Id, id: Id) -> bool {
-        let entry = &self.ledger.log[id];
-        let mut ready = match entry.op {
-            Op::Wait(target) => match self.ledger.progress(target) {
+    fn follow_prerequisites(&self, queue: Id, id: Id, waits: &mut Waits) -> bool {
+        let (log, entry) = (self.order.log(), &self.order.log()[id]);
+        if let Op::Wait(target) = entry.op {
+            return match self.order.progress(target) {
                 Progress::Complete => true,
-                Progress::Submitted(ticket) => self.follow(queue, ticket),
+                Progress::Submitted(ticket) => self.follow(queue, ticket, waits),
                 Progress::Queued | Progress::Failing | Progress::Failed(_) => false,
-            },
-            _ => true,
-        };
-        if entry.touches_new && self.has_several_queues() {
-            self.lists.for_each_claim(&self.ledger.log, id, |resource, _| {
-                if let Contents::Initializing(ticket) = self.resources[resource].contents {
-                    ready &= self.queues.follow(queue, ticket);
-                }
-            });
+            };
         }
-        ready
+        let must_wait = |resource, _: &_| {
+            (self.zeroed_by)(resource).is_some_and(|zeroing| !self.follow(queue, zeroing, waits))
+        };
+        !(entry.touches_new && (self.has_several_queues)() && log.visit_claims(id, must_wait))
     }
 
-    fn cut(&mut self, stream: Id, queue: Id) -> Cut {
-        let (ledger, state) = (self.ledger, &self.ledger.streams[stream]);
-        if self.has_several_queues() {
-            self.queues.waits.fill(0);
-            self.queues.follow(queue, state.ticket);
-        }
-        let compute = self.queues.list[queue].info.compute;
-        let mut cut = Cut { stream, queue, run: Run::default(), replay: None, signal: None };
+    fn cut(&self, stream: Id, queue: Id) -> Cut {
+        let (log, state) = (self.order.log(), self.order.stream(stream));
+        let (mut run, mut waits) = (Run::default(), Waits::default());
+        self.follow(queue, state.ticket, &mut waits);
+        let (compute, mut replay, mut signal) = (self.queues.info(queue).compute, None, None);
         let mut next = state.cursor;
         while let Some(id) = next {
-            let (entry, started) = (&ledger.log[id], cut.run.commands > 0);
+            let (entry, started) = (&log[id], run.commands > 0);
             next = entry.next;
             let fits = match entry.op {
                 _ if Run::records(entry) => {
-                    entry.bulk != compute
-                        && cut.run.has_room(entry, state.budget, self.max_bindings)
+                    entry.bulk != compute && run.has_room(entry, state.budget, self.max_bindings)
                 }
                 // A wait in mid-batch would delay the commands before it.
-                Op::Wait(target) => !started || ledger.progress(target) == Progress::Complete,
+                Op::Wait(target) => !started || self.order.progress(target) == Progress::Complete,
                 Op::Replay(_) => !started && compute,
                 _ => true,
             };
             let has_prerequisites = entry.touches_new || matches!(entry.op, Op::Wait(_));
-            if !fits || (has_prerequisites && !self.follow_prerequisites(queue, id)) {
+            if !fits || (has_prerequisites && !self.follow_prerequisites(queue, id, &mut waits)) {
                 break;
             }
             if let Op::Replay(_) = entry.op {
-                cut.replay = Some(id);
+                replay = Some(id);
                 break;
             }
-            cut.run.add(id, entry);
-            if let Op::Signal(semaphore) = entry.op {
-                cut.signal = Some(semaphore);
-            }
+            run.add(id, entry);
             if entry.awaited {
+                // A signal is always awaited, so it ends its batch.
+                if let Op::Signal(semaphore) = entry.op {
+                    signal = Some(semaphore);
+                }
                 break;
             }
         }
-        cut
+        Cut { stream, queue, run, replay, waits, signal }
     }
 }
+
+#[cfg(test)]
+mod tests;

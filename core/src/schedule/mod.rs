@@ -1,10 +1,5 @@
-//! Decisions about order, made without calling a backend: which streams a command must follow,
-//! what goes into the next batch, and where its barriers are.
+//! What goes into the next batch, and where its barriers are. These decisions are pure: they read
+//! the log and the queues, and know no backend.
 
 pub(crate) mod cut;
-pub(crate) mod hazards;
-pub(crate) mod lists;
 pub(crate) mod waves;
-
-#[cfg(test)]
-mod tests;

@@ -3,14 +3,24 @@
 //! A command goes into the first wave after every earlier command that it conflicts with, by byte
 //! range. That gives as few waves as the longest dependent path has commands.
 
+use super::cut::Run;
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::kernel::Access;
 use crate::limits::Limits;
 use crate::memory::mark::{Mark, Marks};
-use crate::order::log::Use;
+use crate::order::log::{Log, Use};
 
 /// Up to this many ranges of a resource are searched one by one; further ones are hashed by place.
 const FEW_SPANS: u8 = 4;
+
+/// How far a plan may depart from the order in which commands were enqueued.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Freedom {
+    /// The device runs one command after another, so all go into one wave.
+    Serial,
+    InOrder,
+    Reorder,
+}
 
 /// A range that the batch uses.
 #[derive(Clone, Copy)]
@@ -63,6 +73,8 @@ pub(crate) struct Planner {
     waves: Table<(Id, Id)>,
     /// No further command goes into an earlier wave.
     floor: u16,
+    /// How many commands were ever planned.
+    total: u64,
 }
 
 impl Planner {
@@ -89,11 +101,28 @@ impl Planner {
             items: carver.table(limits.batch_commands),
             waves: carver.table(limits.batch_commands),
             floor: 0,
+            total: 0,
         }
     }
 
-    /// Forgets the last plan.
-    pub fn start(&mut self) {
+    /// Plans the commands of a run, in place of the last plan.
+    #[inline]
+    pub fn plan(&mut self, log: &Log, run: &Run, freedom: Freedom, marks: &mut impl Marks) {
+        self.start();
+        for (id, entry) in run.entries(log).filter(|(_, entry)| Run::records(entry)) {
+            let in_order = freedom == Freedom::InOrder || !entry.op.is_command();
+            match freedom {
+                Freedom::Serial => self.add_to_wave(id, 0),
+                _ => self.place(id, log.uses_of(id, entry), in_order, marks),
+            }
+        }
+        if freedom != Freedom::Serial {
+            self.finish(marks);
+        }
+        self.total += u64::from(self.len());
+    }
+
+    fn start(&mut self) {
         self.items.clear();
         self.waves.clear();
         self.floor = 0;
@@ -102,7 +131,7 @@ impl Planner {
     /// Places the next command. One that is `in_order` stays after all earlier commands and before
     /// all later ones.
     #[inline]
-    pub fn place(&mut self, entry: Id, uses: &[Use], in_order: bool, marks: &mut impl Marks) {
+    fn place(&mut self, entry: Id, uses: &[Use], in_order: bool, marks: &mut impl Marks) {
         let last_wave = self.waves.len().saturating_sub(1) as u16;
         let mut wave = if in_order { last_wave } else { self.floor };
         self.touched.clear();
@@ -132,7 +161,7 @@ impl Planner {
 
     /// Appends a command to a wave that exists, or that is the next.
     #[inline]
-    pub fn add_to_wave(&mut self, entry: Id, wave: u16) {
+    fn add_to_wave(&mut self, entry: Id, wave: u16) {
         let item = self.items.push(Item { entry, next: None });
         match self.waves.get_mut(usize::from(wave)) {
             Some((_, last)) => self.items[core::mem::replace(last, item)].next = Some(item),
@@ -201,13 +230,17 @@ impl Planner {
     }
 
     /// Ends the placing, and leaves every mark as it was found.
-    pub fn finish(&mut self, marks: &mut impl Marks) {
+    fn finish(&mut self, marks: &mut impl Marks) {
         while let Some(span) = self.spans.pop() {
             *marks.mark(span.resource) = Mark::UNSEEN;
             if let Some(bucket) = span.bucket {
                 self.buckets[bucket] = None;
             }
         }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total
     }
 
     /// How many commands were placed.

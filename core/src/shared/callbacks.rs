@@ -6,9 +6,11 @@
 use super::lock::DefaultLock;
 use super::{Lock, Locked, Shared, SharedContext, State};
 use crate::backend::Backend;
-use crate::context::{Context, Goal, Patience, Step};
-use crate::device::Engine;
+use crate::context::{Context, Goal, Patience, Waited};
+use crate::engine::{Engine, Step};
 use crate::error::{Error, ErrorKind, Result};
+#[cfg(feature = "alloc")]
+use crate::obstacle::{Attempt, Stop};
 use crate::order::callback::Callback;
 use crate::order::event::Event;
 use crate::order::gate::Gate;
@@ -24,12 +26,10 @@ pub type Handler<B, L = DefaultLock> = fn(&mut SharedContext<'_, B, L>, Callback
 #[cfg(feature = "alloc")]
 type Closure<B, L> = Box<dyn FnOnce(&mut SharedContext<'_, B, L>, Result<()>) -> Result<()> + Send>;
 
-type WaitFn<B, L> = fn(&Locked<'_, B, L>, Patience, Goal<'_>, Step<'_, B>) -> Result<()>;
-
-/// The code that runs callbacks. Reaching it through pointers that are set along with a handler
-/// lets the linker drop it from firmware that has none.
+/// The code that runs callbacks, which is 2.7 kB on a Cortex-M. It is reached through pointers that
+/// are set along with a handler, so that firmware without one does not link it.
 pub(super) struct RunningCode<B: Backend, L> {
-    pub wait: WaitFn<B, L>,
+    pub wait: fn(&Locked<'_, B, L>, Patience, Goal<'_>, Step<'_, B>) -> Waited,
     pub run_due: fn(&Shared<B, L>),
 }
 
@@ -97,7 +97,7 @@ impl<B: Backend, L: Lock> Runner<B, L> {
 
     /// Whether a callback that `matters` is running, or is due and will be run.
     pub fn any_unfinished(&self, engine: &Engine<B>, matters: impl Fn(Event) -> bool) -> bool {
-        let due = engine.ledger.callbacks.due().filter(|&event| self.claims(event));
+        let due = engine.order().callbacks().due().filter(|&event| self.claims(event));
         self.running.map(|running| running.event).into_iter().chain(due).any(matters)
     }
 
@@ -107,7 +107,7 @@ impl<B: Backend, L: Lock> Runner<B, L> {
             return None;
         }
         let is_next = |event: &Event| event.sequence() < horizon && self.claims(*event);
-        let event = engine.ledger.callbacks.due().find(is_next)?;
+        let event = engine.order().callbacks().due().find(is_next)?;
         let code = self.handler.map(Code::Handler);
         #[cfg(feature = "alloc")]
         let code = self.closures.remove(&event.sequence()).map(Code::Closure).or(code);
@@ -130,7 +130,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     pub fn set_handler(&self, handler: Handler<B, L>) {
         self.locked(|state| {
             (state.runner.handler, state.runner.code) = (Some(handler), Some(RunningCode::LINKED));
-            state.engine.changes += 1;
+            state.engine.wake_waiters();
         });
     }
 
@@ -147,7 +147,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     pub(super) fn run_due(&self) {
         let mut horizon = None;
         while let Some(job) = self.locked(|State { engine, runner, .. }| {
-            engine.ledger.callbacks.due().next()?;
+            engine.order().callbacks().due().next()?;
             let horizon = *horizon.get_or_insert_with(|| engine.horizon());
             runner.begin(engine, horizon)
         }) {
@@ -188,7 +188,7 @@ impl<B: Backend, L: Lock> Drop for End<'_, B, L> {
         self.shared.locked(|State { engine, runner, .. }| {
             runner.running = None;
             runner.panics += u64::from(self.result.is_none());
-            engine.changes += 1;
+            engine.wake_waiters();
             if let Some(gate) = self.step {
                 // The callback may have resolved the gate itself, or the device may be lost.
                 _ = engine.resolve_gate(gate, self.result.unwrap_or(Err(PANICKED)).err());
@@ -266,15 +266,18 @@ impl<B: Backend, L: Lock> crate::On<'_, B, Locked<'_, B, L>> {
         let (call, shared, mut closure) = (self.call(), self.context.reach.shared, Some(closure));
         loop {
             // The callback and its closure appear in one step, or another thread could part them.
-            let enqueued = shared.locked(|State { engine, runner, .. }| -> Result<Event> {
+            let enqueued = shared.locked(|State { engine, runner, .. }| -> Attempt<Event> {
                 let (callback, end) = engine.enqueue_callback(&call, 0, step)?;
                 runner.closures.extend(closure.take().map(|run| (callback.sequence(), run)));
                 Ok(end)
             });
-            if !enqueued.as_ref().is_err_and(Error::is_transient) {
-                return enqueued;
-            }
-            self.context.retry(|engine| engine.admit_callback(&call, step).map(drop))?;
+            match enqueued {
+                Ok(end) => return Ok(end),
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::Blocked(_)) => {
+                    self.context.retry(|engine| engine.admit_callback(&call, step))?
+                }
+            };
         }
     }
 }

@@ -2,16 +2,17 @@
 //!
 //! A poll is a wait of no time. A task rests only if somebody is sure to wake it.
 
-use super::wait::OWN_STREAM;
+use super::wait::check_not_own_stream;
 use super::{Lock, Shared, State};
 use crate::backend::Backend;
-use crate::device::ReadEvent;
+use crate::context::Goal;
+use crate::engine::ReadEvent;
 use crate::error::Result;
 use crate::handle::{List, Stream};
+use crate::obstacle::Stop;
 use crate::order::event::Event;
 use core::pin::Pin;
 use core::task::{self, Poll};
-use core::time::Duration;
 
 /// The future of [`Shared::finished`]. Dropping it cancels no work.
 #[must_use = "futures do nothing unless they are awaited"]
@@ -66,19 +67,19 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     pub fn set_interrupt_driven(&self, driven: bool) {
         self.locked(|state| {
             state.wakers.interrupt_driven = driven;
-            state.engine.changes += 1;
+            state.engine.wake_waiters();
         });
     }
 }
 
 impl<B: Backend, L: Lock> Finished<'_, B, L> {
-    /// Takes back the waker, and gives the count of changes.
-    fn stir(&mut self) -> u64 {
+    /// Takes back the waker, and returns the wake counter.
+    fn cancel_waker(&mut self) -> u64 {
         let ticket = self.ticket.take();
-        let (_waker, changes) = self.shared.locked(|state| {
-            (ticket.and_then(|ticket| state.wakers.cancel(ticket)), state.engine.changes)
+        let (_waker, wakes) = self.shared.locked(|state| {
+            (ticket.and_then(|ticket| state.wakers.cancel(ticket)), state.engine.wakes())
         });
-        changes
+        wakes
     }
 }
 
@@ -86,19 +87,23 @@ impl<B: Backend, L: Lock> Future for Finished<'_, B, L> {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<()>> {
-        let (changes_seen, event) = (self.stir(), self.event);
-        match self.shared.context().wait_timeout(event, Duration::ZERO) {
-            Err(error) if error.is_transient() && error != OWN_STREAM => {}
-            outcome => return Poll::Ready(outcome),
+        let (wakes_seen, event) = (self.cancel_waker(), self.event);
+        match self.shared.context().await_event(event, 0) {
+            Ok(()) => return Poll::Ready(Ok(())),
+            Err(Stop::Failed(error)) => return Poll::Ready(Err(error)),
+            Err(Stop::Blocked(_)) => {}
         }
         let mut waker = Some(task.waker().clone());
-        self.ticket = self.shared.locked(|State { engine, wakers, .. }| {
+        self.ticket = self.shared.locked(|State { engine, wakers, runner, .. }| {
+            // A task waits out any other obstacle, however long it takes.
+            let inside = runner.running.filter(|running| running.is_on(L::thread()));
+            check_not_own_stream(engine.order(), inside, Goal::Events(&[event]))?;
             let polls_semaphores = engine.has_semaphore_gates() && wakers.progress_threads == 0;
             let will_be_woken =
                 (wakers.is_driven() || engine.is_device_idle()) && !polls_semaphores;
-            let can_rest = will_be_woken && engine.changes == changes_seen;
-            if can_rest { wakers.rest(event, &mut waker) } else { None }
-        });
+            let can_rest = will_be_woken && engine.wakes() == wakes_seen;
+            Result::<_>::Ok(if can_rest { wakers.rest(event, &mut waker) } else { None })
+        })?;
         if let Some(unkept) = waker {
             unkept.wake();
         }
@@ -109,7 +114,7 @@ impl<B: Backend, L: Lock> Future for Finished<'_, B, L> {
 impl<B: Backend, L: Lock> Drop for Finished<'_, B, L> {
     fn drop(&mut self) {
         if self.ticket.is_some() {
-            self.stir();
+            self.cancel_waker();
         }
     }
 }

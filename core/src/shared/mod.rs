@@ -35,7 +35,7 @@ pub use reach::{Immediate, Locked};
 use crate::arena::Settled;
 use crate::backend::Backend;
 use crate::context::{Context, Exclusive};
-use crate::device::Engine;
+use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
 use callbacks::Runner;
 use core::cell::UnsafeCell;
@@ -82,6 +82,8 @@ struct State<B: Backend, L> {
     wakers: Wakers,
     /// Threads that have left the lock to sleep.
     sleepers: u32,
+    /// The engine's wake counter when the lock was last released.
+    wakes_told: u64,
 }
 
 impl<B: Backend> Shared<B> {
@@ -96,7 +98,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     /// Shares a context under a lock of type `L`.
     pub fn with_lock(context: Context<B>) -> Self {
         let (engine, runner, wakers) = (context.reach.0, Runner::new(), Wakers::default());
-        let state = UnsafeCell::new(State { engine, runner, wakers, sleepers: 0 });
+        let state = UnsafeCell::new(State { engine, runner, wakers, sleepers: 0, wakes_told: 0 });
         Self { lock: L::UNLOCKED, state }
     }
 
@@ -183,7 +185,7 @@ impl<B: Backend, L: Lock> State<B, L> {
     /// Takes a step, and then wakes the threads that it could unblock. Such tasks go to `woken`.
     #[inline]
     fn change<T>(&mut self, lock: &L, woken: &mut Woken, step: impl FnOnce(&mut Self) -> T) -> T {
-        let change = Change { before: self.engine.changes, state: self, lock, woken };
+        let change = Change { state: self, lock, woken };
         step(change.state)
     }
 }
@@ -193,20 +195,19 @@ struct Change<'a, B: Backend, L: Lock> {
     state: &'a mut State<B, L>,
     lock: &'a L,
     woken: &'a mut Woken,
-    before: u64,
 }
 
 impl<B: Backend, L: Lock> Drop for Change<'_, B, L> {
     #[inline]
     fn drop(&mut self) {
-        let State { engine, wakers, sleepers, .. } = self.state;
-        let changes = engine.changes;
-        if changes == self.before {
+        let State { engine, wakers, sleepers, wakes_told, .. } = self.state;
+        let wakes = engine.wakes();
+        if core::mem::replace(wakes_told, wakes) == wakes {
             return;
         }
         if *sleepers > 0 {
-            engine.backend.wake(changes);
-            self.lock.wake(changes);
+            engine.end_device_sleeps();
+            self.lock.wake(wakes);
         }
         wakers.collect(engine, self.woken);
     }

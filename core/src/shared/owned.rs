@@ -3,7 +3,7 @@
 use super::{Lock, Shared};
 use crate::backend::Backend;
 use crate::context::{Context, Reach};
-use crate::device::ReadEvent;
+use crate::engine::ReadEvent;
 use crate::error::Result;
 use crate::handle::{Buffer, Image, Kernel, List, Stream};
 use crate::order::gate::Gate;

@@ -6,6 +6,7 @@ use super::{Lock, Shared};
 use crate::backend::Backend;
 use crate::context::{Goal, Patience};
 use crate::error::{Error, ErrorKind, Result};
+use crate::obstacle::Obstacle;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::ops::Deref;
@@ -47,7 +48,7 @@ impl ProgressThread {
             common.0.locked(|state| {
                 common.1.store(true, Ordering::Relaxed);
                 state.wakers.progress_threads -= 1;
-                state.engine.changes += 1;
+                state.engine.wake_waiters();
             });
         };
         Ok(Self { running: Some((Box::new(stop), thread)) })
@@ -59,7 +60,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
     fn drive(&self, stop: &AtomicBool) {
         let step = &mut |_: &mut _| match stop.load(Ordering::Relaxed) {
             true => Ok(()),
-            false => Err(Error::new(ErrorKind::Timeout, "the progress thread goes on")),
+            false => Err(Obstacle::Unfinished.into()),
         };
         while self.context().reach.wait::<true>(Patience::UNLIMITED, Goal::Never, step).is_err() {
             // Tasks that rest must get to see the error too.

@@ -3,9 +3,8 @@
 use super::lock::DefaultLock;
 use super::{Lock, Shared, State};
 use crate::backend::Backend;
-use crate::context::{Goal, Patience, Step, sealed, wait_alone};
-use crate::device::Engine;
-use crate::error::Result;
+use crate::context::{Goal, Patience, Waited, sealed, wait_alone};
+use crate::engine::{Engine, Step};
 use crate::order::callback::Callback;
 
 /// Reaches a [`Shared`] by taking its lock for each step. See [`Shared::context`].
@@ -28,7 +27,7 @@ impl<B: Backend, L: Lock> sealed::Reaching<B> for Locked<'_, B, L> {
         self.shared.locked(|state| look(&state.engine))
     }
 
-    fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+    fn wait_for(&mut self, patience: Patience, goal: Goal<'_>, step: Step<'_, B>) -> Waited {
         match self.shared.running_code() {
             Some(code) => (code.wait)(self, patience, goal, step),
             None => self.wait::<false>(patience, goal, step),
@@ -53,13 +52,13 @@ pub struct Immediate<'a, B: Backend, L = DefaultLock> {
 impl<'a, B: Backend, L> Immediate<'a, B, L> {
     pub(super) fn new(state: &'a mut State<B, L>) -> Self {
         // Without a timeout a write goes whole or not at all.
-        Self { busy_timeout_ns: core::mem::take(&mut state.engine.config.busy_timeout_ns), state }
+        Self { busy_timeout_ns: state.engine.replace_busy_timeout(0), state }
     }
 }
 
 impl<B: Backend, L> Drop for Immediate<'_, B, L> {
     fn drop(&mut self) {
-        self.state.engine.config.busy_timeout_ns = self.busy_timeout_ns;
+        self.state.engine.replace_busy_timeout(self.busy_timeout_ns);
     }
 }
 
@@ -74,7 +73,7 @@ impl<B: Backend, L: Lock> sealed::Reaching<B> for Immediate<'_, B, L> {
         look(&self.state.engine)
     }
 
-    fn wait_for(&mut self, _: Patience, _: Goal<'_>, step: Step<'_, B>) -> Result<()> {
+    fn wait_for(&mut self, _: Patience, _: Goal<'_>, step: Step<'_, B>) -> Waited {
         wait_alone(&mut self.state.engine, Patience::For { ns: 0 }, step)
     }
 

@@ -3,8 +3,7 @@
 
 use super::{Lock, Shared};
 use crate::backend::Backend;
-use crate::device::Engine;
-use crate::order::Ledger;
+use crate::engine::Engine;
 use crate::order::event::{Event, Point};
 use core::task::Waker;
 
@@ -24,8 +23,6 @@ struct Resting {
 pub(super) struct Wakers {
     resting: List<Resting>,
     last_ticket: u64,
-    /// Set by the first task to rest, so that a program without futures does not link it.
-    collector: Option<fn(&mut Self, &Ledger, bool, &mut Woken)>,
     pub progress_threads: u32,
     /// Whether the program calls in whenever the device finishes a batch.
     pub interrupt_driven: bool,
@@ -44,7 +41,6 @@ impl Wakers {
             return None;
         }
         self.last_ticket += 1;
-        self.collector = Some(Self::collect_finished);
         self.resting.extend([Resting {
             ticket: self.last_ticket,
             point: event.point,
@@ -55,7 +51,13 @@ impl Wakers {
 
     pub fn cancel(&mut self, ticket: u64) -> Option<Waker> {
         let position = self.resting.iter().position(|resting| resting.ticket == ticket)?;
-        Some(self.resting.swap_remove(position).waker)
+        self.remove(position)
+    }
+
+    fn remove(&mut self, position: usize) -> Option<Waker> {
+        let mut last = self.resting.pop()?;
+        self.resting.get_mut(position).into_iter().for_each(|at| core::mem::swap(at, &mut last));
+        Some(last.waker)
     }
 
     #[cfg(feature = "std")]
@@ -64,20 +66,13 @@ impl Wakers {
     }
 
     /// Takes the tasks whose event has finished; or all, if they must move the work themselves.
-    #[inline]
     pub fn collect<B: Backend>(&mut self, engine: &Engine<B>, woken: &mut Woken) {
-        if let Some(collect) = self.collector {
-            collect(self, &engine.ledger, engine.check_alive().is_err(), woken);
-        }
-    }
-
-    fn collect_finished(&mut self, ledger: &Ledger, is_lost: bool, woken: &mut Woken) {
-        let must_run_callbacks = self.progress_threads == 0 && ledger.callbacks.any_due();
-        let all = !self.is_driven() || must_run_callbacks || is_lost;
+        let must_run_callbacks = self.progress_threads == 0 && engine.order().callbacks().any_due();
+        let all = !self.is_driven() || must_run_callbacks || engine.check_alive().is_err();
         let mut position = 0;
         while let Some(resting) = self.resting.get(position) {
-            if all || !ledger.is_pending(resting.point) {
-                woken.0.extend([self.resting.swap_remove(position).waker]);
+            if all || !engine.order().is_pending(resting.point) {
+                _ = self.remove(position).map(|waker| woken.0.push(waker));
             } else {
                 position += 1;
             }

@@ -1,0 +1,137 @@
+//! Enqueues a command: check it into the draft, admit the draft, commit it.
+//!
+//! Checking and admitting can refuse, and change nothing. Committing cannot fail.
+
+use super::Engine;
+use crate::arena::Id;
+use crate::backend::{Abilities, Backend};
+use crate::check::dispatch::draft_dispatch;
+use crate::check::transfer::{TransferCheck, unaligned_fill};
+use crate::command::{DispatchRef, Transfer};
+use crate::config::Policy;
+use crate::error::Result;
+use crate::handle::Stream;
+use crate::info::Feature;
+use crate::obstacle::Attempt;
+use crate::order::event::Event;
+use crate::order::log::Op;
+use core::panic::Location;
+
+/// Who enqueues, and where.
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub stream: Stream,
+    pub location: &'static Location<'static>,
+}
+
+impl<B: Backend> Engine<B> {
+    #[inline]
+    pub(crate) fn dispatch(&mut self, call: &Call, dispatch: DispatchRef<'_>) -> Attempt<Event> {
+        let stream = self.target(call)?;
+        self.check_dispatch(dispatch)?;
+        self.enqueue_draft(stream, call)
+    }
+
+    pub(crate) fn transfer(&mut self, call: &Call, transfer: &Transfer) -> Attempt<Event> {
+        let stream = self.target(call)?;
+        self.check_transfer().draft(transfer)?;
+        match unaligned_fill(self.order.log()) {
+            Some(fill) => self.enqueue_unaligned_fill(stream, call, fill, transfer.label),
+            None => self.enqueue_draft(stream, call),
+        }
+    }
+
+    /// Enqueues an entry that uses no memory.
+    pub(super) fn enqueue_op(
+        &mut self,
+        stream: Id,
+        call: &Call,
+        op: Op,
+        label: &'static str,
+    ) -> Attempt<Event> {
+        self.order.log_mut().start_draft(op, label, &[]);
+        self.enqueue_draft(stream, call)
+    }
+
+    /// The stream of a call that enqueues.
+    #[inline]
+    pub(super) fn target(&self, call: &Call) -> Result<Id> {
+        self.check_alive()?;
+        self.order.stream_id(call.stream)
+    }
+
+    #[inline]
+    pub(super) fn check_dispatch(&mut self, dispatch: DispatchRef<'_>) -> Result<()> {
+        draft_dispatch(&self.backend, &self.memory, &self.kernels, self.order.log_mut(), dispatch)
+    }
+
+    pub(super) fn check_transfer(&mut self) -> TransferCheck<'_, B> {
+        // A lone stream has nothing to overlap, and an H100's transfer queues copy 2.5% slower.
+        let can_overlap = self.backend.has(Feature::QueueWaits)
+            && self.order.stream_count() > 1
+            && self.pool.queues().has_transfer_queue();
+        let bulk_bytes = can_overlap.then_some(self.config.transfer_queue_bytes);
+        let (backend, memory, log) = (&self.backend, &self.memory, self.order.log_mut());
+        TransferCheck { backend, memory, log, bulk_bytes }
+    }
+
+    #[inline]
+    pub(super) fn enqueue_draft(&mut self, stream: Id, call: &Call) -> Attempt<Event> {
+        self.admit(stream, 0)?;
+        Ok(self.commit(stream, Some(call)))
+    }
+
+    /// Finds what the draft must wait for, and checks that the log has room for those waits, for it
+    /// and for `further` entries. Returns whether it would be held.
+    #[inline]
+    pub(super) fn admit(&mut self, stream: Id, further: u32) -> Attempt<bool> {
+        let (memory, policy) = (&self.memory, &self.config.policy);
+        self.order.admit(stream, further, |resource, used| {
+            memory.is_contested(resource, stream, used.access, *policy == Policy::Order)
+        })
+    }
+
+    /// Appends the admitted draft, after its waits. `call` is `None` for the core's own commands.
+    #[inline]
+    pub(super) fn commit(&mut self, stream: Id, call: Option<&Call>) -> Event {
+        self.commit_timed(stream, call, self.profiler.is_enabled())
+    }
+
+    /// Like [`Self::commit`], with a timing record or not, whether or not profiling is on.
+    #[inline]
+    pub(super) fn commit_timed(&mut self, stream: Id, call: Option<&Call>, timed: bool) -> Event {
+        let id = self.order.keep_draft();
+        let mut batch_is_full = !self.order.dependencies().is_empty() && self.append_waits(stream);
+        let touches_new = self.memory.add_claims(self.order.log(), stream, id);
+        match self.order.log()[id].op {
+            Op::Dispatch { variant, .. } => self.kernels.add_dispatch(variant),
+            Op::Replay(replay) => self.lists.add_run(replay.version),
+            _ => {}
+        }
+        batch_is_full |= self.order.append(stream, id, touches_new);
+        if timed && self.backend.has(Feature::Timestamps) {
+            self.start_timing(stream, id);
+        }
+        let event = self.order.last_event(stream);
+        if let Some(call) = call.filter(|_| self.is_noting()) {
+            self.note_enqueue(event.point, call);
+        }
+        if batch_is_full {
+            self.advance_quietly();
+        }
+        event
+    }
+
+    /// Appends a wait for each of the draft's dependencies. Returns whether that filled a batch.
+    #[inline(never)]
+    fn append_waits(&mut self, stream: Id) -> bool {
+        let mut batch_is_full = false;
+        while let Some(wait) = self.order.keep_dependency() {
+            batch_is_full |= self.order.append(stream, wait, false);
+            if self.profiler.is_enabled() && self.backend.has(Feature::Timestamps) {
+                self.start_timing(stream, wait);
+            }
+        }
+        batch_is_full
+    }
+}

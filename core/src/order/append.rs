@@ -1,0 +1,110 @@
+//! Moves the draft into a stream. [`Order::admit`] can refuse and changes nothing; after it,
+//! [`Order::append`] cannot fail.
+
+use super::Order;
+use super::event::Point;
+use super::log::{Op, Owner, Use};
+use super::stream::{Edge, NOTHING_SPENT};
+use crate::arena::Id;
+use crate::limits::LOG_RESERVE;
+use crate::obstacle::{Attempt, Room};
+
+impl Order {
+    /// Finds the draft's dependencies, and checks that the log has room for a wait on each, for the
+    /// draft and for `further` entries. Returns whether the draft would be held.
+    ///
+    /// `is_contested` picks the uses that must be ordered after other streams' conflicting uses.
+    #[inline]
+    pub fn admit(
+        &mut self,
+        stream: Id,
+        further: u32,
+        is_contested: impl Fn(Id, &Use) -> bool,
+    ) -> Attempt<bool> {
+        self.dependencies.clear();
+        let mut held = self.streams[stream].held.is_some();
+        if self.agenda.is_any_other_busy(stream) {
+            held |= self.find_dependencies(stream, &is_contested);
+        }
+        if let Op::Wait(target) = self.log[self.log.draft()].op {
+            held |= self.is_held(target);
+        }
+        self.check_log_room(1 + further, held).map(|()| held)
+    }
+
+    /// Checks that there is room for the dependencies and for `entries` more.
+    #[inline]
+    pub fn check_log_room(&self, entries: u32, held: bool) -> Attempt<()> {
+        let (quota, waits) = (self.log.of_streams(), self.dependencies().len() as u32);
+        if quota.has_room(entries + waits + if held { LOG_RESERVE } else { 0 }) {
+            return Ok(());
+        }
+        Err(Room::Commands.exhausted(quota.limit, quota.used > 0))
+    }
+
+    /// Takes the admitted draft out of the way of the waits that are appended before it.
+    #[inline]
+    pub fn keep_draft(&mut self) -> Id {
+        self.log.keep_draft(Owner::Stream)
+    }
+
+    /// Keeps a wait for one of the draft's dependencies, until none is left.
+    pub fn keep_dependency(&mut self) -> Option<Id> {
+        let target = self.dependencies.pop()?;
+        self.log.start_draft(Op::Wait(target), "added wait", &[]);
+        Some(self.keep_draft())
+    }
+
+    /// Links a kept entry to the end of a stream. Returns true if that used up the stream's budget,
+    /// so that its work is now wanted.
+    #[inline]
+    pub fn append(&mut self, stream_id: Id, id: Id, touches_new: bool) -> bool {
+        let (sequence, stream) = (self.log.next_sequence(), &mut self.streams[stream_id]);
+        let entry = self.log.link(stream.tail.replace(id), id);
+        (entry.sequence, entry.touches_new) = (sequence, touches_new);
+        stream.last = Point { sequence, slot: id, stream: Some(stream_id) };
+        self.agenda.mark_busy(stream_id);
+        if stream.cursor.is_none() {
+            (stream.head, stream.cursor) = (stream.head.or(Some(id)), Some(id));
+            self.agenda.mark_changed(stream_id);
+        }
+        stream.spent.commands += 1;
+        stream.spent.cost_ns = stream.spent.cost_ns.saturating_add(entry.cost_ns);
+        let (spent, budget) = (stream.spent, stream.budget);
+        let is_full = spent.commands >= budget.commands || spent.cost_ns >= budget.cost_ns;
+        if is_full {
+            (stream.wanted, stream.spent) = (sequence, NOTHING_SPENT);
+            self.agenda.mark_changed(stream_id);
+        }
+        if let Op::Wait(target) = entry.op {
+            self.start_wait(stream_id, id, target);
+        }
+        is_full
+    }
+
+    /// Records what follows from a wait that was just appended.
+    #[inline(never)]
+    fn start_wait(&mut self, stream_id: Id, id: Id, target: Point) {
+        if !self.is_pending(target) {
+            return;
+        }
+        self.want(target);
+        self.link_wait(stream_id, id, target);
+        let (is_held, stream) = (self.is_held(target), &mut self.streams[stream_id]);
+        if is_held && stream.failure.is_none() {
+            stream.held.get_or_insert(id);
+        }
+        if let Some(other) = target.stream {
+            let sequence = target.sequence.max(self.streams.followed(stream_id, other));
+            self.streams[stream_id].follows = Some(Edge { other, sequence });
+            self.streams[other].followed_by = Some(Edge { other: stream_id, sequence });
+        }
+    }
+
+    /// Gives an entry that was just appended its timing record.
+    pub fn set_timing(&mut self, id: Id, record: Id) {
+        let entry = self.log.entry_mut(id);
+        // Only compute queues can reset timestamps.
+        (entry.timing, entry.bulk) = (Some(record), false);
+    }
+}
