@@ -14,6 +14,9 @@ use crate::time::nanoseconds;
 
 pub(crate) type NativeKernel = Arc<dyn Fn(&mut NativeCall<'_, '_>) + Send + Sync>;
 
+/// What a kernel panicked with. It is caught, so that it never unwinds through the device.
+pub(crate) type Panic = alloc::boxed::Box<dyn core::any::Any + Send>;
+
 /// One dispatch of a native kernel, which is called once for the whole grid.
 ///
 /// An image is seen as its packed texels. A bad access is a finding: it reads zero or writes nothing.
@@ -41,6 +44,7 @@ pub(crate) struct NativeOutcome {
     pub touched: Vec<Touched>,
     /// The first fault of each kind.
     pub faults: Vec<(FindingKind, String)>,
+    pub panic: Option<Panic>,
 }
 
 impl<'a, 'memory> NativeCall<'a, 'memory> {
@@ -54,6 +58,12 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
     ) -> NativeOutcome {
         let outcome = NativeOutcome::default();
         let mut call = Self { launch, regions, undefined, constants, workgroup_size, outcome };
+        #[cfg(feature = "std")]
+        {
+            let body = std::panic::AssertUnwindSafe(|| kernel(&mut call));
+            call.outcome.panic = std::panic::catch_unwind(body).err();
+        }
+        #[cfg(not(feature = "std"))]
         kernel(&mut call);
         call.outcome
     }

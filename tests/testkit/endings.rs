@@ -4,7 +4,7 @@
 use crate::open;
 use tidegate::sim::testkit::{Check, Outcome};
 use tidegate::sim::{Fault, FindingKind, When};
-use tidegate::{BufferDesc, Context, Shared, Sim, Stream, StreamDesc};
+use tidegate::{BufferDesc, Context, Dispatch, NativeKernel, Shared, Sim, Stream, StreamDesc};
 
 fn check() -> Check {
     Check::new().seeds(0..2)
@@ -94,5 +94,32 @@ fn a_failed_assertion_in_any_callback_fails_the_check_unless_that_is_allowed() {
         assert_eq!(failure.kind(), FindingKind::Panic);
         assert!(failure.to_string().contains("is wrong"), "{failure}");
         check().simulator(Sim::builder().allow(FindingKind::Panic)).run(program);
+    }
+}
+
+#[test]
+fn a_panic_in_a_native_kernel_fails_the_run_wherever_the_kernel_runs() {
+    let endings: [fn(Context<Sim>); 4] = [
+        |mut gpu| _ = gpu.synchronize(),
+        drop,
+        |_gpu| std::panic::resume_unwind(Box::new("the program's own")),
+        |mut gpu| _ = std::thread::spawn(move || gpu.synchronize()).join(),
+    ];
+    for ending in endings {
+        let fail = || std::panic::resume_unwind(Box::new("the sum is wrong"));
+        let simulator = Sim::builder().kernel("sum", move |_| fail());
+        let outcome = check().simulator(simulator).try_run(|sim| {
+            let mut gpu = open(sim)?;
+            let kernel = gpu.create_native_kernel(NativeKernel::new("sum", &[]))?;
+            for _ in 0..2 {
+                gpu.on(Stream::DEFAULT).dispatch(&Dispatch::new(kernel, [1; 3]))?;
+            }
+            gpu.flush()?;
+            ending(gpu);
+            Ok(())
+        });
+        let failure = outcome.unwrap_err();
+        assert_eq!(failure.kind(), FindingKind::Panic);
+        assert!(failure.to_string().contains("`sum` panicked: the sum is wrong"), "{failure}");
     }
 }

@@ -14,6 +14,10 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// The label of a fill that only an [observing](super::Backend::is_observing) backend gets: an
+    /// uninitialized buffer takes over a freed one here, and holds no value from this point on.
+    pub const DISCARD: &'static str = "discard what a freed buffer held";
+
     /// The origin of the call with this sequence number.
     pub const fn new(sequence: u64, label: &'static str) -> Self {
         Self { sequence, label }

@@ -2,7 +2,7 @@
 
 use super::{Call, Engine};
 use crate::arena::Id;
-use crate::backend::{Abilities, Backend, Note, Target, Touch};
+use crate::backend::{Abilities, Backend, Note, Origin, Target, Touch};
 use crate::command::{BufferDesc, BufferSlice};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::ImageDesc;
@@ -127,10 +127,11 @@ impl<B: Backend> Engine<B> {
             (Err(Stop::Failed(error)), Some(id)) if error.kind() == ErrorKind::OutOfMemory => id,
             (created, _) => return created,
         };
-        let clears = desc.zeroed && !overwritten;
+        let clears = if desc.zeroed { !overwritten } else { self.backend.is_observing() };
         if clears {
             let all = Use::new(id, 0..align_up(desc.bytes, 4), Access::Write);
-            self.order.log_mut().start_draft(Op::Fill { value: 0 }, "zero a new buffer", &[all]);
+            let label = if desc.zeroed { "zero a new buffer" } else { Origin::DISCARD };
+            self.order.log_mut().start_draft(Op::Fill { value: 0 }, label, &[all]);
             self.admit(stream, 0)?;
         }
         let born = self.horizon();

@@ -103,6 +103,10 @@ impl<B: Backend> Memory<B> {
         // Also before a write: the flush would otherwise put stale bytes back into its atoms.
         self.blocks.invalidate(backend, atoms)?;
         let bytes = self.open(backend, id, range, access)?;
+        if access == Access::Read {
+            // A checker may object to the bytes themselves.
+            backend.verdict()?;
+        }
         let mut unflushed = Unflushed { blocks: &mut self.blocks, backend, written };
         let result = visit(bytes)?;
         unflushed.flush().map(|()| result)

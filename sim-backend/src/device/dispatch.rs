@@ -20,9 +20,10 @@ use super::recording::{self, Dispatch, Groups, Recording};
 use super::resource::Place;
 use crate::checker::{contract, history::Use};
 use crate::finding::{Finding, FindingKind};
-use crate::native::NativeCall;
+use crate::native::{NativeCall, Panic};
 use crate::ranges::{overlap, rebase};
 use crate::table::Id;
+use crate::text::Printable;
 
 const DISPATCH_NS: u64 = 500;
 /// The device's speed, in the interpreter's steps.
@@ -83,8 +84,15 @@ impl Device {
         let kernel = self.kernels.get(dispatch.kernel)?;
         let report =
             |finding: Finding| self.findings.report(self.streams.locate(finding.at(origin)));
-        let (took_ns, Outcome { touched, printed, unprinted, .. }) =
+        let (took_ns, Outcome { touched, printed, unprinted, .. }, panic) =
             run(kernel, &launch, &mut regions, &mut undefined, declared_ns, report);
+        if let Some(panic) = panic.filter(|_| self.panic.is_none()) {
+            let text = panic.downcast_ref::<alloc::string::String>().map(|text| &**text);
+            let text = text.or(panic.downcast_ref().copied()).unwrap_or("(no message)");
+            let message = format!("kernel `{}` panicked: {text}", kernel.name.printable());
+            let finding = self.streams.locate(Finding::new(FindingKind::Panic, message).at(origin));
+            self.panic = Some((panic, finding));
+        }
         self.findings.debug.add(printed, unprinted, self.settings.echoes);
         if lent.any_undefined {
             self.note_defined(recorded, &lent, &regions, &undefined);
@@ -275,7 +283,7 @@ fn run(
     undefined: &mut Undefined,
     declared_ns: Option<u64>,
     mut report: impl FnMut(Finding),
-) -> (u64, Outcome) {
+) -> (u64, Outcome, Option<Panic>) {
     let declared_ns = declared_ns.or(kernel.declared_ns);
     match &kernel.code {
         Code::Native(body) => {
@@ -294,12 +302,13 @@ fn run(
             (
                 declared_ns.unwrap_or(DISPATCH_NS).saturating_add(outcome.spent_ns),
                 Outcome { touched: outcome.touched, ..Outcome::default() },
+                outcome.panic,
             )
         }
         Code::Spirv(program) => {
             let mut outcome = program.run(launch, regions, undefined);
             outcome.faults.drain(..).for_each(|it| report(Finding::of_fault(&kernel.name, it)));
-            (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome)
+            (declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome, None)
         }
     }
 }

@@ -135,6 +135,8 @@ pub(crate) struct Device {
     #[cfg(feature = "std")]
     pub watch: Option<watch::Watch>,
     probed: bool,
+    /// The first panic of a native kernel in the call at hand, and the same as a finding.
+    panic: Option<(crate::native::Panic, Finding)>,
     /// A count of the program's activity, and how long endless waits have napped since it moved.
     quiet_since: (u64, u64),
     order: Order,
@@ -169,6 +171,7 @@ impl Device {
             #[cfg(feature = "std")]
             watch: None,
             probed: false,
+            panic: None,
             quiet_since: (0, 0),
             order: Order::new(profile.queues.len()),
             engine: engine::Engine::new(profile.queues.len()),

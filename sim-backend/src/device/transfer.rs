@@ -33,6 +33,12 @@ impl Device {
                     .dispatch(recording, dispatch, origin, standing, declared_ns)
                     .unwrap_or(0);
             }
+            Action::Fill { resource, range, .. } if origin.label == Origin::DISCARD => {
+                if let Some(resource) = self.resources.get_mut(*resource) {
+                    resource.undefined.insert(range.clone());
+                }
+                None
+            }
             Action::Fill { resource, range, value } => self.fill(*resource, range, *value),
             Action::Copy { from, to, extent } => self.copy_rows(from, to, *extent),
             _ => None,

@@ -17,6 +17,23 @@ impl Device {
     pub fn sleep(&mut self, duration_ns: u64) {
         self.now_ns = self.now_ns.saturating_add(duration_ns);
         self.run_due(|_| false);
+        self.pass_on_panic(true);
+    }
+
+    /// Resumes a native kernel's panic in the caller, or reports it where unwinding could abort.
+    /// A check always hears of it, since the caller may be a thread that nobody joins.
+    fn pass_on_panic(&mut self, _may_unwind: bool) {
+        let Some((_panic, _finding)) = self.panic.take() else { return };
+        #[cfg(feature = "std")]
+        {
+            let unwinds = _may_unwind && !std::thread::panicking();
+            if !unwinds || self.watch.is_some() {
+                self.findings.report(_finding);
+            }
+            if unwinds {
+                std::panic::resume_unwind(_panic);
+            }
+        }
     }
 
     fn poll(&mut self) -> Result<()> {
@@ -25,6 +42,7 @@ impl Device {
         self.engine.poll_ns = POLL_NS.1.min(poll_ns + poll_ns / 64);
         self.now_ns = self.now_ns.saturating_add(poll_ns);
         self.run_due(|_| true);
+        self.pass_on_panic(true);
         self.lost.map_or_else(|| self.attempt(Call::Query), Err)
     }
 
@@ -60,6 +78,7 @@ impl Device {
     pub(super) fn wait_idle(&mut self) {
         self.run_until(u64::MAX, |_| false);
         self.order.see_all();
+        self.pass_on_panic(false);
     }
 
     /// Returns how long the caller should sleep outside the lock, if only another thread can end
@@ -92,6 +111,7 @@ impl Device {
             self.run_until(deadline_ns, |engine| {
                 fences.iter().any(|fence| engine.has_signalled(fence))
             });
+            self.pass_on_panic(true);
         }
         self.lost.map_or(Ok(nap_ns), Err)
     }

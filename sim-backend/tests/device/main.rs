@@ -10,3 +10,4 @@ mod profiles;
 mod rig;
 mod schedules;
 mod streams;
+mod undefined;

@@ -165,6 +165,54 @@ fn a_delivered_callback_tells_the_host_that_its_stream_got_there() {
 }
 
 #[test]
+fn a_new_stream_inherits_no_order_from_the_destroyed_one_whose_number_it_takes() {
+    for mend in ["event", "host", "synchronize"] {
+        let finding = twins(|p, repaired| {
+            let produced = p.produce(p.a)?;
+            p.gpu.destroy_stream(p.a)?;
+            let mut new = p.b;
+            for _ in 0..3 {
+                p.gpu.backend().probe().advance(Duration::from_secs(1));
+                p.gpu.poll();
+                p.gpu.destroy_stream(new)?;
+                new = p.gpu.create_stream(StreamDesc::new())?;
+            }
+            match mend {
+                _ if !repaired => {}
+                "event" => _ = p.gpu.on(new).wait(produced)?,
+                "host" => p.gpu.wait(produced)?,
+                _ => p.gpu.synchronize()?,
+            }
+            p.consume(new).map(drop)
+        });
+        assert_eq!(finding.sites[0].stream, Some(1));
+    }
+}
+
+#[test]
+fn neither_the_waits_nor_the_events_of_a_destroyed_stream_pass_to_its_successor() {
+    for successor_produces in [false, true] {
+        twins(|p, repaired| {
+            let early = p.produce(if successor_produces { p.a } else { p.b })?;
+            p.gpu.on(p.a).wait(early)?;
+            p.gpu.destroy_stream(p.a)?;
+            p.gpu.flush()?;
+            p.gpu.backend().probe().advance(Duration::from_secs(1));
+            p.gpu.poll();
+            let new = p.gpu.create_stream(StreamDesc::new())?;
+            if !successor_produces {
+                p.gpu.on(new).wait(if repaired { early } else { Event::COMPLETE })?;
+                return p.consume(new).map(drop);
+            }
+            let late = p.gpu.on(new).fill(p.x.slice(60..), 1)?;
+            p.gpu.on(p.b).wait(late)?;
+            p.gpu.on(p.b).wait(if repaired { early } else { Event::COMPLETE })?;
+            p.consume(p.b).map(drop)
+        });
+    }
+}
+
+#[test]
 fn streams_may_write_interleaved_rows_of_one_buffer() {
     twins(|p, repaired| {
         for (stream, offset) in [(p.a, 0), (p.b, if repaired { 8 } else { 4 })] {

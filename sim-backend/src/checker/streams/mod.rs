@@ -5,6 +5,7 @@
 //! by then comes before it. One that passes before that was dropped by a failure, and uses nothing.
 
 mod clocks;
+mod lanes;
 mod races;
 
 use alloc::collections::{BTreeSet, VecDeque};
@@ -13,6 +14,7 @@ use core::panic::Location;
 use tidegate_core::backend::{Moment, Note, Touch};
 
 use crate::finding::{Finding, Findings, Site};
+use lanes::Lanes;
 use races::Races;
 
 /// How many resolved gates are remembered, and how many calls, for other checks' reports.
@@ -21,8 +23,11 @@ const MAX_RECENT: usize = 4096;
 /// One of the program's calls.
 #[derive(Clone, Copy)]
 struct Call {
+    /// The lane of its stream.
     stream: usize,
     stream_label: &'static str,
+    /// The number that the program knows its stream by.
+    number: u32,
     sequence: u64,
     label: &'static str,
     location: Location<'static>,
@@ -30,21 +35,15 @@ struct Call {
 
 impl Call {
     fn site(self) -> Site {
-        let Self { stream, stream_label, sequence, label, location } = self;
-        Site {
-            sequence,
-            label,
-            stream: Some(stream as u32),
-            stream_label,
-            location: Some(location),
-        }
+        let Self { number, stream_label, sequence, label, location, .. } = self;
+        Site { sequence, label, stream: Some(number), stream_label, location: Some(location) }
     }
 }
 
 /// What a call waits for and uses.
 #[derive(Clone, Default)]
 struct Effects {
-    /// A stream, or `None` for a gate, and a sequence number.
+    /// A lane, or `None` for a gate, and a sequence number.
     waits: Vec<(Option<usize>, u64)>,
     touches: Vec<Touch>,
 }
@@ -87,6 +86,8 @@ impl Gates {
 pub(crate) struct Streams {
     lists_dependencies: bool,
     explicit: bool,
+    lanes: Lanes,
+    /// The stream in each lane.
     streams: Vec<Stream>,
     /// Blocking streams with work that the default stream has not waited for.
     ahead_of_default: Vec<usize>,
@@ -142,15 +143,22 @@ impl Streams {
                 label,
                 location,
             } => {
-                let (stream, location) = (stream as usize, *location);
+                let (number, stream, location) =
+                    (stream, self.lanes.of(stream, sequence), *location);
                 let stream_label = self.stream(stream).label;
-                self.enqueue(Call { stream, stream_label, sequence, label, location });
+                self.enqueue(Call { stream, number, stream_label, sequence, label, location });
             }
-            Note::StreamLabelled { stream, label } => self.stream(stream as usize).label = label,
+            Note::StreamLabelled { stream, label } => {
+                self.stream(self.lanes.of(stream, u64::MAX)).label = label
+            }
             Note::StreamCreated { stream, blocking } => {
-                let created = self.stream(stream as usize);
+                self.release(findings, |call| call.number == stream);
+                let last = |lane: usize| self.streams.get(lane).map_or(0, |it| it.last_enqueued);
+                let clocks = &self.races.clocks;
+                let lane =
+                    self.lanes.open(stream, last, |lane| clocks.host_knows(lane, last(lane)));
+                let created = self.stream(lane);
                 (created.label, created.blocking) = ("", blocking);
-                self.release(findings, |call| call.stream == stream as usize);
             }
             _ if !self.is_judging() => {}
             Note::Labelled { resource, label } => self.races.label(resource, label),
@@ -160,14 +168,14 @@ impl Streams {
                 if stream.is_none() {
                     self.gates.await_gate(sequence);
                 }
-                self.effects.waits.push((stream.map(|stream| stream as usize), sequence));
+                self.effects.waits.push((stream.map(|it| self.lanes.of(it, sequence)), sequence));
             }
             Note::GateResolved(Moment { sequence, .. }) => {
                 self.gates.resolve(sequence);
                 self.release(findings, |_| false);
             }
             Note::Seen(Moment { stream: Some(stream), sequence, .. }) => {
-                let stream = stream as usize;
+                let stream = self.lanes.of(stream, sequence);
                 if !self.stream(stream).held.is_empty() {
                     self.release(findings, |it| it.stream == stream && it.sequence <= sequence);
                 }

@@ -110,7 +110,9 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
         }
         order.apply(step, position, &call, &objects, cut_short);
         // A read that a finding fails has still read.
-        if result.is_ok() || cut_short || order::reads_at_once(&step.op) {
+        let is_found = result.is_err_and(|error| error.kind() == ErrorKind::Finding)
+            && matches!(step.op, Op::Read { ticket: None, .. } | Op::Expect(_));
+        if result.is_ok() || cut_short || is_found || order::reads_at_once(&step.op) {
             if call.mapped {
                 order_is_known &= outcome.overtaken.is_some();
             }
