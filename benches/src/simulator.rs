@@ -5,10 +5,10 @@
 use cpu_time::ProcessTime;
 use criterion::{Bencher, Criterion, Throughput};
 use tidegate::backend::Backend;
-use tidegate::sim::Profile;
+use tidegate::sim::{LoadSpirv, Profile};
 use tidegate::{
-    Access, BindingLayout, Config, Context, Dispatch, Limits, NativeKernel, Policy, Result, Sim,
-    Spirv, Stream, StreamDesc, Vulkan, include_spirv,
+    Access, BindingLayout, BufferDesc, Config, Context, Dispatch, Limits, NativeKernel, Policy,
+    Result, Sim, Spirv, Stream, StreamDesc, Vulkan, include_spirv,
 };
 
 const COMMANDS: u64 = 10_000;
@@ -101,9 +101,31 @@ fn small_tests(criterion: &mut Criterion) {
     }
 }
 
+/// One invocation writes one point of a million, in a zeroed buffer or in one with a million holes.
+fn holes(criterion: &mut Criterion) {
+    const POINTS: u32 = 1 << 20;
+    let mut group = criterion.benchmark_group("one invocation");
+    let zeroed = BufferDesc::device(16 * u64::from(POINTS));
+    for (name, desc) in [("zeroed", zeroed), ("holes", zeroed.uninitialized())] {
+        let mut gpu = Context::new(Sim::seeded(1), Limits::DESKTOP).unwrap();
+        let kernel = gpu.load_spirv(include_bytes!("../shaders/points.spv"), "points").unwrap();
+        let points = gpu.create_buffer(desc).unwrap();
+        let mut write = |count: u32| {
+            let mut dispatch = Dispatch::new(kernel, [count.div_ceil(64), 1, 1]);
+            gpu.on(Stream::DEFAULT).dispatch(dispatch.bind(0, points).push(&count)).unwrap();
+            gpu.synchronize().unwrap();
+        };
+        write(POINTS);
+        group.bench_function(name, |bencher| cpu_time(bencher, || write(1)));
+        let padding = gpu.on(Stream::DEFAULT).read_vec::<u32>(points.slice(12..16));
+        assert_eq!(padding.is_ok(), name == "zeroed");
+    }
+}
+
 fn main() {
     let mut criterion = Criterion::default().sample_size(20).configure_from_args();
     commands(&mut criterion);
     small_tests(&mut criterion);
+    holes(&mut criterion);
     criterion.final_summary();
 }

@@ -4,9 +4,9 @@ use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::time::Duration;
 use tidegate_core::Result;
 
+use crate::adapter::Sim;
 use crate::allowance::Allowance;
 use crate::choice::Schedule;
-use crate::device::Sim;
 use crate::fault::{Fault, Faults, When};
 use crate::finding::FindingKind;
 use crate::native::{NativeCall, NativeKernel};
@@ -191,9 +191,14 @@ impl SimBuilder {
         self.clone().into_sim()
     }
 
-    pub(crate) fn into_sim(mut self) -> Result<Sim> {
+    pub(crate) fn into_sim(self) -> Result<Sim> {
+        self.checked().map(Sim::new)
+    }
+
+    /// The settings with the profile that the seed gives, if that passes its check.
+    pub(crate) fn checked(mut self) -> Result<Self> {
         self.profile.check()?;
         self.profile = self.profile.for_seed(self.seed).map_or(self.profile, Arc::new);
-        Ok(Sim::new(self))
+        Ok(self)
     }
 }

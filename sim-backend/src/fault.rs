@@ -38,12 +38,16 @@ pub enum When {
     OneIn(u32),
 }
 
-/// The classes of backend call that can fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Call {
+/// The classes of call that can fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// Allocating or importing memory.
     Allocate,
+    /// Creating, binding and recording.
     Create,
+    /// Compiling a kernel.
     Compile,
+    /// Submitting.
     Submit,
     /// Polls, waits, reads of timestamps, flushes and invalidations.
     Query,

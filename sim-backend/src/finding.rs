@@ -8,7 +8,6 @@ use tidegate_core::{Error, ErrorKind, Result, Scalar};
 
 use crate::allowance::Allowance;
 use crate::choice::Schedule;
-use crate::debug::DebugLog;
 use crate::kernel_site::KernelSite;
 pub(crate) use crate::kind::FindingKind;
 use crate::text::Printable;
@@ -151,7 +150,6 @@ pub(crate) struct Findings {
     allowances: Arc<Vec<Allowance>>,
     /// How many findings each allowance has covered.
     pub allowed: BTreeMap<Allowance, u64>,
-    pub debug: DebugLog,
     /// Each finding, with its error once it has failed a wait, so that repeats cost no memory.
     kept: Vec<(Finding, Option<Error>)>,
     /// The first finding since the last verdict, and how many there were.
@@ -165,8 +163,8 @@ impl Findings {
         schedule: Schedule,
         allowances: Arc<Vec<Allowance>>,
     ) -> Self {
-        let (allowed, debug, kept) = Default::default();
-        Self { seed, profile, schedule, allowances, allowed, debug, kept, undelivered: None }
+        let (allowed, kept) = Default::default();
+        Self { seed, profile, schedule, allowances, allowed, kept, undelivered: None }
     }
 
     /// Ties `finding` to this run.

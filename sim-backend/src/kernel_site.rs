@@ -2,7 +2,7 @@
 
 use alloc::{format, string::String, vec::Vec};
 use core::fmt;
-use tidegate_interpreter::{Fault, FaultKind, Invocation, Place as SourceLine};
+use tidegate_interpreter::{Fault, FaultKind, Invocation, Place as SourceLine, Stored};
 
 use crate::finding::{Finding, FindingKind};
 use crate::text::Printable;
@@ -85,6 +85,13 @@ impl Finding {
         let site = KernelSite::new(variable, [place, used, other]);
         let finding = Self::in_kernel(kernel, FindingKind::of_fault(kind), &message);
         Self { bytes, kernel: Some(KernelSite { invocations, harmless, ..site }), ..finding }
+    }
+
+    /// For an undefined value that a kernel stored.
+    pub(crate) fn of_stored(stored: &Stored, message: String) -> Self {
+        let Stored { kind, variable, place, target, used, .. } = stored.clone();
+        let kernel = Some(KernelSite::new(variable.or(target), [place, used, None]));
+        Self { kernel, ..Self::new(FindingKind::of_fault(kind), message) }
     }
 
     /// What a report shows below the message, each line after a line break: the source that the

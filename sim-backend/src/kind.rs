@@ -79,6 +79,8 @@ kinds! {
     BadAddress = "bad-address",
     /// A kernel writes a texel with fewer components than the image's format has.
     NarrowImageWrite = "narrow-image-write",
+    /// A queue reads an exclusive buffer or image that its family does not own.
+    Ownership = "ownership",
 }
 
 impl fmt::Display for FindingKind {

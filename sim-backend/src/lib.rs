@@ -13,12 +13,14 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod adapter;
 mod allowance;
 mod builder;
 mod checker;
 mod choice;
 mod debug;
-mod device;
+#[doc(hidden)]
+pub mod device;
 mod fault;
 mod finding;
 mod kernel_site;
@@ -37,16 +39,16 @@ pub mod testkit;
 mod text;
 mod time;
 
+pub use adapter::Sim;
+#[doc(hidden)]
+pub use adapter::{
+    SimBatch, SimBuffer, SimFence, SimImage, SimKernel, SimMemory, SimModule, SimPort,
+};
 pub use allowance::{Allowance, AllowanceError};
 pub use builder::SimBuilder;
 pub use choice::Schedule;
 #[doc(hidden)]
 pub use debug::shown;
-pub use device::Sim;
-#[doc(hidden)]
-pub use device::{
-    SimBatch, SimBuffer, SimFence, SimImage, SimKernel, SimMemory, SimModule, SimPort,
-};
 pub use fault::{Fault, When};
 pub use finding::{Difference, Finding, Site};
 pub use kernel_site::{Harmless, KernelSite};

@@ -2,7 +2,7 @@
 
 use tidegate_core::{Context, Kernel, KernelDesc, Reach, Result, Spirv};
 
-use crate::device::Sim;
+use crate::adapter::Sim;
 
 /// Loads SPIR-V without `unsafe`: the simulator checks the module and every access that it makes.
 ///

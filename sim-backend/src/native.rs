@@ -24,6 +24,8 @@ pub struct NativeCall<'a, 'memory> {
     launch: &'a Launch<'a>,
     regions: &'a mut [Region<'memory>],
     undefined: &'a mut Undefined,
+    /// Whether any bound byte is undefined, once an access has asked. None becomes so meanwhile.
+    any_undefined: Option<bool>,
     constants: &'a [Constant],
     workgroup_size: [u32; 3],
     outcome: NativeOutcome,
@@ -57,7 +59,15 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         workgroup_size: [u32; 3],
     ) -> NativeOutcome {
         let outcome = NativeOutcome::default();
-        let mut call = Self { launch, regions, undefined, constants, workgroup_size, outcome };
+        let mut call = Self {
+            launch,
+            regions,
+            undefined,
+            any_undefined: None,
+            constants,
+            workgroup_size,
+            outcome,
+        };
         #[cfg(feature = "std")]
         {
             let body = std::panic::AssertUnwindSafe(|| kernel(&mut call));
@@ -181,10 +191,21 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         }
         let range = rebase(&part, 0, bound.range.start);
         let positions = rebase(&range, 0, self.regions[bound.region].position);
-        if touch == Touch::Write {
+        let any_undefined = *self.any_undefined.get_or_insert_with(|| {
+            let all =
+                |region: &Region<'_>| region.position..region.position + region.bytes.len() as u64;
+            self.regions.iter().any(|region| self.undefined.meets(all(region)))
+        });
+        if any_undefined && touch == Touch::Write {
             self.undefined.define(positions);
-        } else if self.undefined.meets(positions) {
-            self.fault(FindingKind::UninitializedRead, slot, &part, "were never written");
+        } else if let Some(hole) =
+            any_undefined.then(|| self.undefined.holes(positions).next()).flatten()
+        {
+            let (kind, why) = match hole.stored {
+                None => (FindingKind::UninitializedRead, "were never written".into()),
+                Some(it) => (FindingKind::of_fault(it.kind), format!("hold {}", it.describe())),
+            };
+            self.fault(kind, slot, &part, &why);
         }
         if bound.traced && !range.is_empty() && self.launch.settings.checks {
             match self.outcome.touched.last_mut() {

@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::time::Duration;
 
-use crate::device::SharedDevice;
+use crate::adapter::SharedDevice;
 use crate::fault::{Fault, When};
 use crate::finding::Finding;
 use crate::time::nanoseconds;
@@ -89,7 +89,7 @@ impl Probe {
 
     /// The first [`MAX_DEBUG_LINES`](crate::MAX_DEBUG_LINES) lines that kernels printed with `debugPrintfEXT`.
     pub fn debug_lines(&self) -> Vec<DebugLine> {
-        self.0.lock().findings.debug.lines.clone()
+        self.0.lock().device.debug.lines.clone()
     }
 
     /// Each dependency between streams that the default ordering supplied, as the finding that
@@ -102,16 +102,15 @@ impl Probe {
         device.streams.added().into()
     }
 
+    /// Reports the undefined values that kernels have stored and that are still in a buffer or an
+    /// image, as if the host read them. Call it before they are freed.
+    pub fn report_stored_undefined(&self) {
+        self.0.lock().device.report_stored_undefined();
+    }
+
     /// The counts so far.
     pub fn counters(&self) -> SimCounters {
-        let device = self.0.lock();
-        SimCounters {
-            fallible_calls: device.settings.faults.calls,
-            faults: device.settings.faults.struck,
-            choices: device.chooser.choices,
-            debug_lines: device.findings.debug.calls,
-            ..device.counters
-        }
+        self.0.lock().device.counters()
     }
 
     /// The objects that exist now, or that were left when the device was dropped.
@@ -121,7 +120,7 @@ impl Probe {
 
     /// The virtual time, on the clock of the context's timings.
     pub fn now_ns(&self) -> u64 {
-        self.0.lock().now_ns
+        self.0.lock().device.now_ns
     }
 
     /// Lets virtual time pass, as if the host slept, and runs all work that falls in it.
@@ -131,39 +130,43 @@ impl Probe {
 
     /// Plans a fault.
     pub fn inject(&self, fault: Fault, when: When) {
-        self.0.lock().settings.faults.planned.push((fault, when));
+        self.0.lock().device.settings.faults.planned.push((fault, when));
     }
 
     /// Fails the `nth` fallible call from now, of whatever kind, as its driver might; 0 is the next.
     pub fn fail_call(&self, nth: u64) {
-        let faults = &mut self.0.lock().settings.faults;
+        let faults = &mut self.0.lock().device.settings.faults;
         faults.failing_call = faults.calls.checked_add(nth);
     }
 
     /// Drops every fault that has not struck yet.
     pub fn stop_faults(&self) {
-        let faults = &mut self.0.lock().settings.faults;
+        let faults = &mut self.0.lock().device.settings.faults;
         faults.planned.clear();
         faults.failing_call = None;
     }
 
     /// Loses the device now.
     pub fn lose_device(&self) {
-        self.0.lock().lose(Fault::DeviceLoss.error());
+        self.0.lock().device.lose(Fault::DeviceLoss.error());
     }
 
     /// Whether the device has been lost.
     pub fn is_lost(&self) -> bool {
-        self.0.lock().lost.is_some()
+        self.0.lock().device.lost.is_some()
     }
 
     /// Raises the application's timeline semaphore `handle` to `value`. Each starts at 0.
     pub fn signal_semaphore(&self, handle: u64, value: u64) {
-        self.0.lock().raise_semaphore(handle, value);
+        let mut adapter = self.0.lock();
+        let timeline = adapter.semaphore(handle);
+        adapter.device.signal(timeline, value);
     }
 
     /// The value of the application's timeline semaphore `handle`.
     pub fn semaphore(&self, handle: u64) -> u64 {
-        self.0.lock().semaphore(handle)
+        let mut adapter = self.0.lock();
+        let timeline = adapter.semaphore(handle);
+        adapter.device.value(timeline)
     }
 }

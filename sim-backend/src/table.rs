@@ -2,8 +2,9 @@
 
 use alloc::vec::Vec;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Id {
+/// Names one object of one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
     index: usize,
     /// Counts up from a start that differs between live devices.
     serial: u64,
@@ -73,10 +74,32 @@ impl<T> Table<T> {
         self.len
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        self.slots.iter().enumerate().filter_map(|(index, slot)| match *slot {
+            Slot::Live(serial, _) => Some(Id { index, serial }),
+            Slot::Vacant(_) => None,
+        })
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.slots.iter().filter_map(|slot| match slot {
             Slot::Live(_, value) => Some(value),
             Slot::Vacant(_) => None,
         })
+    }
+}
+
+/// A value for each place of a table, for a part that keeps its own state of that table's objects.
+/// The value outlasts its object, so the part resets it for the next.
+#[derive(Default)]
+pub(crate) struct Beside<T>(Vec<T>);
+
+impl<T: Default> Beside<T> {
+    #[inline]
+    pub fn of(&mut self, id: Id) -> &mut T {
+        if id.index >= self.0.len() {
+            self.0.resize_with(id.index + 1, T::default);
+        }
+        &mut self.0[id.index]
     }
 }

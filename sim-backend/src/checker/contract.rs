@@ -11,7 +11,10 @@ use tidegate_core::{
 
 use crate::profile::Profile;
 
-pub(crate) type Rule<T = ()> = Result<T, Cow<'static, str>>;
+/// A result whose error is the rule that a call breaks, in words.
+pub type Rule<T = ()> = Result<T, Cow<'static, str>>;
+
+pub(crate) const NOT_LIVE: &str = "the object was destroyed, or belongs to another device";
 
 #[cold]
 fn worded(rule: fmt::Arguments<'_>) -> Cow<'static, str> {

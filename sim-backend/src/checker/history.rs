@@ -1,5 +1,5 @@
 //! The latest uses of each byte of one address space: the last write and, for each lane (a queue or
-//! a stream), the last read and the last shared use since. Older uses are implied by those.
+//! a stream) and class, the last read and the last shared use since. Older uses are implied by those.
 
 use core::ops::Range;
 use smallvec::SmallVec;
@@ -17,6 +17,13 @@ pub(crate) struct Use<T> {
     pub by: T,
 }
 
+/// Uses of one class finish in the order of their lane, so the latest stands for all.
+pub(crate) trait Classed: Copy {
+    fn class(&self) -> u8 {
+        0
+    }
+}
+
 impl<T> Use<T> {
     pub fn conflicts_with(&self, access: Access) -> bool {
         !matches!(
@@ -31,13 +38,14 @@ struct Span<T> {
     uses: SmallVec<[Use<T>; 2]>,
 }
 
-impl<T: Copy> Span<T> {
+impl<T: Classed> Span<T> {
     #[inline]
     fn add(&mut self, new: Use<T>) {
         if new.access == Access::Write {
             self.uses.clear();
         }
-        match self.uses.iter_mut().find(|old| (old.lane, old.access) == (new.lane, new.access)) {
+        let key = |it: &Use<T>| (it.lane, it.access, it.by.class());
+        match self.uses.iter_mut().find(|old| key(old) == key(&new)) {
             Some(old) if old.position > new.position => {}
             Some(old) => *old = new,
             None => self.uses.push(new),
@@ -60,7 +68,7 @@ impl<T> Default for History<T> {
     }
 }
 
-impl<T: Copy> History<T> {
+impl<T: Classed> History<T> {
     pub fn span_count(&self) -> usize {
         self.spans.len()
     }
@@ -165,6 +173,19 @@ impl<T: Copy> History<T> {
         self.fill(&(next..range.end), new);
     }
 
+    /// Changes the `wanted` uses within `range`.
+    pub fn update(
+        &mut self,
+        range: &Range<u64>,
+        wanted: impl Fn(&Use<T>) -> bool,
+        change: impl Fn(&mut Use<T>),
+    ) {
+        self.split(range.start);
+        self.split(range.end);
+        let spans = self.spans.after_mut(range.start).take_while(|(end, _)| **end <= range.end);
+        spans.flat_map(|(_, span)| &mut span.uses).filter(|old| wanted(old)).for_each(change);
+    }
+
     /// Drops every use of `range`.
     pub fn forget(&mut self, range: &Range<u64>) {
         self.split(range.start);
@@ -204,6 +225,8 @@ mod tests {
     use super::*;
     use crate::choice::Rng;
     use alloc::vec::Vec;
+
+    impl Classed for () {}
 
     /// The model keeps every use. A round ends at its first race, past which the two may differ.
     #[test]

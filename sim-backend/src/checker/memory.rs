@@ -1,124 +1,72 @@
 //! Hazards on one block of memory: between commands, between queues, and with the host.
 //!
-//! Ranges are bytes of the block. Reports count them from the start of the buffer or image.
+//! Ranges are positions in the device's memory, so resources that alias each other conflict as one does.
 
-use alloc::{format, string::String};
 use core::ops::Range;
 use tidegate_core::Access;
-use tidegate_core::backend::Origin;
 
-use super::history::{History, Use};
-use super::order::{Clock, Knowledge};
-use super::verb;
-use crate::finding::{Finding, FindingKind};
-use crate::ranges::{Parts, Ranges, rebase};
-use crate::text::Printable;
+use super::claims::Claims;
+use super::deed::{By, Deed, Lack};
+use super::history::History;
+use super::knowledge::{Clock, Knowledge};
+use super::order::{Order, Outlook};
+use super::report::Clash;
+use super::scope::{Dependency, Usage};
+use crate::choice::HOST;
+use crate::finding::FindingKind;
+use crate::ranges::{Parts, Ranges};
 
 /// How the host reaches a block.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Mapping {
     None,
+    #[default]
     Coherent,
     NonCoherent,
 }
 
-/// A finding that still needs the name of the buffer or image.
-pub(crate) struct Clash {
-    kind: FindingKind,
-    bytes: Range<u64>,
-    earlier: Option<Origin>,
-    later: Option<Origin>,
-    access: Access,
-    why: String,
-}
-
-impl Clash {
-    fn with_host(bytes: Range<u64>, access: Access, why: impl Into<String>) -> Self {
-        let (kind, why) = (FindingKind::HostHazard, why.into());
-        Self { kind, bytes, earlier: None, later: None, access, why }
-    }
-
-    fn between(kind: FindingKind, bytes: Range<u64>, old: Use<Origin>, new: Use<Origin>) -> Self {
-        let (label, did) = (old.by.label.printable(), verb(old.access));
-        let why = if old.lane == new.lane {
-            format!("that `{label}` {did}, with no barrier between them on queue {}", new.lane)
-        } else {
-            let (theirs, ours) = (old.lane, new.lane);
-            format!("that `{label}` {did} on queue {theirs}, for which queue {ours} does not wait")
-        };
-        Self { kind, bytes, earlier: Some(old.by), later: Some(new.by), access: new.access, why }
-    }
-
-    fn after(old: Use<Origin>, bytes: Range<u64>, access: Access, missing: &str) -> Self {
-        let why = format!("that `{}` {}, {missing}", old.by.label.printable(), verb(old.access));
-        Self { earlier: Some(old.by), ..Self::with_host(bytes, access, why) }
-    }
-
-    /// The report, for the object called `name` that starts at `offset` of the block.
-    pub fn on(self, name: &str, offset: u64) -> Finding {
-        let bytes = rebase(&self.bytes, offset, 0);
-        let label = |origin: Origin| format!("`{}`", origin.label.printable());
-        let who = self.later.map_or("the host".into(), label);
-        let message = format!("{who} {} bytes {bytes:?} of {name} {}", verb(self.access), self.why);
-        let sites = self.earlier.into_iter().chain(self.later);
-        sites.fold(Finding::new(self.kind, message).on(bytes), Finding::at)
-    }
-}
-
 const MAX_UNPUBLISHED: usize = 4096;
-const NO_FENCE: &str = "and has not seen its fence signal";
+const WAIT_FIRST: &str = "Wait for its fence or timeline semaphore first";
 
+#[derive(Default)]
 pub(crate) struct MemoryCheck {
-    pub mapping: Mapping,
-    declared: History<Origin>,
-    /// What dispatches really did through their shared bindings; `Shared` stands for atomics.
-    shared: History<Origin>,
+    mapping: Mapping,
+    pub claims: Claims,
+    history: History<By>,
+    /// What dispatches really did through bindings that were declared shared.
+    shared: History<By>,
     /// Non-coherent bytes that the device writes and the host has not invalidated since.
     stale: Ranges,
     /// Whether `stale` holds further bytes, to stay small, and so proves nothing.
     stale_is_rough: bool,
     /// Non-coherent bytes that the host wrote and has not flushed.
-    unflushed: Ranges,
+    pub unflushed: Ranges,
 }
 
 impl MemoryCheck {
     pub fn new(mapping: Mapping) -> Self {
-        let (declared, shared, stale, unflushed) = Default::default();
-        Self { mapping, declared, shared, stale, stale_is_rough: false, unflushed }
+        Self { mapping, ..Self::default() }
     }
 
-    /// A submitted command uses `range`, and may rely on the commands in `known`.
+    /// A command uses `range`. Every command that is still to be checked comes after `settled`.
     #[inline]
     pub fn command(
         &mut self,
         range: &Range<u64>,
-        new: Use<Origin>,
-        known: &Clock,
-        host: &Knowledge,
+        new: Deed,
+        order: &Order,
+        settled: &Clock,
     ) -> Option<Clash> {
-        let unordered = |old: &Use<Origin>| is_unordered(old, &new, known);
-        if self.mapping != Mapping::NonCoherent && self.declared.record_again(range, new, unordered)
+        let queue = &order.queues[new.lane];
+        let unordered = |old: &Deed| old.lacks(&new, queue).is_some();
+        if self.mapping != Mapping::NonCoherent && self.history.record_again(range, new, unordered)
         {
             return None;
         }
-        self.new_command(range, new, known, host)
-    }
-
-    fn new_command(
-        &mut self,
-        range: &Range<u64>,
-        new: Use<Origin>,
-        known: &Clock,
-        host: &Knowledge,
-    ) -> Option<Clash> {
-        // Finished writes are kept for the host's reads, while there is room.
-        let mappable =
-            self.mapping != Mapping::None && self.declared.span_count() < MAX_UNPUBLISHED;
-        self.declared.prune(|old| {
-            old.position > host.finished[old.lane] || mappable && is_unpublished(old, host)
+        self.prune(&order.host, settled);
+        let race = self.history.record(range, new, unordered).and_then(|(bytes, old)| {
+            Some(Clash::between(bytes, &old, &new, old.lacks(&new, queue)?, queue.last_barrier))
         });
-        let race = self.declared.record(range, new, |old| is_unordered(old, &new, known));
-        let race = race.map(|(bytes, old)| Clash::between(FindingKind::Hazard, bytes, old, new));
         if self.mapping != Mapping::NonCoherent {
             return race;
         }
@@ -128,10 +76,17 @@ impl MemoryCheck {
         race.or_else(|| {
             let bytes =
                 self.unflushed.meets(range).then(|| self.unflushed.within(range).next())??;
-            let clash =
-                Clash::with_host(bytes, new.access, "that the host wrote and never flushed");
-            Some(Clash { later: Some(new.by), ..clash })
+            let (why, mend) =
+                ("that the host wrote and never flushed", "Flush them before the submission");
+            Some(Clash::of(FindingKind::HostHazard, bytes, &new, why, mend))
         })
+    }
+
+    fn prune(&mut self, host: &Outlook, settled: &Clock) {
+        // Finished writes are kept for the host's reads, while there is room.
+        let mappable = self.mapping != Mapping::None && self.history.span_count() < MAX_UNPUBLISHED;
+        self.history
+            .prune(|old| old.position > settled[old.lane] || mappable && old.is_unpublished(host));
     }
 
     fn mark_stale(&mut self, range: &Range<u64>) {
@@ -142,92 +97,150 @@ impl MemoryCheck {
         self.stale.insert(range.clone());
     }
 
-    /// A running dispatch accessed `range` through a binding that was declared shared.
+    /// A barrier over `range` alone, which comes after `first`.
+    pub fn barrier(
+        &mut self,
+        range: &Range<u64>,
+        (lane, position): (usize, u64),
+        first: &Knowledge,
+        dependency: &Dependency,
+    ) {
+        let is_covered = |old: &Deed| old.is_covered_by(first, dependency);
+        self.history.update(range, is_covered, |old| old.cover(lane, position, dependency));
+    }
+
+    /// The barrier `new` rewrites `range`, after `first`: it changes a layout or an owner.
+    pub fn transition(
+        &mut self,
+        range: &Range<u64>,
+        mut new: Deed,
+        first: &Knowledge,
+        dependency: &Dependency,
+    ) -> Option<Clash> {
+        // A queue's transitions run in order.
+        let is_ordered = |old: &Deed| match old.access {
+            _ if (old.lane, old.by.usage) == (new.lane, Usage::Unstaged) => true,
+            Access::Read => old.has_finished(first),
+            _ => old.is_covered_by(first, dependency),
+        };
+        let race = self.history.find(range, |old| !is_ordered(old)).map(|(bytes, old)| {
+            let lack = if old.has_finished(first) { Lack::Availability } else { Lack::Order };
+            Clash::between(bytes, &old, &new, lack, new.position)
+        });
+        new.cover(new.lane, new.position, dependency);
+        self.history.add(range, new);
+        race
+    }
+
+    /// A running dispatch that comes after `known` accessed `range` through a shared binding.
     pub fn shared_touch(
         &mut self,
         range: &Range<u64>,
-        new: Use<Origin>,
+        new: Deed,
         known: &Clock,
         settled: &Clock,
     ) -> Option<Clash> {
         self.shared.prune(|old| old.position > settled[old.lane]);
-        let (bytes, old) = self.shared.record(range, new, |old| is_unordered(old, &new, known))?;
-        let mut clash = Clash::between(FindingKind::SharedConflict, bytes, old, new);
+        let unordered = |old: &Deed| {
+            old.position > known[old.lane] && (old.lane, old.position) != (new.lane, new.position)
+        };
+        let (bytes, old) = self.shared.record(range, new, unordered)?;
+        let mut clash = Clash::between(bytes, &old, &new, Lack::Order, 0);
+        clash.kind = FindingKind::SharedConflict;
         clash.why += "; a shared binding allows only atomics or separate bytes";
         Some(clash)
     }
 
-    /// The host is about to use `range` through its mapping.
+    /// The host uses `range` through its mapping.
     pub fn host_access(
         &mut self,
         range: &Range<u64>,
         access: Access,
-        host: &Knowledge,
+        host: &Outlook,
     ) -> Option<Clash> {
-        let pending =
-            |old: &Use<_>| old.conflicts_with(access) && old.position > host.finished[old.lane];
-        let race = self.declared.find(range, pending);
-        let race = race.map(|(bytes, old)| Clash::after(old, bytes, access, NO_FENCE));
+        let clash = self.host_clash(range, access, host);
         if access != Access::Read {
-            self.declared.forget(range);
+            self.history.forget(range);
+            self.claims.disown(range);
             self.stale.remove(range);
             if self.mapping == Mapping::NonCoherent {
                 self.unflushed.insert(range.clone());
             }
-            return race;
         }
-        let no_barrier = || {
-            let (bytes, old) = self.declared.find(range, |old| is_unpublished(old, host))?;
-            Some(Clash::after(old, bytes, access, "with no host barrier after it"))
-        };
+        clash
+    }
+
+    /// What would be wrong with that.
+    pub fn host_clash(&self, range: &Range<u64>, access: Access, host: &Outlook) -> Option<Clash> {
+        let pending = |old: &Deed| old.conflicts_with(access) && is_pending(old, host);
+        if let Some((bytes, old)) = self.history.find(range, pending) {
+            let missing = "and has not seen its fence signal";
+            return Some(Clash::after(&old, bytes, access, missing, WAIT_FIRST));
+        }
+        if access != Access::Read {
+            return None;
+        }
+        if let Some((bytes, old)) = self.history.find(range, |old| old.is_unpublished(host)) {
+            return Some(Clash::unpublished(&old, bytes));
+        }
+        let bytes = self.stale.within(range).next().filter(|_| !self.stale_is_rough)?;
         let why = "without invalidating them after the device's write became available";
-        let stale = || Some(Clash::with_host(self.stale.within(range).next()?, access, why));
-        race.or_else(no_barrier).or_else(|| stale().filter(|_| !self.stale_is_rough))
+        Some(Clash::of_host(bytes, access, why, "Invalidate them after the wait"))
+    }
+
+    /// The parts of `range` that the host may not read.
+    pub fn hidden(&self, range: &Range<u64>, host: &Outlook) -> Parts {
+        let hides = |old: &Deed| {
+            old.is_unpublished(host) || old.access != Access::Read && is_pending(old, host)
+        };
+        let written = self.history.uses(range).filter(|(_, old)| hides(old)).map(|(part, _)| part);
+        written.chain(self.stale.within(range)).collect()
+    }
+
+    /// Keeps the host's access for commands that were submitted before it and are checked later.
+    pub fn keep_host_access(
+        &mut self,
+        range: &Range<u64>,
+        new: Deed,
+        order: &Order,
+        settled: &Clock,
+    ) {
+        self.prune(&order.host, settled);
+        self.history.add(range, new);
     }
 
     /// Drops what is known of `range`.
     pub fn forget(&mut self, range: &Range<u64>) {
-        self.declared.forget(range);
+        self.history.forget(range);
     }
 
     /// Flushes whole atoms. Returns the parts in which the host's view is the newer.
-    pub fn flush(&mut self, range: &Range<u64>, host: &Knowledge) -> (Parts, Option<Clash>) {
+    pub fn flush(&mut self, range: &Range<u64>, host: &Outlook) -> (Parts, Option<Clash>) {
         self.unflushed.remove(range);
-        let writing =
-            |old: &Use<_>| old.access != Access::Read && old.position > host.finished[old.lane];
-        let race = self.declared.find(range, writing).map(|(bytes, old)| {
-            Clash::after(
-                old,
-                bytes,
-                Access::Write,
-                "by flushing their atom before its fence signals",
-            )
+        let writing = |old: &Deed| old.access != Access::Read && is_pending(old, host);
+        let race = self.history.find(range, writing).map(|(bytes, old)| {
+            let how = "by flushing their atom before its fence signals";
+            Clash::after(&old, bytes, Access::Write, how, WAIT_FIRST)
         });
         (self.stale.gaps(range), race)
     }
 
     /// Invalidates whole atoms. Returns the parts in which device writes become visible.
-    pub fn invalidate(&mut self, range: &Range<u64>, host: &Knowledge) -> (Parts, Option<Clash>) {
+    pub fn invalidate(&mut self, range: &Range<u64>, host: &Outlook) -> (Parts, Option<Clash>) {
         let mut visible = self.stale.take(range);
-        if self.declared.find(range, |old| is_unpublished(old, host)).is_some() {
+        if self.history.find(range, |old| old.is_unpublished(host)).is_some() {
             let taken: Ranges = visible.into_iter().collect();
-            for (part, _) in self.declared.uses(range).filter(|(_, old)| is_unpublished(old, host))
-            {
+            for (part, _) in self.history.uses(range).filter(|(_, old)| old.is_unpublished(host)) {
                 taken.within(&part).for_each(|part| self.stale.insert(part));
             }
             visible = taken.within(range).flat_map(|part| self.stale.gaps(&part)).collect();
         }
         let why = "and invalidates them before a flush, which loses them";
         let lost = self.unflushed.take(range).first().cloned();
-        (visible, lost.map(|bytes| Clash::with_host(bytes, Access::Write, why)))
+        (visible, lost.map(|bytes| Clash::of_host(bytes, Access::Write, why, "Flush them first")))
     }
 }
 
-/// The bindings of one dispatch may overlap.
-fn is_unordered(old: &Use<Origin>, new: &Use<Origin>, known: &Clock) -> bool {
-    old.position > known[old.lane] && (old.lane, old.position) != (new.lane, new.position)
-}
-
-fn is_unpublished(old: &Use<Origin>, host: &Knowledge) -> bool {
-    old.access != Access::Read && old.position > host.published[old.lane]
+fn is_pending(old: &Deed, host: &Outlook) -> bool {
+    old.lane != HOST && !old.has_finished(&host.finished)
 }

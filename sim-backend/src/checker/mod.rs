@@ -1,18 +1,45 @@
-//! The checks. They see only backend calls and share no logic with the core's tracker.
+//! The checks. They see only what the device is asked to do, and share no logic with the core.
 //!
-//! Hazards are judged when work is submitted, from barriers and waits alone, so a report does not
-//! depend on the order in which this seed runs the commands.
+//! [`Checker`] judges each access by the barriers and waits before it, never by the order in which
+//! this seed happens to run the commands. It hears each queue's synchronization in that queue's
+//! order: at submission if the footprints are declared, and as it runs if they are the touched bytes.
 
+mod barrier;
+pub(crate) mod claims;
 pub(crate) mod contract;
-pub(crate) mod history;
+mod deed;
+mod history;
+mod host;
+pub(crate) mod knowledge;
 pub(crate) mod memory;
-pub(crate) mod order;
+mod order;
+mod report;
+pub(crate) mod scope;
+mod signals;
 pub(crate) mod streams;
 
-use alloc::{format, string::String};
+use alloc::{format, string::String, vec::Vec};
+use core::ops::Range;
+use smallvec::SmallVec;
 use tidegate_core::Access;
+use tidegate_core::backend::Origin;
+use tidegate_interpreter::{Touch, Touched};
 
+use crate::device::memory::{Kind, Place, Resource};
+use crate::finding::{Finding, FindingKind};
+use crate::profile::Profile;
+use crate::ranges::rebase;
+use crate::table::{Beside, Id};
 use crate::text::Printable;
+use claims::{Holder, Layout};
+use deed::Deed;
+use knowledge::Clock;
+use memory::{Mapping, MemoryCheck};
+use order::{Order, Outlook};
+use report::{Clash, Lines, Party};
+use scope::Usage;
+use signals::Signals;
+pub(crate) use signals::Start;
 
 /// What an access does to its bytes, for a report.
 pub(crate) fn verb(access: Access) -> &'static str {
@@ -26,4 +53,202 @@ pub(crate) fn verb(access: Access) -> &'static str {
 /// What a report calls a buffer or image.
 pub(crate) fn resource_name(noun: &str, label: &str, number: u64) -> String {
     if label.is_empty() { format!("{noun} {number}") } else { format!("`{}`", label.printable()) }
+}
+
+/// Where a command stands.
+#[derive(Clone, Copy)]
+pub(crate) struct At {
+    pub queue: usize,
+    /// Counts the queue's commands, from 1.
+    pub position: u64,
+    pub origin: Origin,
+}
+
+impl At {
+    #[inline]
+    fn deed(self, access: Access, usage: Usage) -> Deed {
+        Deed::new(self.queue, self.position, access, usage, self.origin)
+    }
+}
+
+/// The check of each block. Imported memory shares one, since imports may overlap.
+#[derive(Default)]
+struct Blocks {
+    own: Beside<MemoryCheck>,
+    imported: MemoryCheck,
+}
+
+impl Blocks {
+    #[inline]
+    fn of(&mut self, place: &Place) -> &mut MemoryCheck {
+        if place.is_imported() { &mut self.imported } else { self.own.of(place.block) }
+    }
+}
+
+pub(crate) struct Checker {
+    /// What was found since the device's owner last took it.
+    pub found: Vec<Finding>,
+    order: Order,
+    blocks: Blocks,
+    timelines: Beside<Signals>,
+    /// What each event that is set passes on.
+    events: Beside<Outlook>,
+    /// The family of each queue.
+    families: SmallVec<[u32; 4]>,
+    /// What every command that is still to be checked comes after.
+    settled: Clock,
+    /// Whether the program records its own barriers, so that a report can say which to add.
+    with_mends: bool,
+    lines: Lines,
+    /// The hazards that the dispatch at hand has reported. Further bytes of them are no news.
+    reported: Vec<(u64, FindingKind, Option<Party>)>,
+}
+
+impl Checker {
+    pub fn new(profile: &Profile, with_mends: bool) -> Self {
+        Self {
+            found: Vec::new(),
+            order: Order::new(profile.queues.len()),
+            blocks: Blocks::default(),
+            timelines: Beside::default(),
+            events: Beside::default(),
+            families: profile.queues.iter().map(|queue| queue.family).collect(),
+            settled: Clock::default(),
+            with_mends,
+            lines: Lines::default(),
+            reported: Vec::new(),
+        }
+    }
+
+    /// Starts the check of a new block afresh, or drops that of a freed one.
+    pub fn reset_block(&mut self, block: Id, mapping: Mapping) {
+        *self.blocks.own.of(block) = MemoryCheck::new(mapping);
+    }
+
+    /// A resource is destroyed. Unless `forgets`, its aliases still answer for its uses.
+    pub fn drop_resource(&mut self, resource: &Resource, place: &Place, forgets: bool) {
+        let (check, range) = (self.blocks.of(place), place.positions(&(0..resource.bytes)));
+        if resource.kind != Kind::Buffer {
+            check.claims.drop_image(&range, resource.number);
+        }
+        check.claims.disown(&range);
+        if forgets {
+            check.forget(&range);
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, clash: Clash, name: &str, position: u64) {
+        self.found.push(clash.on(name, position, self.with_mends, &self.lines));
+    }
+
+    /// A command expects `range` of an image to be in `layout`, or if it `initializes`, puts it there.
+    pub fn expect_layout(
+        &mut self,
+        at: At,
+        (image, place): (&Resource, &Place),
+        range: &Range<u64>,
+        layout: Layout,
+        initializes: bool,
+    ) {
+        let (claims, range) = (&mut self.blocks.of(place).claims, place.positions(range));
+        if initializes {
+            claims.set_layout(&range, holder(image, layout));
+        } else if let Some(rule) = claims.check_layout(&range, holder(image, layout)) {
+            let rule = format!("{} {rule}", image.name());
+            self.found.push(Finding::breach("submit", rule).at(at.origin));
+        }
+    }
+
+    /// A command uses `range` of a resource.
+    #[inline]
+    pub fn access(
+        &mut self,
+        at: At,
+        (resource, place): (&Resource, &Place),
+        range: &Range<u64>,
+        access: Access,
+        usage: Usage,
+    ) {
+        if let Some(clash) =
+            self.clash(resource, place, &place.positions(range), at.deed(access, usage))
+        {
+            self.report(clash, &resource.name(), place.position);
+        }
+    }
+
+    #[inline]
+    fn clash(
+        &mut self,
+        resource: &Resource,
+        place: &Place,
+        range: &Range<u64>,
+        new: Deed,
+    ) -> Option<Clash> {
+        let check = self.blocks.of(place);
+        let mut clash = check.command(range, new, &self.order, &self.settled);
+        if resource.kind == Kind::Buffer && check.claims.has_images() {
+            clash = clash.or(check.claims.alias(range, &new));
+        }
+        if resource.exclusive {
+            clash = clash.or(check.claims.own(range, self.families[new.lane], &new));
+        }
+        clash
+    }
+
+    /// Starts on what one dispatch has touched.
+    pub fn begin_touches(&mut self) {
+        self.reported.clear();
+    }
+
+    fn touch_deed(&mut self, at: At, touched: &Touched, read: Usage) -> Deed {
+        let mut new = match touched.touch {
+            Touch::Read => at.deed(Access::Read, read),
+            Touch::Atomic => at.deed(Access::Shared, Usage::StorageWrite),
+            Touch::Write => at.deed(Access::Write, Usage::StorageWrite),
+        };
+        new.by.line = self.lines.number(touched.place.as_ref());
+        new
+    }
+
+    fn report_once(&mut self, clash: Option<Clash>, resource: &Resource, place: &Place) {
+        let Some(clash) = clash else { return };
+        let key = (resource.number, clash.kind, clash.earlier);
+        if !self.reported.contains(&key) {
+            self.reported.push(key);
+            self.report(clash, &resource.name(), place.position);
+        }
+    }
+
+    /// A dispatch has touched bytes that are counted from the position `first`. It loads as `read`.
+    pub fn touch(
+        &mut self,
+        at: At,
+        (resource, place): (&Resource, &Place),
+        (touched, first): (&Touched, u64),
+        read: Usage,
+    ) {
+        let new = self.touch_deed(at, touched, read);
+        let clash = self.clash(resource, place, &rebase(&touched.range, 0, first), new);
+        self.report_once(clash, resource, place);
+    }
+
+    /// The same through a binding that was declared shared. The dispatch comes after `known`, and
+    /// all that are still to run come after `settled`.
+    pub fn touch_shared(
+        &mut self,
+        at: At,
+        (resource, place): (&Resource, &Place),
+        (touched, first): (&Touched, u64),
+        [known, settled]: [&Clock; 2],
+    ) {
+        let (new, range) =
+            (self.touch_deed(at, touched, Usage::StorageRead), rebase(&touched.range, 0, first));
+        let clash = self.blocks.of(place).shared_touch(&range, new, known, settled);
+        self.report_once(clash.filter(|_| self.reported.is_empty()), resource, place);
+    }
+}
+
+fn holder(image: &Resource, layout: Layout) -> Holder {
+    Holder { image: image.number, layout, opaque: image.kind == Kind::Image }
 }

@@ -1,126 +1,155 @@
-//! What barriers, waits and fences have ordered, as one vector clock for each queue and the host.
+//! What barriers, events, semaphores and fences have ordered, for each queue and for the host.
 //!
-//! Commands are numbered along their queue. A clock holds, for each queue, the last command that is
-//! known to have finished with its writes visible.
+//! It hears a queue's barriers, waits and signals in the queue's order, and a signal before each
+//! wait for it. The commands between two barriers may come in any order.
 
-use alloc::{collections::VecDeque, vec::Vec};
+use alloc::{boxed::Box, vec::Vec};
 
-use crate::profile::Profile;
+use super::knowledge::{Clock, Knowledge, join};
+use super::scope::{self, ALL_READS, ALL_STAGES, ALL_WRITES, Dependency, READS, STAGES, Usage};
+use crate::choice::{HOST, bits};
 
-pub(crate) type Clock = [u64; Profile::MAX_QUEUES];
-
-/// What one party knows.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Knowledge {
-    /// Commands that have finished.
-    pub finished: Clock,
-    /// Commands whose writes a host barrier has made available to the host.
-    pub published: Clock,
+/// What a signal passes on, and what the host has learned from signals.
+#[derive(Clone, Default)]
+pub(crate) struct Outlook {
+    pub finished: Knowledge,
+    /// What a barrier has made available to the host.
+    pub published: Knowledge,
+    /// How far each queue has come, whatever the stages. Objects are in use until then.
+    pub reached: Clock,
 }
 
-/// Only the entries of the device's `queues` are ever above 0.
-#[inline]
-fn join(clock: &mut Clock, other: &Clock, queues: usize) {
-    clock.iter_mut().zip(other).take(queues).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
+impl Outlook {
+    pub fn learn(&mut self, other: &Self) {
+        self.finished.learn(&other.finished);
+        self.published.learn(&other.published);
+        join(&mut self.reached, &other.reached);
+    }
 }
 
-impl Knowledge {
-    #[inline]
-    fn learn(&mut self, other: &Self, queues: usize) {
-        for queue in 0..queues.min(Profile::MAX_QUEUES) {
-            self.finished[queue] = self.finished[queue].max(other.finished[queue]);
-            self.published[queue] = self.published[queue].max(other.published[queue]);
-        }
-    }
-
-    pub fn covers(&self, uses: &Clock) -> bool {
-        uses.iter().zip(&self.finished).all(|(used, finished)| used <= finished)
-    }
+/// What only some of a queue's later commands may rely on.
+#[derive(Default)]
+struct Narrow {
+    /// By stage: what comes before it.
+    after: [Knowledge; STAGES],
+    /// By reading usage: what was available when writes were last made visible to it.
+    sees: [Knowledge; READS],
 }
 
 #[derive(Default)]
 pub(crate) struct QueueOrder {
-    /// The number of the last command.
-    pub position: u64,
-    /// The number of the last submission.
-    pub submitted: u64,
-    /// What the next command may rely on.
-    pub known: Knowledge,
-    /// What the end of each of the last submissions implies, until the host knows of it.
-    unseen: VecDeque<Knowledge>,
+    /// What every later command comes after, and sees.
+    pub always: Knowledge,
+    narrow: Option<Box<Narrow>>,
+    /// What anything later comes after, in whichever stage.
+    any: Outlook,
+    /// What earlier signals have passed on, which each later one does too.
+    pub signalled: Knowledge,
+    /// The position of the last barrier that holds any command.
+    pub last_barrier: u64,
 }
 
 impl QueueOrder {
-    fn at_end_of(&self, value: u64) -> Option<&Knowledge> {
-        let later = usize::try_from(self.submitted.checked_sub(value)?).ok()?;
-        self.unseen.iter().rev().nth(later)
+    /// Beyond [`Self::always`]: what a command in the stage of `usage` comes after.
+    pub fn after(&self, usage: Usage) -> Option<&Knowledge> {
+        Some(&self.narrow.as_ref()?.after[usage.stage() as usize])
+    }
+
+    /// Beyond [`Self::always`]: the writes that are visible to `read`, if they are available in it.
+    pub fn sees(&self, read: Usage) -> Option<&Knowledge> {
+        self.narrow.as_ref()?.sees.get(read as usize)
+    }
+
+    pub fn reached(&self) -> &Clock {
+        &self.any.reached
+    }
+
+    /// What a dependency with these source stages chains to.
+    #[inline]
+    pub fn before(&self, stages: u8) -> Knowledge {
+        if stages == ALL_STAGES {
+            return self.any.finished.clone();
+        }
+        let mut first = self.always.clone();
+        if let Some(narrow) = &self.narrow {
+            bits(stages.into()).for_each(|stage| first.learn(&narrow.after[stage]));
+        }
+        first
+    }
+
+    /// Orders later commands in `stages` after `first`, and makes its writes visible to `reads`.
+    #[inline]
+    pub fn follow(&mut self, first: &Knowledge, stages: u8, reads: u8) {
+        self.any.finished.learn(first);
+        if stages == ALL_STAGES && reads == ALL_READS {
+            self.always.learn(first);
+        } else if stages != scope::Stage::Unnamed.bit() {
+            let narrow = self.narrow.get_or_insert_default();
+            bits(stages.into()).for_each(|stage| narrow.after[stage].learn(first));
+            bits(reads.into()).for_each(|read| narrow.sees[read].learn(first));
+        }
+    }
+
+    /// The second half of a barrier over all memory.
+    #[inline]
+    pub fn complete_barrier(&mut self, first: &Knowledge, dependency: &Dependency) {
+        self.follow(first, dependency.second_stages, dependency.reads);
+        if dependency.to_host {
+            self.any.published.learn(first);
+        }
+    }
+
+    /// A semaphore wait, or with every stage a submission's start. It holds for later ones too.
+    pub fn wait(&mut self, signal: &Outlook, stages: u8) {
+        let reads = if stages == ALL_STAGES { ALL_READS } else { scope::usages(stages, u64::MAX) };
+        self.follow(&signal.finished, stages, reads & ALL_READS);
+        self.hear(signal);
+    }
+
+    /// Takes over what a signal tells the host.
+    pub fn hear(&mut self, signal: &Outlook) {
+        self.any.published.learn(&signal.published);
+        join(&mut self.any.reached, &signal.reached);
+    }
+
+    /// What setting an event passes on, at `position` of `lane`: it makes no write available.
+    pub fn event(&self, lane: usize, position: u64, stages: u8) -> Outlook {
+        self.outlook(lane, position, stages, 0)
+    }
+
+    /// What signalling a semaphore or fence passes on.
+    pub fn signal(&self, lane: usize, position: u64, stages: u8) -> Outlook {
+        self.outlook(lane, position, stages, ALL_WRITES)
+    }
+
+    fn outlook(&self, lane: usize, position: u64, stages: u8, writes: u8) -> Outlook {
+        let (mut finished, mut reached) = (self.before(stages), self.any.reached);
+        finished.extend(lane, position, stages, writes);
+        reached[lane] = position;
+        Outlook { finished, published: self.any.published.clone(), reached }
     }
 }
 
 pub(crate) struct Order {
     pub queues: Vec<QueueOrder>,
-    pub host: Knowledge,
+    /// What any of the host's threads has learned.
+    pub host: Outlook,
 }
 
 impl Order {
     pub fn new(queues: usize) -> Self {
         let queues = (0..queues).map(|_| QueueOrder::default()).collect();
-        Self { queues, host: Knowledge::default() }
+        Self { queues, host: Outlook::default() }
     }
 
-    /// Starts a submission. As in Vulkan, its waits hold for later submissions too.
-    pub fn begin(&mut self, queue: usize, waits: &[u64]) {
-        let queues = self.queues.len();
-        self.queues[queue].known.learn(&self.host, queues);
-        for (other, &value) in waits.iter().enumerate().take(queues) {
-            if value > 0
-                && let Some(&waited) = self.queues[other].at_end_of(value)
-            {
-                self.queues[queue].known.learn(&waited, queues);
-            }
-        }
+    /// The position of what the host does now: after all that it has passed on.
+    pub fn host_position(&self) -> u64 {
+        self.host.finished.complete[HOST] + 1
     }
 
-    pub fn device_barrier(&mut self, queue: usize) {
-        let order = &mut self.queues[queue];
-        order.known.finished[queue] = order.position;
-    }
-
-    /// A host barrier orders nothing on the device.
-    pub fn host_barrier(&mut self, queue: usize) {
-        let queues = self.queues.len();
-        let QueueOrder { known, position, .. } = &mut self.queues[queue];
-        join(&mut known.published, &known.finished, queues);
-        known.published[queue] = *position;
-    }
-
-    /// Ends a submission, and returns the position of its fence.
-    pub fn end(&mut self, queue: usize) -> u64 {
-        let order = &mut self.queues[queue];
-        order.position += 1;
-        order.submitted += 1;
-        let mut at_end = order.known;
-        at_end.finished[queue] = order.position;
-        order.unseen.push_back(at_end);
-        order.position
-    }
-
-    /// The host has seen that submission `value` of `queue` finished.
-    pub fn see(&mut self, queue: usize, value: u64) {
-        let Some(seen) = self.queues[queue].at_end_of(value) else { return };
-        let queues = self.queues.len();
-        self.host.learn(seen, queues);
-        for (index, order) in self.queues.iter_mut().enumerate() {
-            let finished = self.host.finished[index];
-            while let Some(old) = order.unseen.front().filter(|old| old.finished[index] <= finished)
-            {
-                self.host.learn(old, queues);
-                order.unseen.pop_front();
-            }
-        }
-    }
-
-    pub fn see_all(&mut self) {
-        (0..self.queues.len()).for_each(|queue| self.see(queue, self.queues[queue].submitted));
+    /// What the host passes on by a submission or a signal, its own accesses so far included.
+    pub fn host_signal(&mut self) -> Outlook {
+        self.host.finished.complete[HOST] += 1;
+        self.host.clone()
     }
 }

@@ -1,197 +1,168 @@
-//! The simulated device: all of its state behind one lock, and the handles that name its objects.
+//! The simulated device, whose model is Vulkan's own. [`Sim`](crate::Sim) and the Vulkan driver are
+//! both adapters over it.
 //!
-//! Objects live in tables and handles only name them, so a caller's mistake is a finding rather
-//! than undefined behaviour.
+//! | Part | Owns |
+//! |---|---|
+//! | [`Memory`] | Blocks, buffers, images, device addresses, and which bytes hold no value |
+//! | [`Recording`] | Commands, which a [`Recorder`] adds |
+//! | The queues | Virtual time, timelines and events, and the order in which commands run |
+//! | The checker | What barriers and waits order, and so the hazards |
+//!
+//! [`Device`] only passes work between them. Objects live in tables and an [`Id`] only names one, so
+//! a caller's mistake is a finding or a broken [`Rule`], never undefined behaviour. Findings fail no
+//! call: the owner takes them with [`Device::take_findings`].
 
-mod backend;
-mod bytes;
 mod dispatch;
-mod engine;
+mod host;
 mod kernel;
-mod memory;
+mod lend;
+mod lifetime;
+mod mapped;
+pub(crate) mod memory;
+mod queues;
 mod record;
 mod recording;
-mod resource;
+mod run;
 mod submit;
-mod transfer;
+mod sync;
 mod wait;
-#[cfg(feature = "std")]
-pub(crate) mod watch;
 
-use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
-use core::{fmt, ops::DerefMut};
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::{boxed::Box, string::String, vec::Vec};
 use tidegate_core::{Error, Result};
 
-pub use backend::{SimBatch, SimBuffer, SimFence, SimImage, SimKernel, SimMemory, SimPort};
-pub use kernel::SimModule;
+pub use crate::checker::claims::Layout;
+pub use crate::checker::contract::Rule;
+pub use crate::checker::scope::{ALL_COMMANDS, Dependency, Usage};
+pub use crate::fault::Call;
+pub use crate::table::Id;
+pub(crate) use kernel::Code;
+pub use kernel::Kernel;
+pub use lifetime::LastUse;
+pub use memory::{Kind, Memory};
+pub use record::Recorder;
+pub use recording::{
+    Barrier, Binding, Covering, Dispatch, Fill, Groups, QueryCopy, Recording, Side,
+};
+pub use sync::Point;
+pub use wait::{Awaited, Waited};
 
 use crate::builder::SimBuilder;
-use crate::checker::{order::Order, streams::Streams};
+use crate::checker::Checker;
 use crate::choice::Chooser;
-use crate::fault::{Call, Fault};
-use crate::finding::{Finding, FindingKind, Findings};
-use crate::probe::{Live, Probe, SimCounters};
+use crate::debug::DebugLog;
+use crate::fault::Fault;
+use crate::finding::Finding;
+use crate::native::Panic;
+use crate::probe::SimCounters;
 use crate::profile::Profile;
-use crate::table::{Id, Table};
+use crate::table::Table;
 
-/// A simulated device that behaves as badly as Vulkan allows, and reports every fault that it sees.
-///
-/// The same settings and calls give the same run on every machine. The run that a seed gives may
-/// change between versions.
-pub struct Sim {
-    device: SharedDevice,
-    profile: Arc<Profile>,
-    /// Whether the stream check wants each call's waits and ranges; known here to save the lock.
-    judges_streams: bool,
+/// Which bytes of its bindings a dispatch counts as using.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Footprint {
+    /// All, with the access that each declares. Hazards are found at submission.
+    Declared,
+    /// Those that its kernel really touches. Hazards are found as it runs.
+    Touched,
 }
 
-impl Sim {
-    /// A [discrete GPU](Profile::discrete) whose choices come from `seed`.
-    pub fn seeded(seed: u64) -> Self {
-        Self::new(Self::builder().seed(seed))
-    }
-
-    /// The default settings, to be changed.
-    pub fn builder() -> SimBuilder {
-        SimBuilder::default()
-    }
-
-    /// A handle on this device that stays usable once a context owns it.
-    pub fn probe(&self) -> Probe {
-        self.device.lock().probed = true;
-        Probe(self.device.clone())
-    }
-
-    /// The device that this one imitates.
-    pub fn profile(&self) -> &Profile {
-        &self.profile
-    }
-
-    /// `settings` has a profile that passed its check.
-    pub(crate) fn new(settings: SimBuilder) -> Self {
-        let profile = settings.profile.clone();
-        Self {
-            device: SharedDevice(Arc::new(Mutex::new(Device::new(settings)))),
-            profile,
-            judges_streams: true,
-        }
-    }
-}
-
-impl fmt::Debug for Sim {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Sim").field("profile", &self.profile.name).finish_non_exhaustive()
-    }
-}
-
-/// Looks for leaks. A finding that no wait or `Probe` could deliver goes to standard error.
-impl Drop for Sim {
-    fn drop(&mut self) {
-        let mut device = self.device.lock();
-        device.tear_down();
-        #[cfg(feature = "std")]
-        if !device.probed
-            && let Err(error) = device.findings.verdict()
-        {
-            std::eprintln!("tidegate simulator: {error}");
-        }
-    }
-}
-
-#[cfg(not(feature = "std"))]
-use spin::mutex::SpinMutex as Mutex;
-#[cfg(feature = "std")]
-use std::sync::Mutex;
-
-#[derive(Clone)]
-pub(crate) struct SharedDevice(Arc<Mutex<Device>>);
-
-impl SharedDevice {
-    /// A native kernel that panicked leaves the state usable, so poison is ignored.
-    #[inline]
-    pub fn lock(&self) -> impl DerefMut<Target = Device> {
-        let guard = self.0.lock();
-        #[cfg(feature = "std")]
-        let guard = guard.unwrap_or_else(std::sync::PoisonError::into_inner);
-        guard
-    }
-}
-
-impl fmt::Debug for SharedDevice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Sim")
-    }
-}
-
-pub(crate) struct Device {
-    pub settings: SimBuilder,
-    pub chooser: Chooser,
-    pub findings: Findings,
-    pub streams: Streams,
-    pub counters: SimCounters,
+/// One simulated device.
+pub struct Device {
+    /// Its blocks, buffers and images.
+    pub memory: Memory,
+    /// The virtual time.
     pub now_ns: u64,
-    /// What every call that needs the device returns, once it is lost.
-    pub lost: Option<Error>,
-    #[cfg(feature = "std")]
-    pub watch: Option<watch::Watch>,
-    probed: bool,
-    /// The first panic of a native kernel in the call at hand, and the same as a finding.
-    panic: Option<(crate::native::Panic, Finding)>,
-    /// A count of the program's activity, and how long endless waits have napped since it moved.
-    quiet_since: (u64, u64),
-    order: Order,
-    engine: engine::Engine,
-    scratch: dispatch::Scratch,
-    blocks: Table<memory::Block>,
-    /// The pseudo-block that stands for the host's address space, where imported buffers lie.
-    host_space: Option<Id>,
-    resources: Table<resource::Resource>,
-    resources_made: u64,
-    kernels: Table<kernel::Kernel>,
-    /// Every module holds a clone, so the count of clones counts modules.
-    module_token: Arc<()>,
-    batches: Table<recording::Batch>,
-    fences: Table<submit::Fence>,
-    semaphores: BTreeMap<u64, u64>,
+    pub(crate) settings: SimBuilder,
+    pub(crate) chooser: Chooser,
+    pub(crate) counters: SimCounters,
+    pub(crate) lost: Option<Error>,
+    /// The first panic of a native kernel that its owner has yet to take, and the same as a finding.
+    pub(crate) panic: Option<(Panic, Finding)>,
+    /// The names of the declared durations that were used.
+    pub(crate) timed: BTreeSet<String>,
+    pub(crate) debug: DebugLog,
+    pub(crate) kernels: Table<Kernel>,
+    /// What the ids of its tables start from. Its address tells this device's from another's.
+    serial: Box<u8>,
+    footprint: Footprint,
+    checker: Checker,
+    queues: queues::Queues,
+    queries: Table<sync::QueryPool>,
+    /// By block.
+    mirrors: BTreeMap<Id, mapped::Mirror>,
+    loan: lend::Loan,
+    /// What polls have grown by since the last signal.
+    fruitless_ns: u64,
+}
+
+fn first_serial(token: &u8) -> u64 {
+    (core::ptr::from_ref(token).addr() as u64).rotate_left(28)
 }
 
 impl Device {
-    fn new(settings: SimBuilder) -> Self {
-        let SimBuilder { seed, profile, schedule, allowed, .. } = &settings;
-        let module_token = Arc::new(());
-        // Only tells this device's handles from another's; no choice depends on it.
-        let serial = (Arc::as_ptr(&module_token).addr() as u64).rotate_left(28);
+    /// A device with the profile, seed, schedule, faults and kernel checks of `settings`.
+    ///
+    /// # Errors
+    /// `Invalid` if the profile fails its check.
+    pub fn open(settings: SimBuilder, footprint: Footprint) -> Result<Self> {
+        settings.checked().map(|settings| Self::new(settings, footprint))
+    }
+
+    /// `settings` has a profile that passed its check.
+    pub(crate) fn new(settings: SimBuilder, footprint: Footprint) -> Self {
+        let (profile, serial) = (&settings.profile, Box::new(0));
+        let (mut chooser, first) =
+            (Chooser::new(settings.seed, &settings.schedule), first_serial(&serial));
         Self {
-            chooser: Chooser::new(*seed, schedule),
-            findings: Findings::new(*seed, profile.name.clone(), schedule.clone(), allowed.clone()),
-            streams: Streams::new(settings.lists_dependencies),
-            counters: SimCounters::default(),
+            memory: Memory::new(profile.clone(), first, chooser.noise()),
             now_ns: 0,
+            chooser,
+            counters: SimCounters::default(),
             lost: None,
-            #[cfg(feature = "std")]
-            watch: None,
-            probed: false,
             panic: None,
-            quiet_since: (0, 0),
-            order: Order::new(profile.queues.len()),
-            engine: engine::Engine::new(profile.queues.len()),
-            scratch: dispatch::Scratch::default(),
-            blocks: Table::new(serial),
-            host_space: None,
-            resources: Table::new(serial),
-            resources_made: 0,
-            kernels: Table::new(serial),
-            module_token,
-            batches: Table::new(serial),
-            fences: Table::new(serial),
-            semaphores: BTreeMap::new(),
+            timed: BTreeSet::new(),
+            debug: DebugLog::default(),
+            kernels: Table::new(first),
+            serial,
+            footprint,
+            checker: Checker::new(profile, footprint == Footprint::Touched),
+            queues: queues::Queues::new(profile.queues.len(), first),
+            queries: Table::new(first),
+            mirrors: BTreeMap::new(),
+            loan: lend::Loan::default(),
+            fruitless_ns: 0,
             settings,
         }
     }
 
-    /// Counts a call that can fail, and fails it if a fault is due.
+    /// A table for the owner's objects, whose ids no other device accepts.
+    pub(crate) fn table<T>(&self) -> Table<T> {
+        Table::new(first_serial(&self.serial))
+    }
+
+    /// The device that it imitates.
+    pub fn profile(&self) -> &Profile {
+        &self.settings.profile
+    }
+
+    /// The counts so far.
+    pub fn counters(&self) -> SimCounters {
+        SimCounters {
+            fallible_calls: self.settings.faults.calls,
+            faults: self.settings.faults.struck,
+            choices: self.chooser.choices,
+            debug_lines: self.debug.calls,
+            ..self.counters
+        }
+    }
+
+    /// Counts one of the owner's calls that can fail.
+    ///
+    /// # Errors
+    /// The injected fault that is due, with Vulkan's code.
     #[inline]
-    fn attempt(&mut self, call: Call) -> Result<()> {
+    pub fn attempt(&mut self, call: Call) -> Result<()> {
         let Some(fault) = self.settings.faults.at_call(call, &mut self.chooser) else {
             return Ok(());
         };
@@ -201,64 +172,47 @@ impl Device {
         Err(fault.error())
     }
 
+    /// Loses the device: nothing runs from now on.
+    pub fn lose(&mut self, error: Error) {
+        self.lost.get_or_insert(error);
+        self.abandon();
+    }
+
+    /// Drops the work that has yet to run.
+    pub fn abandon(&mut self) {
+        self.queues.abandon();
+    }
+
+    /// What every call that needs the device returns, once it is lost.
+    #[inline]
+    pub fn alive(&self) -> Result<()> {
+        self.lost.map_or(Ok(()), Err)
+    }
+
+    /// Adds a finding of the owner's.
+    pub fn report(&mut self, finding: Finding) {
+        self.checker.found.push(finding);
+    }
+
+    /// Whether there is anything to take.
+    #[inline]
+    pub fn has_findings(&self) -> bool {
+        !self.checker.found.is_empty()
+    }
+
+    /// What was found since the last call, in order. They name no seed or profile yet.
+    #[inline]
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        core::mem::take(&mut self.checker.found)
+    }
+
     /// The duration that was declared for `name`.
+    #[inline]
     fn declared_ns(&mut self, name: &str) -> Option<u64> {
         let declared_ns = *self.settings.durations_ns.get(name)?;
-        #[cfg(feature = "std")]
-        if let Some(watch) = self.watch.as_mut().filter(|watch| !watch.timed.contains(name)) {
-            watch.timed.insert(name.into());
+        if !self.timed.contains(name) {
+            self.timed.insert(name.into());
         }
         Some(declared_ns)
-    }
-
-    /// Refuses `call` if `checked` names a broken rule.
-    fn enforce<T>(&mut self, call: &str, checked: crate::checker::contract::Rule<T>) -> Result<T> {
-        checked.map_err(|rule| self.findings.breach(call, rule))
-    }
-
-    /// The findings, with those about the call that was enqueued last.
-    pub fn settled_findings(&mut self) -> &mut Findings {
-        self.streams.settle(&mut self.findings);
-        &mut self.findings
-    }
-
-    pub fn semaphore(&self, handle: u64) -> u64 {
-        self.semaphores.get(&handle).copied().unwrap_or(0)
-    }
-
-    pub fn raise_semaphore(&mut self, handle: u64, value: u64) {
-        self.semaphores.insert(handle, value.max(self.semaphore(handle)));
-    }
-
-    pub fn live(&self) -> Live {
-        let images = self.resources.values().filter(|resource| resource.image.is_some()).count();
-        Live {
-            blocks: self.block_count(),
-            block_bytes: self.blocks.values().map(|block| block.bytes).sum(),
-            buffers: self.resources.len() - images as u64,
-            images: images as u64,
-            modules: Arc::strong_count(&self.module_token) as u64 - 1,
-            kernels: self.kernels.len(),
-            batches: self.batches.len(),
-            fences: self.fences.len(),
-        }
-    }
-
-    /// Modules are not leaks: they free themselves, and may outlive the device.
-    fn tear_down(&mut self) {
-        // Imported memory may be gone after this, so nothing may run.
-        self.engine.abandon();
-        self.settled_findings();
-        let Live { blocks, buffers, images, kernels, batches, fences, .. } = self.live();
-        let memory = [(blocks, "blocks"), (buffers, "buffers"), (images, "images")];
-        let others = [(kernels, "kernels"), (batches, "batches"), (fences, "fences")];
-        let counts = memory.into_iter().chain(others).filter(|&(count, _)| count > 0);
-        let mut left: Vec<String> =
-            counts.map(|(count, what)| format!("{what}: {count}")).collect();
-        if !left.is_empty() {
-            left.extend(self.resources.values().take(8).map(resource::Resource::name));
-            let message = format!("alive when the device was dropped: {}", left.join(", "));
-            self.findings.report(Finding::new(FindingKind::Leak, message));
-        }
     }
 }

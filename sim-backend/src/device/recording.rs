@@ -1,27 +1,28 @@
-//! Batches and what they hold. A recorded command has passed its checks, so its ranges lie within
-//! their resources; it names them by id, and so outlives them safely.
+//! A command buffer's contents. A command is checked to lie within its resources when it is added,
+//! and names them by id, so it outlives them safely.
 
-use alloc::{format, sync::Arc, vec::Vec};
+use alloc::vec::Vec;
 use core::ops::Range;
-use tidegate_core::backend::{Barrier, BatchDesc, Origin, Pitched};
-use tidegate_core::{Access, Error, ErrorKind, Feature, Result, Sampler, Slot};
+use tidegate_core::Access;
+use tidegate_core::backend::{Origin, Pitched};
+use tidegate_interpreter::{Image, Sampler, Slot};
 
-use super::Device;
-use super::resource::{LastUse, NOT_LIVE};
-use crate::checker::contract;
-use crate::fault::Call;
-use crate::finding::{Finding, FindingKind};
+use super::{Dependency, Layout, Usage};
 use crate::table::Id;
 
 /// One side of a copy. Every copy is strided, between buffers or packed texels.
-#[derive(Clone, Copy)]
-pub(super) struct Side {
+#[derive(Clone, Copy, Debug)]
+pub struct Side {
+    /// The buffer or image.
     pub resource: Id,
+    /// Where its rows lie, in bytes.
     pub rows: Pitched,
+    /// The layout that an image must be in.
+    pub layout: Layout,
 }
 
 impl Side {
-    pub fn rows(
+    pub(crate) fn rows(
         &self,
         [width, height, depth]: [u64; 3],
     ) -> impl Iterator<Item = Range<u64>> + use<> {
@@ -31,201 +32,231 @@ impl Side {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Groups {
+/// How many workgroups a dispatch runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Groups {
+    /// This many on each axis.
     Direct([u32; 3]),
+    /// The three words at this offset of a buffer.
     Indirect(Id, u64),
 }
 
-#[derive(Clone)]
-pub(super) struct Dispatch {
+/// A dispatch, without its push constants and bindings.
+#[derive(Clone, Copy, Debug)]
+pub struct Dispatch {
+    /// What it runs.
     pub kernel: Id,
+    /// How often.
     pub groups: Groups,
-    /// Part of [`Recording::push`].
-    pub push: Range<usize>,
-    /// Part of [`Recording::bindings`].
-    pub bindings: Range<usize>,
+    /// The id of its first workgroup.
+    pub first_group: [u32; 3],
+    /// Whether its pointers may reach every buffer that has an address, and not only the bindings
+    /// with a [`Slot::Address`].
+    pub reaches_all: bool,
 }
 
-#[derive(Clone)]
-pub(super) struct Binding {
+/// One descriptor of a dispatch, or a range that it reaches by address.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// How the kernel finds it.
     pub slot: Slot,
+    /// `None` for a lone sampler.
     pub resource: Option<Id>,
+    /// Bytes of the resource.
     pub range: Range<u64>,
+    /// What the kernel may do there.
     pub access: Access,
+    /// What its loads count as.
+    pub read: Usage,
+    /// The layout that an image must be in.
+    pub layout: Layout,
+    /// The texels in `range`, of an image's view or of a texel buffer.
+    pub image: Option<Image>,
+    /// Its sampler.
     pub sampler: Option<Sampler>,
 }
 
-#[derive(Clone)]
-pub(super) enum Action {
-    Barrier(Barrier),
-    /// On an image, this is its initialization.
+impl Binding {
+    /// A storage buffer, or a range that is reached by address.
+    #[inline]
+    pub fn buffer(slot: Slot, buffer: Id, range: Range<u64>, access: Access) -> Self {
+        let (read, layout) = (Usage::StorageRead, Layout::UNDEFINED);
+        Self {
+            slot,
+            resource: Some(buffer),
+            range,
+            access,
+            read,
+            layout,
+            image: None,
+            sampler: None,
+        }
+    }
+
+    /// A sampler alone.
+    pub fn sampler(slot: Slot, sampler: Sampler) -> Self {
+        let (access, read, layout) = (Access::Read, Usage::SampledRead, Layout::UNDEFINED);
+        let sampler = Some(sampler);
+        Self { slot, resource: None, range: 0..0, access, read, layout, image: None, sampler }
+    }
+}
+
+/// One memory, buffer or image barrier. Without access masks it is an execution dependency.
+#[derive(Clone, Debug)]
+pub struct Barrier {
+    /// Its stages and accesses.
+    pub dependency: Dependency,
+    /// `None` for all memory.
+    pub covering: Option<Covering>,
+}
+
+/// The part of a buffer or image that a barrier is for.
+#[derive(Clone, Debug)]
+pub struct Covering {
+    /// The buffer or image.
+    pub resource: Id,
+    /// Its bytes.
+    pub range: Range<u64>,
+    /// The old and the new layout; equal for no transition.
+    pub layouts: [Layout; 2],
+    /// The source and the destination of a transfer between two of the device's queue families.
+    pub families: Option<[u32; 2]>,
+}
+
+/// What a fill does besides writing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// Nothing. An image must be in this layout.
+    Plain(Layout),
+    /// It puts a new image in the general layout.
+    Initialize,
+    /// It writes no value: the bytes are undefined afterwards.
+    Discard,
+}
+
+/// `vkCmdCopyQueryPoolResults`.
+#[derive(Clone, Debug)]
+pub struct QueryCopy {
+    /// The pool.
+    pub pool: Id,
+    /// Its queries.
+    pub queries: Range<u32>,
+    /// The buffer, and where each result goes: `row_pitch` is the stride.
+    pub to: Side,
+    /// Whether values have 64 bits, and not 32.
+    pub wide: bool,
+    /// Whether each is followed by its availability.
+    pub with_availability: bool,
+}
+
+impl QueryCopy {
+    pub(crate) fn extent(&self) -> [u64; 3] {
+        let width = 4 << (u8::from(self.wide) + u8::from(self.with_availability));
+        [width, self.queries.len() as u64, 1]
+    }
+}
+
+/// Ranges are parts of the recording's lists.
+#[derive(Clone, Debug)]
+pub(crate) enum Action {
+    Barrier {
+        events: Range<usize>,
+        barriers: Range<usize>,
+    },
     Fill {
         resource: Id,
         range: Range<u64>,
-        value: u32,
+        pattern: Range<usize>,
+        kind: Fill,
     },
     Copy {
         from: Side,
         to: Side,
         extent: [u64; 3],
     },
-    Dispatch(Dispatch),
-    ResetTimestamps(u32),
-    Timestamp(u32),
+    Dispatch {
+        dispatch: Dispatch,
+        push: Range<usize>,
+        bindings: Range<usize>,
+    },
+    /// Sets it after these stages, or with `None` resets it.
+    SetEvent(Id, Option<u64>),
+    ResetQueries(Id, Range<u32>),
+    Timestamp(Id, u32),
+    CopyQueries(QueryCopy),
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Recording {
-    pub commands: Vec<(Action, Origin)>,
-    pub bindings: Vec<Binding>,
-    pub push: Vec<u8>,
+/// What a command does with a range of a resource.
+pub(crate) struct Reach {
+    pub resource: Id,
+    pub range: Range<u64>,
+    pub access: Access,
+    pub usage: Usage,
+    pub layout: Layout,
+}
+
+/// Commands, to be submitted any number of times.
+#[derive(Clone, Debug, Default)]
+pub struct Recording {
+    pub(crate) commands: Vec<(Action, Origin)>,
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) barriers: Vec<Barrier>,
+    pub(crate) events: Vec<Id>,
+    /// Push constants and the patterns of fills.
+    pub(crate) data: Vec<u8>,
 }
 
 impl Recording {
-    /// Visits each range that `action` uses.
-    pub fn ranges(&self, action: &Action, mut visit: impl FnMut(Id, Range<u64>, Access)) {
-        match action {
-            Action::Fill { resource, range, .. } => visit(*resource, range.clone(), Access::Write),
-            Action::Copy { from, to, extent } => {
-                from.rows(*extent).for_each(|row| visit(from.resource, row, Access::Read));
-                to.rows(*extent).for_each(|row| visit(to.resource, row, Access::Write));
+    /// Drops the commands, and keeps the room that they took.
+    pub fn clear(&mut self) {
+        self.commands.clear();
+        self.bindings.clear();
+        self.barriers.clear();
+        self.events.clear();
+        self.data.clear();
+    }
+
+    /// Visits each range that `action` declares, and says whether it is a binding.
+    #[inline]
+    pub(crate) fn ranges(&self, action: &Action, mut visit: impl FnMut(Reach, bool)) {
+        let mut rows = |side: &Side, extent, access, usage| {
+            let Side { resource, layout, .. } = *side;
+            for range in side.rows(extent) {
+                visit(Reach { resource, range, access, usage, layout }, false);
             }
-            Action::Dispatch(dispatch) => {
+        };
+        match *action {
+            Action::Copy { ref from, ref to, extent } => {
+                rows(from, extent, Access::Read, Usage::CopyRead);
+                rows(to, extent, Access::Write, Usage::CopyWrite);
+            }
+            Action::CopyQueries(ref copy) => {
+                rows(&copy.to, copy.extent(), Access::Write, Usage::CopyWrite);
+            }
+            Action::Fill { resource, ref range, kind, .. } => {
+                let layout = if let Fill::Plain(layout) = kind { layout } else { Layout::GENERAL };
+                let (range, access, usage) = (range.clone(), Access::Write, Usage::ClearWrite);
+                visit(Reach { resource, range, access, usage, layout }, false);
+            }
+            Action::Dispatch { ref dispatch, ref bindings, .. } => {
                 if let Groups::Indirect(resource, offset) = dispatch.groups {
-                    visit(resource, offset..offset + 12, Access::Read);
+                    let (range, layout) = (offset..offset + 12, Layout::UNDEFINED);
+                    let (access, usage) = (Access::Read, Usage::IndirectRead);
+                    visit(Reach { resource, range, access, usage, layout }, false);
                 }
-                for binding in &self.bindings[dispatch.bindings.clone()] {
-                    if let Some(resource) = binding.resource {
-                        visit(resource, binding.range.clone(), binding.access);
+                for &Binding { resource, ref range, access, read, layout, .. } in
+                    &self.bindings[bindings.clone()]
+                {
+                    let usage = if access == Access::Read { read } else { Usage::StorageWrite };
+                    if let Some(resource) = resource {
+                        visit(
+                            Reach { resource, range: range.clone(), access, usage, layout },
+                            true,
+                        );
                     }
                 }
             }
-            Action::Barrier(_) | Action::ResetTimestamps(_) | Action::Timestamp(_) => {}
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stage {
-    /// New, submitted once and for all, or failed.
-    Unusable,
-    Recording {
-        reusable: bool,
-    },
-    Ended {
-        reusable: bool,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Query {
-    Reset,
-    Written(u64),
-}
-
-pub(super) struct Batch {
-    pub desc: BatchDesc,
-    pub stage: Stage,
-    /// The recording in progress.
-    pub open: Recording,
-    /// The recording that has ended, which pending submissions share.
-    pub ended: Arc<Recording>,
-    pub dispatches: u32,
-    /// What `end_batch` will return.
-    pub failure: Option<Error>,
-    pub queries: Vec<Query>,
-    pub last_use: LastUse,
-}
-
-impl Device {
-    pub(super) fn create_batch(&mut self, desc: &BatchDesc) -> Result<Id> {
-        self.enforce("create_batch", self.queue_index(desc.queue))?;
-        self.attempt(Call::Create)?;
-        Ok(self.batches.insert(Batch {
-            desc: *desc,
-            stage: Stage::Unusable,
-            open: Recording::default(),
-            ended: Arc::default(),
-            dispatches: 0,
-            failure: None,
-            queries: Vec::new(),
-            last_use: LastUse::default(),
-        }))
-    }
-
-    /// Reports `deed` if the batch is pending.
-    fn require_idle(&mut self, id: Id, deed: &str) {
-        if self.batches.get(id).is_some_and(|batch| batch.last_use.is_pending(&self.order.host)) {
-            let message = format!("a batch {deed} before its fence was seen to signal");
-            self.findings.report(Finding::new(FindingKind::InFlight, message));
-        }
-    }
-
-    pub(super) fn begin_batch(&mut self, id: Id, reusable: bool) -> Result<()> {
-        if reusable {
-            let offered = contract::feature(&self.settings.profile.info, Feature::ReusableBatches);
-            self.enforce("begin_batch", offered)?;
-        }
-        self.require_idle(id, "and its pools are reset");
-        let attempt = self.attempt(Call::Create);
-        let batch = self.batches.get_mut(id);
-        let batch = batch.ok_or_else(|| self.findings.breach("begin_batch", NOT_LIVE))?;
-        batch.stage = Stage::Unusable;
-        attempt?;
-        if let Some(ended) = Arc::get_mut(&mut batch.ended) {
-            core::mem::swap(ended, &mut batch.open);
-        }
-        batch.open.commands.clear();
-        batch.open.bindings.clear();
-        batch.open.push.clear();
-        (batch.stage, batch.dispatches, batch.failure) = (Stage::Recording { reusable }, 0, None);
-        self.counters.recordings += 1;
-        Ok(())
-    }
-
-    pub(super) fn end_batch(&mut self, id: Id) -> Result<()> {
-        let attempt = self.attempt(Call::Create);
-        let batch = self.batches.get_mut(id);
-        let batch = batch.ok_or_else(|| self.findings.breach("end_batch", NOT_LIVE))?;
-        let Stage::Recording { reusable } = core::mem::replace(&mut batch.stage, Stage::Unusable)
-        else {
-            return Err(self.findings.breach("end_batch", "the batch is not recording"));
-        };
-        batch.failure.map_or(attempt, Err)?;
-        let (BatchDesc { commands, descriptors, .. }, used) =
-            (batch.desc, batch.open.bindings.len());
-        if batch.dispatches > commands || used > descriptors as usize {
-            let message = format!(
-                "a batch made for {commands} commands and {descriptors} descriptors holds {} \
-                 dispatches with {used}",
-                batch.dispatches
-            );
-            self.findings.report(Finding::new(FindingKind::PoolOverflow, message));
-            if self.settings.profile.strict_pools {
-                let error = Error::new(ErrorKind::OutOfMemory, "a descriptor pool is used up");
-                return Err(error.with_code(-1_000_069_000));
-            }
-        }
-        core::mem::swap(Arc::make_mut(&mut batch.ended), &mut batch.open);
-        batch.stage = Stage::Ended { reusable };
-        Ok(())
-    }
-
-    pub(super) fn destroy_batch(&mut self, id: Id) {
-        self.require_idle(id, "and its pools are destroyed");
-        if !self.batches.remove(id) {
-            self.findings.report(Finding::breach("destroy_batch", NOT_LIVE));
-        }
-    }
-
-    pub(super) fn timestamp(&mut self, id: Id, index: u32) -> Result<u64> {
-        self.lost.map_or(Ok(()), Err)?;
-        self.require_idle(id, "has a timestamp read");
-        self.attempt(Call::Query)?;
-        match self.batches.get(id).and_then(|batch| batch.queries.get(index as usize)) {
-            Some(&Query::Written(ticks)) => Ok(ticks),
-            _ => Err(self.findings.breach("timestamp", format!("{index} was not written"))),
+            _ => {}
         }
     }
 }

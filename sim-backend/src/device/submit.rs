@@ -1,180 +1,191 @@
-//! Fences and submission, where the checker hears each command once, in queue order.
+//! Submission: notes what the commands keep in use, and hands them to their queue.
 
-use alloc::format;
-use tidegate_core::backend::{Barrier, Origin, Submission};
-use tidegate_core::{Feature, Result};
+use alloc::{boxed::Box, format, sync::Arc};
+use tidegate_core::Access;
+use tidegate_core::backend::Origin;
 
-use super::engine::Pending;
-use super::recording::{Action, Recording, Stage};
-use super::resource::{LastUse, NOT_LIVE};
-use super::{Device, SimFence};
-use crate::checker::contract::{self, Rule, require};
-use crate::checker::history::Use;
-use crate::checker::order::Clock;
-use crate::fault::Call;
+use super::memory::Kind;
+use super::queues::{Pending, Step};
+use super::recording::{Action, Fill, Reach, Recording};
+use super::{Device, Footprint, Point};
+use crate::checker::At;
 use crate::finding::{Finding, FindingKind};
-use crate::table::Id;
 use crate::text::Printable;
 
-pub(super) struct Fence {
-    last_use: LastUse,
-}
+const SUBMIT_NS: u64 = 1_000;
+/// Room for the steps of a short submission.
+const FIRST_STEPS: usize = 16;
 
 impl Device {
-    pub(super) fn queue_index(&self, queue: u32) -> Rule<usize> {
-        require((queue as usize) < self.order.queues.len(), "the device has no such queue")?;
-        Ok(queue as usize)
-    }
-
-    pub(super) fn create_fence(&mut self, queue: u32) -> Result<SimFence> {
-        let queue = self.enforce("create_fence", self.queue_index(queue))?;
-        self.attempt(Call::Create)?;
-        Ok(SimFence {
-            id: self.fences.insert(Fence { last_use: LastUse::default() }),
-            queue,
-            value: 0,
-        })
-    }
-
-    fn require_idle_fence(&mut self, id: Id, deed: &str) {
-        if self.fences.get(id).is_some_and(|fence| fence.last_use.is_pending(&self.order.host)) {
-            let message = format!("a fence is {deed} before it was seen to signal");
-            self.findings.report(Finding::new(FindingKind::InFlight, message));
-        }
-    }
-
-    pub(super) fn destroy_fence(&mut self, id: Id) {
-        self.require_idle_fence(id, "destroyed");
-        if !self.fences.remove(id) {
-            self.findings.report(Finding::breach("destroy_fence", NOT_LIVE));
-        }
-    }
-
-    fn check_submit(
-        &self,
-        batch: Id,
-        fence: &SimFence,
-        submission: &Submission<'_>,
-    ) -> Rule<usize> {
-        let (profile, queue) = (&self.settings.profile, self.queue_index(submission.queue)?);
-        let batch = self.batches.get(batch).ok_or(NOT_LIVE)?;
-        self.fences.get(fence.id).ok_or(NOT_LIVE)?;
-        require(matches!(batch.stage, Stage::Ended { .. }), "the batch holds no usable recording")?;
-        let family = profile.queues[batch.desc.queue as usize].family;
-        require(family == profile.queues[queue].family, "the batch is of another queue family")?;
-        require(fence.queue == queue, "the fence was made for another queue")?;
-        let next = self.order.queues[queue].submitted + 1;
-        require(submission.value == next, "its value is not the next on its queue")?;
-        for (other, _) in submission.waits.iter().enumerate().filter(|(_, value)| **value != 0) {
-            contract::feature(&profile.info, Feature::QueueWaits)?;
-            require(other != queue && other < profile.queues.len(), "it waits for a wrong queue")?;
-        }
-        if submission.signal.is_some() {
-            contract::feature(&profile.info, Feature::ExternalSemaphores)?;
-        }
-        Ok(queue)
-    }
-
-    /// The waits as a clock of submission numbers, if each is for something already submitted.
-    fn finite_waits(&mut self, submission: &Submission<'_>) -> Result<Clock> {
-        let mut waits = Clock::default();
-        for (other, (order, &value)) in self.order.queues.iter().zip(submission.waits).enumerate() {
-            if value > order.submitted {
-                let message = format!(
-                    "queue {} waits for submission {value} of queue {other}, which was never made",
-                    submission.queue
-                );
-                return Err(self.findings.refuse(Finding::new(FindingKind::Stall, message)));
-            }
-            waits[other] = value;
-        }
-        Ok(waits)
-    }
-
-    pub(super) fn submit(
+    /// Submits a recording to the profile's queue of index `queue`, and returns the point at which it
+    /// has ended. Waits hold for later submissions too, and signals cover earlier ones.
+    ///
+    /// With [`Footprint::Declared`], the signal that each wait is for must have been submitted.
+    ///
+    /// # Panics
+    /// If there is no such queue.
+    pub fn submit(
         &mut self,
-        id: Id,
-        fence: &mut SimFence,
-        submission: &Submission<'_>,
-    ) -> Result<()> {
-        self.lost.map_or(Ok(()), Err)?;
-        let queue = self.enforce("submit", self.check_submit(id, fence, submission))?;
-        let waits = self.finite_waits(submission)?;
-        self.require_idle_fence(fence.id, "submitted again");
-        self.attempt(Call::Submit)?;
-        let Some(batch) = self.batches.get_mut(id) else { return Ok(()) };
-        if batch.stage == (Stage::Ended { reusable: false }) {
-            batch.stage = Stage::Unusable;
+        queue: usize,
+        waits: &[Point],
+        recording: Arc<Recording>,
+        signals: &[Point],
+    ) -> Point {
+        if !self.mirrors.is_empty() {
+            self.watch(&recording);
         }
-        let recording = batch.ended.clone();
-        self.settled_findings();
-        self.order.begin(queue, submission.waits);
-        let order = &self.order.queues[queue];
-        let (known, position) = (order.known.finished, order.position);
-        for (action, origin) in &recording.commands {
-            self.check_command(queue, &recording, action, *origin);
+        let (start, position) = (self.checker.submit(), self.queues.positions[queue]);
+        let last = position + recording.commands.len() as u64 + 1;
+        let checks_now = self.footprint == Footprint::Declared;
+        let mut known = start.known();
+        if checks_now {
+            self.checker.settle(known);
+            known = self.checker.start(queue, &start, waits);
         }
-        let end = self.order.end(queue);
-        let fence_use = self.fences.get_mut(fence.id).map(|fence| &mut fence.last_use);
-        let batch_use = self.batches.get_mut(id).map(|batch| &mut batch.last_use);
-        if let (Some(batch_use), Some(fence_use)) = (batch_use, fence_use) {
-            batch_use.set(queue, end, Origin::default());
-            fence_use.set(queue, end, Origin::default());
+        let state = &mut self.queues.list[queue];
+        state.submitted += 1;
+        let end = Point::new(state.timeline, state.submitted);
+        state.steps.reserve(FIRST_STEPS);
+        // A checker that hears commands as they run must first hear their submission start.
+        state.steps.push_back(Step::Start { holds: !waits.is_empty() || !checks_now });
+        for (index, (action, origin)) in recording.commands.iter().enumerate() {
+            let at = At { queue, position: position + index as u64 + 1, origin: *origin };
+            let step = self.admit(&recording, (index, action), at, end.value);
+            self.queues.list[queue].steps.push_back(step);
+            if checks_now {
+                self.check(&recording, action, at);
+            }
         }
-        fence.value = submission.value;
+        if checks_now {
+            self.checker.end(queue, last, signals, end);
+        }
+        for point in waits.iter().chain(signals) {
+            if let Some(timeline) = self.queues.timelines.get_mut(point.timeline) {
+                timeline.last_use.set(At { queue, position: last, origin: Origin::default() });
+            }
+        }
+        self.queues.positions[queue] = last;
         self.counters.submits += 1;
-        self.counters.queue_waits +=
-            submission.waits.iter().filter(|&&value| value != 0).count() as u64;
-        let signal = submission.signal;
-        self.enqueue(queue, Pending { batch: id, recording, waits, signal, known, position });
-        Ok(())
+        self.counters.queue_waits += waits.len() as u64;
+        self.now_ns = self.now_ns.saturating_add(SUBMIT_NS);
+        let state = &mut self.queues.list[queue];
+        state.steps.push_back(Step::Signal);
+        state.pending.push_back(Pending {
+            recording,
+            waits: waits.into(),
+            signals: signals.into(),
+            start: (!checks_now).then(|| Box::new(start)),
+            known,
+            position,
+            submitted_ns: self.now_ns,
+            time: Default::default(),
+        });
+        if self.lost.is_some() {
+            self.queues.abandon();
+        }
+        end
     }
 
-    fn check_command(&mut self, queue: usize, recording: &Recording, action: &Action, by: Origin) {
-        self.order.queues[queue].position += 1;
-        let position = self.order.queues[queue].position;
+    /// Counts a command, marks what it uses, and gives its step in submission `value`.
+    #[inline]
+    fn admit(
+        &mut self,
+        recording: &Recording,
+        (index, action): (usize, &Action),
+        at: At,
+        value: u64,
+    ) -> Step {
+        let (mut is_live, mut shares) = (true, false);
+        let mut mark = |resource| match self.memory.placed_mut(resource) {
+            Some((resource, _, block)) => {
+                resource.last_use.set(at);
+                block.last_use.set(at);
+            }
+            None => is_live = false,
+        };
+        recording.ranges(action, |reach, _| {
+            shares |= reach.access == Access::Shared;
+            mark(reach.resource);
+        });
+        let mut step = Step::Fixed { index, awaits_events: false };
+        let mut other = Some(());
         match action {
-            Action::Barrier(Barrier::Host) => {
-                self.counters.host_barriers += 1;
-                self.order.host_barrier(queue);
+            Action::Barrier { events, barriers } => {
+                let barriers = &recording.barriers[barriers.clone()];
+                barriers.iter().flat_map(|it| &it.covering).for_each(|it| mark(it.resource));
+                let any = |wanted: fn(&super::Dependency) -> bool| {
+                    u64::from(barriers.iter().any(|barrier| wanted(&barrier.dependency)))
+                };
+                self.counters.barriers += any(|dependency| dependency.holds_commands());
+                self.counters.host_barriers += any(|dependency| dependency.to_host);
+                other = recording.events[events.clone()].iter().try_for_each(|&event| {
+                    self.queues.events.get_mut(event).map(|event| event.last_use.set(at))
+                });
+                step = Step::Fixed { index, awaits_events: !events.is_empty() };
             }
-            Action::Barrier(_) => {
-                self.counters.barriers += 1;
-                self.order.device_barrier(queue);
-            }
-            Action::Dispatch(dispatch) => {
+            Action::Dispatch { dispatch, .. } => {
                 self.counters.dispatches += 1;
                 match self.kernels.get_mut(dispatch.kernel) {
-                    Some(kernel) => kernel.last_use.set(queue, position, by),
-                    None => self.findings.report(destroyed("a kernel", by)),
+                    Some(kernel) => kernel.last_use.set(at),
+                    None => self.checker.found.push(destroyed("a kernel", at.origin)),
                 }
+                let delay_ns = self.settings.faults.dispatch_delay_ns(&mut self.chooser);
+                step = Step::Free { index, value, delay_ns, shares };
             }
-            Action::Fill { .. } | Action::Copy { .. } => self.counters.transfers += 1,
-            Action::ResetTimestamps(_) | Action::Timestamp(_) => {}
+            Action::Fill { .. } | Action::Copy { .. } => {
+                self.counters.transfers += 1;
+                step = Step::Free { index, value, delay_ns: 0, shares };
+            }
+            Action::SetEvent(event, _) => {
+                other = self.queues.events.get_mut(*event).map(|event| event.last_use.set(at));
+            }
+            Action::ResetQueries(pool, _)
+            | Action::Timestamp(pool, _)
+            | Action::CopyQueries(super::QueryCopy { pool, .. }) => {
+                other = self.queries.get_mut(*pool).map(|pool| pool.last_use.set(at));
+            }
         }
-        let (known, host) = (&self.order.queues[queue].known.finished, &self.order.host);
-        recording.ranges(action, |id, range, access| {
-            let Some(resource) = self.resources.get_mut(id) else {
-                return self.findings.report(destroyed("a buffer or image", by));
-            };
-            resource.last_use.set(queue, position, by);
-            resource.usable |= matches!(action, Action::Fill { .. });
-            if !resource.usable {
-                let rule = format!("{} is used before it is initialized", resource.name());
-                self.findings.report(Finding::breach("submit", rule).at(by));
+        if !is_live {
+            self.report(destroyed("a buffer or image", at.origin));
+        }
+        if other.is_none() {
+            self.report(destroyed("an event or query pool", at.origin));
+        }
+        step
+    }
+
+    /// Tells the checker of a command. Of a dispatch's bindings it may hear later what was touched.
+    #[inline]
+    pub(super) fn check(&mut self, recording: &Recording, action: &Action, at: At) {
+        match action {
+            Action::Barrier { events, barriers } => {
+                let events = &recording.events[events.clone()];
+                self.checker.barrier(
+                    at,
+                    events,
+                    &recording.barriers[barriers.clone()],
+                    &self.memory,
+                );
             }
-            let new = Use { lane: queue, position, access, by };
-            if let Some(place) = resource.place
-                && let Some(block) = self.blocks.get_mut(place.block)
-                && let range = crate::ranges::rebase(&range, 0, place.offset)
-                && let Some(clash) = block.check.command(&range, new, known, host)
-            {
-                let finding = clash.on(&resource.name(), place.offset);
-                if !self.streams.explains(&finding) {
-                    self.findings.report(self.streams.locate(finding));
+            // Setting an event that is set does nothing.
+            &Action::SetEvent(id, Some(stages)) => {
+                let is_new = self.queues.events.get(id).map(|event| event.set_ns.is_none());
+                if is_new.is_some_and(|is_new| is_new || self.footprint == Footprint::Declared) {
+                    self.checker.set_event(at, id, stages);
                 }
             }
-        });
+            _ => recording.ranges(action, |reach, is_binding| {
+                let Reach { resource, range, access, usage, layout } = reach;
+                let Some((resource, place)) = self.memory.placed(resource) else { return };
+                if resource.kind != Kind::Buffer {
+                    let initializes = matches!(action, Action::Fill { kind: Fill::Initialize, .. });
+                    self.checker.expect_layout(at, (resource, &place), &range, layout, initializes);
+                }
+                if !is_binding || self.footprint == Footprint::Declared {
+                    self.checker.access(at, (resource, &place), &range, access, usage);
+                }
+            }),
+        }
     }
 }
 

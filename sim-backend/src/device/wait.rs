@@ -1,141 +1,159 @@
 //! The host's polls and waits. Each moves virtual time, so every loop over them ends.
+//!
+//! They only let work run. What the host has thereby learned, its owner says with [`Device::see`].
 
-use tidegate_core::backend::{Calibration, ExternalSemaphore};
-use tidegate_core::{Feature, Result};
+use alloc::{format, string::String, vec::Vec};
 
-use super::engine::{Engine, POLL_NS, ticks};
-use super::resource::NOT_LIVE;
-use super::{Device, SimFence};
-use crate::checker::contract;
-use crate::fault::Call;
+use super::queues::{Queues, Step};
+use super::{Device, Point};
 use crate::finding::{Finding, FindingKind};
+use crate::table::Id;
 
-/// How long a wait that only another thread can end lasts before it returns early.
-const NAP_NS: u64 = 1_000_000;
+/// What a poll takes. Fruitless polls grow to the second figure, so that polling loops stay short.
+const POLL_NS: (u64, u64) = (20_000, 100_000);
+
+/// How a wait ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waited {
+    /// What it waited for has happened.
+    Done,
+    /// Its time is up.
+    TimedOut,
+    /// The device has nothing left that it can run: it is lost, or only the host can end the wait.
+    Stuck,
+}
 
 impl Device {
+    /// Lets virtual time pass, and runs all work that falls in it.
     pub fn sleep(&mut self, duration_ns: u64) {
         self.now_ns = self.now_ns.saturating_add(duration_ns);
         self.run_due(|_| false);
-        self.pass_on_panic(true);
     }
 
-    /// Resumes a native kernel's panic in the caller, or reports it where unwinding could abort.
-    /// A check always hears of it, since the caller may be a thread that nobody joins.
-    fn pass_on_panic(&mut self, _may_unwind: bool) {
-        let Some((_panic, _finding)) = self.panic.take() else { return };
-        #[cfg(feature = "std")]
-        {
-            let unwinds = _may_unwind && !std::thread::panicking();
-            if !unwinds || self.watch.is_some() {
-                self.findings.report(_finding);
-            }
-            if unwinds {
-                std::panic::resume_unwind(_panic);
-            }
-        }
-    }
-
-    fn poll(&mut self) -> Result<()> {
+    /// Lets the time of one poll pass.
+    pub fn poll(&mut self) {
         self.counters.polls += 1;
-        let poll_ns = self.engine.poll_ns;
-        self.engine.poll_ns = POLL_NS.1.min(poll_ns + poll_ns / 64);
+        self.scan_before_running();
+        let poll_ns = POLL_NS.0 + self.fruitless_ns;
+        self.fruitless_ns = POLL_NS.1.min(poll_ns + poll_ns / 64) - POLL_NS.0;
         self.now_ns = self.now_ns.saturating_add(poll_ns);
         self.run_due(|_| true);
-        self.pass_on_panic(true);
-        self.lost.map_or_else(|| self.attempt(Call::Query), Err)
     }
 
-    /// As in Vulkan, a poll that reports the device lost also ends the submission.
-    pub(super) fn is_signalled(&mut self, fence: &SimFence) -> Result<bool> {
-        self.fences.get(fence.id).ok_or_else(|| self.findings.breach("is_signalled", NOT_LIVE))?;
-        let signalled = self.poll().map(|()| self.engine.has_signalled(fence));
-        if signalled == Ok(true) || self.lost.is_some() {
-            self.order.see(fence.queue, fence.value);
+    /// A command could otherwise overwrite the trace of the host's early write.
+    #[inline]
+    fn scan_before_running(&mut self) {
+        let queues = &self.queues;
+        if !self.mirrors.is_empty() && queues.has_commands() && queues.next_event_ns().is_some() {
+            self.scan_watched();
         }
-        signalled
     }
 
-    pub(super) fn is_reached(&mut self, semaphore: ExternalSemaphore) -> Result<bool> {
-        let offered = contract::feature(&self.settings.profile.info, Feature::ExternalSemaphores);
-        self.enforce("is_reached", offered)?;
-        self.poll().map(|()| self.semaphore(semaphore.handle) >= semaphore.value)
-    }
-
-    /// Runs until `done`, the deadline, or the end of all work.
-    fn run_until(&mut self, deadline_ns: u64, done: impl Fn(&Engine) -> bool) {
+    fn run_until(&mut self, deadline_ns: u64, done: impl Fn(&Queues) -> bool) -> Waited {
         loop {
             self.run_due(&done);
-            if done(&self.engine) || self.now_ns >= deadline_ns {
-                return;
-            }
-            let Some(next_ns) = self.engine.next_event_ns() else { return };
+            let next_ns = match self.queues.next_event_ns() {
+                _ if done(&self.queues) => return Waited::Done,
+                None => return Waited::Stuck,
+                Some(_) if self.now_ns >= deadline_ns => return Waited::TimedOut,
+                Some(next_ns) => next_ns,
+            };
             // Overshooting lets work that ends at about the same time finish in either order.
             self.now_ns = next_ns.saturating_add(POLL_NS.0).clamp(self.now_ns, deadline_ns);
         }
     }
 
-    pub(super) fn wait_idle(&mut self) {
+    /// Runs until `all` of `points` are reached, or else any; `u64::MAX` means no timeout.
+    pub fn wait(&mut self, points: &[Point], all: bool, timeout_ns: u64) -> Waited {
+        self.scan_before_running();
+        self.run_until(self.now_ns.saturating_add(timeout_ns.max(1)), |queues| {
+            let is_reached = |point| queues.reached_ns(point).is_some();
+            if all { points.iter().all(is_reached) } else { points.iter().any(is_reached) }
+        })
+    }
+
+    /// Runs all that can run.
+    pub fn run_to_end(&mut self) {
         self.run_until(u64::MAX, |_| false);
-        self.order.see_all();
-        self.pass_on_panic(false);
     }
 
-    /// Returns how long the caller should sleep outside the lock, if only another thread can end
-    /// this wait.
-    pub(super) fn wait(
-        &mut self,
-        fences: &[SimFence],
-        wakes_seen: u64,
-        timeout_ns: u64,
-    ) -> Result<u64> {
-        self.counters.waits += 1;
-        self.lost.map_or_else(|| self.attempt(Call::Query), Err)?;
-        for fence in fences {
-            self.fences.get(fence.id).ok_or_else(|| self.findings.breach("wait", NOT_LIVE))?;
-            if fence.value == 0 {
-                let message = "the host waits for a fence that was never submitted";
-                return Err(self.findings.refuse(Finding::new(FindingKind::Stall, message)));
+    /// Runs every command that can run, so that the checker knows what they touch before the host
+    /// goes on. The last signal of each queue may still be to come.
+    pub fn run_ahead(&mut self) {
+        self.run_until(u64::MAX, |queues| !queues.has_commands());
+    }
+
+    /// The end of the last submission to a queue: what `vkQueueWaitIdle` waits for.
+    pub fn last_point(&self, queue: usize) -> Point {
+        let queue = &self.queues.list[queue];
+        Point::new(queue.timeline, queue.submitted)
+    }
+
+    /// Whether a timeline has reached `point`.
+    pub fn is_reached(&self, point: &Point) -> bool {
+        self.queues.reached_ns(point).is_some()
+    }
+
+    /// Whether the submission that ends at `point` of a queue has begun to run.
+    pub fn has_started(&self, queue: usize, point: &Point) -> bool {
+        let next = self.queues.list[queue].steps.front();
+        let running = !matches!(next, None | Some(Step::Start { .. }));
+        self.value(point.timeline) + u64::from(running) >= point.value
+    }
+
+    /// The host learns that `point` is reached, if it is, or that the device is lost. From then on
+    /// every thread may rely on it.
+    pub fn see(&mut self, point: &Point) {
+        if self.queues.timelines.get(point.timeline).is_none() {
+            return;
+        }
+        let is_over = self.lost.is_some() || self.is_reached(point);
+        if is_over && self.mirrors.is_empty() {
+            self.checker.see(point.timeline, point.value);
+        } else if is_over && self.checker.is_news(point.timeline, point.value) {
+            self.scan_watched();
+            self.checker.see(point.timeline, point.value);
+            self.reveal();
+        }
+        if self.lost.is_some() {
+            self.checker.see_lost(&self.queues.positions);
+        }
+    }
+
+    /// The finding for a [`Waited::Stuck`] that no thread ends. `what` is the host's wait in words,
+    /// and `name` gives those of timelines and events.
+    pub fn stall(&self, what: &str, name: impl Fn(Awaited) -> String) -> Finding {
+        let mut clauses = Vec::from([format!("{what} can never end")]);
+        let mut origins = Vec::new();
+        for (index, queue) in self.queues.list.iter().enumerate() {
+            let (Some(pending), Some(step)) = (queue.pending.front(), queue.steps.front()) else {
+                continue;
+            };
+            for wait in pending.waits.iter().filter(|wait| !self.is_reached(wait)) {
+                let (name, value) = (name(Awaited::Timeline(wait.timeline)), wait.value);
+                let now = self.value(wait.timeline);
+                clauses.push(format!("queue {index} waits for {name} to go from {now} to {value}"));
             }
+            let is_unset =
+                |id: &&Id| self.queues.events.get(**id).is_some_and(|it| it.set_ns.is_none());
+            for &event in queue.awaited_events().iter().filter(is_unset) {
+                clauses.push(format!(
+                    "queue {index} waits for {} to be set",
+                    name(Awaited::Event(event))
+                ));
+            }
+            let held = if let Step::Fixed { index, .. } = step { *index } else { 0 };
+            origins.extend(pending.recording.commands.get(held).map(|(_, origin)| *origin));
         }
-        if self.engine.wakes > wakes_seen {
-            return Ok(0);
-        }
-        let mut nap_ns = 0;
-        if fences.is_empty() {
-            nap_ns = timeout_ns.min(NAP_NS);
-            self.sleep(nap_ns);
-            self.count_nap(timeout_ns)?;
-        } else {
-            let deadline_ns = self.now_ns.saturating_add(timeout_ns.max(1));
-            self.run_until(deadline_ns, |engine| {
-                fences.iter().any(|fence| engine.has_signalled(fence))
-            });
-            self.pass_on_panic(true);
-        }
-        self.lost.map_or(Ok(nap_ns), Err)
+        origins.into_iter().fold(Finding::new(FindingKind::Stall, clauses.join("; ")), Finding::at)
     }
+}
 
-    /// Ends an endless wait for another thread once the program has been silent for long.
-    fn count_nap(&mut self, timeout_ns: u64) -> Result<()> {
-        let activity = self.counters.submits + self.engine.wakes;
-        if timeout_ns != u64::MAX || self.quiet_since.0 != activity {
-            self.quiet_since = (activity, 0);
-        }
-        self.quiet_since.1 += NAP_NS;
-        if self.quiet_since.1 <= self.settings.patience_ns.max(NAP_NS) {
-            return Ok(());
-        }
-        self.quiet_since.1 = 0;
-        let message =
-            "the host waits without a timeout for a gate or host step that no thread resolves";
-        Err(self.findings.refuse(Finding::new(FindingKind::Stall, message)))
-    }
-
-    pub(super) fn calibrate(&mut self) -> Option<Calibration> {
-        let info = &self.settings.profile.info;
-        let error_ns = info.timestamp_period_fs.div_ceil(1_000_000);
-        let reading = Calibration::new(self.now_ns, ticks(&self.settings, self.now_ns), error_ns);
-        info.features.has(Feature::Timestamps).then_some(reading)
-    }
+/// Something that a queue waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Awaited {
+    /// A timeline.
+    Timeline(Id),
+    /// An event.
+    Event(Id),
 }

@@ -9,7 +9,7 @@ use tidegate_core::{Error, ErrorKind};
 use super::plan::NO_RUN;
 use super::replay::Run;
 use super::{Check, Failure, Outcome, Search, Summary};
-use crate::device::watch::{Hung, Watch};
+use crate::adapter::watch::{Hung, Watch};
 use crate::text::Printable;
 use crate::{Finding, FindingKind, Probe, Profile, Sim};
 
@@ -80,7 +80,7 @@ impl Runner<'_> {
 
     fn exhaust(&mut self, mut run: Run, max_runs: u64) -> Result<(), Failure> {
         for _ in 0..max_runs {
-            let next = self.attempt(&run, None)?.0.lock().chooser.next_path();
+            let next = self.attempt(&run, None)?.0.lock().device.chooser.next_path();
             let Some(next) = next else { return Ok(()) };
             run.schedule = next;
         }
@@ -146,7 +146,7 @@ impl Check {
 }
 
 pub(super) fn was_timed(probe: &Probe, name: &str) -> bool {
-    probe.0.lock().watch.as_ref().is_some_and(|watch| watch.timed.contains(name))
+    probe.0.lock().device.timed.contains(name)
 }
 
 pub(super) fn refuse_unused_durations<'a>(
@@ -175,15 +175,15 @@ fn left(probe: &Probe) -> Left {
 
 /// Commands that never ran were never checked. After a fault, a program may well give up on them.
 fn report_discarded(probe: &Probe) {
-    let mut device = probe.0.lock();
-    let discarded = device.watch.as_ref().map_or(0, |watch| watch.discarded);
-    if discarded > 0 && device.settings.faults.struck == 0 && device.lost.is_none() {
+    let mut sim = probe.0.lock();
+    let discarded = sim.watch.as_ref().map_or(0, |watch| watch.discarded);
+    if discarded > 0 && sim.device.settings.faults.struck == 0 && sim.device.lost.is_none() {
         let message = format!(
             "{discarded} command{} never ran, since dropping a context discards the work that it \
              has not submitted. Call `synchronize` before the program ends",
             if discarded == 1 { "" } else { "s" }
         );
-        device.findings.report(Finding::new(FindingKind::NeverRan, message));
+        sim.findings.report(Finding::new(FindingKind::NeverRan, message));
     }
 }
 

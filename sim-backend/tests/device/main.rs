@@ -1,5 +1,5 @@
-//! The simulated device and its checkers. `footprint`, `kernels` and `streams` go through a context;
-//! the others drive `Backend` directly.
+//! The simulated device and its checkers. `footprint`, `kernels`, `streams` and `undefined` go
+//! through a context, `vulkan` uses the device itself, and the others drive `Backend`.
 
 mod behaviour;
 mod contract;
@@ -11,3 +11,4 @@ mod rig;
 mod schedules;
 mod streams;
 mod undefined;
+mod vulkan;

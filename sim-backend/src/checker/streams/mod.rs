@@ -13,6 +13,7 @@ use alloc::vec::Vec;
 use core::panic::Location;
 use tidegate_core::backend::{Moment, Note, Touch};
 
+use super::history::Classed;
 use crate::finding::{Finding, Findings, Site};
 use lanes::Lanes;
 use races::Races;
@@ -32,6 +33,8 @@ struct Call {
     label: &'static str,
     location: Location<'static>,
 }
+
+impl Classed for Call {}
 
 impl Call {
     fn site(self) -> Site {

@@ -8,7 +8,7 @@ const MAP_ALIGNMENT: usize = 256;
 
 /// The first byte of some storage: the simulator's own, or imported.
 #[derive(Clone, Copy)]
-pub(super) struct Start(pub NonNull<u8>);
+pub(crate) struct Start(pub NonNull<u8>);
 
 // SAFETY: the bytes are plain memory that the simulator reaches only under the device's lock.
 unsafe impl Send for Start {}

@@ -9,8 +9,8 @@ use tidegate_core::{
     Access, DeviceInfo, Format, FormatSupport, ImageDesc, MemoryType, QueueInfo, Result,
 };
 
-use super::{SharedDevice, Sim, SimModule};
-use crate::table::Id;
+use super::{SharedDevice, Sim, SimKernel, SimModule};
+use crate::device::{Id, Point};
 
 /// What reading the clock takes, so that a loop that only reads it ends.
 const CLOCK_READ_NS: u64 = 20;
@@ -21,15 +21,18 @@ pub struct SimMemory(Id);
 
 /// A buffer of a [`Sim`].
 #[derive(Debug)]
-pub struct SimBuffer(pub(super) Id);
+pub struct SimBuffer {
+    pub(super) id: Id,
+    /// The block that it alone has, if it is the host's own memory.
+    pub(super) imported: Option<Id>,
+}
 
 /// An image of a [`Sim`].
 #[derive(Debug)]
-pub struct SimImage(pub(super) Id);
-
-/// A compiled kernel of a [`Sim`].
-#[derive(Debug)]
-pub struct SimKernel(Id);
+pub struct SimImage {
+    pub(super) id: Id,
+    pub(super) desc: ImageDesc,
+}
 
 /// A batch of a [`Sim`].
 #[derive(Debug)]
@@ -40,8 +43,8 @@ pub struct SimBatch(Id);
 pub struct SimFence {
     pub(super) id: Id,
     pub(super) queue: usize,
-    /// The number of its submission; 0 before the first.
-    pub(super) value: u64,
+    /// The end of its submission. The value is 0 before the first.
+    pub(super) point: Point,
 }
 
 /// The calls of a [`Sim`] that block.
@@ -105,19 +108,24 @@ unsafe impl Backend for Sim {
     }
 
     unsafe fn host_access(&mut self, buffer: &SimBuffer, range: Range<u64>, access: Access) {
-        self.device.lock().host_access(buffer.0, &range, access);
+        let mut adapter = self.device.lock();
+        let accessed = adapter.device.host_access(buffer.id, &range, access);
+        adapter.complain("host_access", accessed);
     }
 
     fn first_undefined(&self, buffer: &SimBuffer, range: Range<u64>) -> Option<Range<u64>> {
-        self.device.lock().resources.get(buffer.0)?.undefined.within(&range).next()
+        self.device.lock().device.memory.first_undefined(buffer.id, &range)
     }
 
     fn memory_budget(&self, heap: u32) -> Option<MemoryBudget> {
-        self.device.lock().memory_budget(heap)
+        self.device.lock().device.memory.budget(heap)
     }
 
     unsafe fn create_buffer(&mut self, bytes: u64) -> Result<(SimBuffer, Requirements)> {
-        self.device.lock().create_buffer(bytes).map(|(id, needs)| (SimBuffer(id), needs))
+        self.device
+            .lock()
+            .create_buffer(bytes)
+            .map(|(id, needs)| (SimBuffer { id, imported: None }, needs))
     }
 
     unsafe fn bind_buffer(
@@ -126,15 +134,16 @@ unsafe impl Backend for Sim {
         memory: &SimMemory,
         offset: u64,
     ) -> Result<()> {
-        self.device.lock().bind(buffer.0, memory.0, offset)
+        self.device.lock().bind(buffer.id, memory.0, offset)
     }
 
     unsafe fn import_host(&mut self, start: NonNull<u8>, bytes: u64) -> Result<SimBuffer> {
-        self.device.lock().import_host(start, bytes).map(SimBuffer)
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.device.lock().import_host(start, bytes) }
     }
 
     unsafe fn destroy_buffer(&mut self, buffer: SimBuffer) {
-        self.device.lock().destroy_resource(buffer.0);
+        self.device.lock().destroy_resource(buffer.id, buffer.imported);
     }
 
     fn format_support(&self, format: Format) -> FormatSupport {
@@ -142,7 +151,10 @@ unsafe impl Backend for Sim {
     }
 
     unsafe fn create_image(&mut self, desc: &ImageDesc) -> Result<(SimImage, Requirements)> {
-        self.device.lock().create_image(desc).map(|(id, needs)| (SimImage(id), needs))
+        self.device
+            .lock()
+            .create_image(desc)
+            .map(|(id, needs)| (SimImage { id, desc: *desc }, needs))
     }
 
     unsafe fn bind_image(
@@ -151,18 +163,16 @@ unsafe impl Backend for Sim {
         memory: &SimMemory,
         offset: u64,
     ) -> Result<()> {
-        self.device.lock().bind(image.0, memory.0, offset)
+        self.device.lock().bind(image.id, memory.0, offset)
     }
 
     unsafe fn destroy_image(&mut self, image: SimImage) {
-        self.device.lock().destroy_resource(image.0);
+        self.device.lock().destroy_resource(image.id, None);
     }
 
     unsafe fn set_label(&mut self, target: Target<'_, SimBuffer, SimImage>, label: &'static str) {
-        let (Target::Buffer(&SimBuffer(id)) | Target::Image(&SimImage(id))) = target;
-        if let Some(resource) = self.device.lock().resources.get_mut(id) {
-            resource.label = label;
-        }
+        let (Target::Buffer(&SimBuffer { id, .. }) | Target::Image(&SimImage { id, .. })) = target;
+        self.device.lock().device.memory.set_label(id, label);
     }
 
     unsafe fn create_module(&mut self, source: ModuleSource<'_>) -> Result<SimModule> {
@@ -174,7 +184,7 @@ unsafe impl Backend for Sim {
     }
 
     unsafe fn destroy_kernel(&mut self, kernel: SimKernel) {
-        self.device.lock().destroy_kernel(kernel.0);
+        self.device.lock().destroy_kernel(&kernel);
     }
 
     unsafe fn create_batch(&mut self, desc: &BatchDesc) -> Result<SimBatch> {
@@ -203,7 +213,7 @@ unsafe impl Backend for Sim {
         mut bindings: impl Iterator<Item = Bound<'a, SimBuffer, SimImage>>,
         origin: Origin,
     ) {
-        self.device.lock().record_dispatch(batch.0, kernel.0, &grid, push, &mut bindings, origin);
+        self.device.lock().record_dispatch(batch.0, kernel, &grid, push, &mut bindings, origin);
     }
 
     unsafe fn end_batch(&mut self, batch: &mut SimBatch) -> Result<()> {
@@ -232,7 +242,9 @@ unsafe impl Backend for Sim {
     }
 
     unsafe fn has_started(&mut self, fence: &SimFence) -> bool {
-        self.device.lock().engine.has_started(fence)
+        let adapter = self.device.lock();
+        let is_live = adapter.fences.get(fence.id).is_some();
+        is_live && fence.point.value > 0 && adapter.device.has_started(fence.queue, &fence.point)
     }
 
     unsafe fn destroy_fence(&mut self, fence: SimFence) {
@@ -244,7 +256,7 @@ unsafe impl Backend for Sim {
     }
 
     fn wake(&mut self, wakes: u64) {
-        self.device.lock().engine.wakes = wakes;
+        self.device.lock().wakes = wakes;
     }
 
     unsafe fn timestamp(&mut self, batch: &mut SimBatch, index: u32) -> Result<u64> {
@@ -289,7 +301,7 @@ unsafe impl Backend for Sim {
 
 impl Port<Sim> for SimPort {
     fn now_ns(&self) -> u64 {
-        let mut device = self.0.lock();
+        let device = &mut self.0.lock().device;
         device.now_ns = device.now_ns.saturating_add(CLOCK_READ_NS);
         device.now_ns
     }
@@ -304,6 +316,6 @@ impl Port<Sim> for SimPort {
     }
 
     unsafe fn compile(&self, module: &SimModule, spec: &KernelSpec<'_>) -> Result<SimKernel> {
-        self.0.compile(module, spec).map(SimKernel)
+        self.0.compile(module, spec)
     }
 }

@@ -1,12 +1,12 @@
 //! Faults of a program that harm no device: buffers that it never frees, commands that it never
 //! submits, panics that a `Shared` catches, and polling for ever.
 
-use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::{boxed::Box, format, string::String};
+use alloc::collections::BTreeMap;
+use alloc::{boxed::Box, format};
 use core::ops::DerefMut;
 use tidegate_core::backend::Note;
 
-use super::Device;
+use super::Adapter;
 use crate::finding::Findings;
 use crate::text::Printable;
 use crate::{Finding, FindingKind};
@@ -17,8 +17,6 @@ pub(crate) struct Watch {
     unfreed: BTreeMap<u64, &'static str>,
     /// The commands that went with their context.
     pub discarded: u64,
-    /// The names of the declared durations that the run has used.
-    pub timed: BTreeSet<String>,
     max_idle_queries: u64,
     idle_queries: u64,
     /// The device's submits and polls at the last query.
@@ -58,9 +56,9 @@ impl Watch {
 }
 
 /// Counts a wait or query. Past the limit it unwinds, since a loop may ignore any error.
-pub(crate) fn count_query(mut device: impl DerefMut<Target = Device>) {
-    let activity = device.counters.submits + device.counters.polls;
-    let Some(watch) = &mut device.watch else { return };
+pub(crate) fn count_query(mut adapter: impl DerefMut<Target = Adapter>) {
+    let activity = adapter.device.counters.submits + adapter.device.counters.polls;
+    let Some(watch) = &mut adapter.watch else { return };
     let was_idle = core::mem::replace(&mut watch.activity, activity) == activity;
     watch.idle_queries = if was_idle { watch.idle_queries + 1 } else { 0 };
     if watch.idle_queries <= watch.max_idle_queries || std::thread::panicking() {
@@ -71,7 +69,7 @@ pub(crate) fn count_query(mut device: impl DerefMut<Target = Device>) {
          that has failed, or that a gate or host step holds",
         watch.max_idle_queries
     );
-    device.findings.report(Finding::new(FindingKind::Stall, message));
-    drop(device);
+    adapter.findings.report(Finding::new(FindingKind::Stall, message));
+    drop(adapter);
     std::panic::resume_unwind(Box::new(Hung));
 }

@@ -1,0 +1,220 @@
+//! Mappings that the host uses without telling, as a Vulkan program does.
+//!
+//! The host gets a copy of the block. Its writes are what differs from the device's bytes, looked for
+//! wherever a command or a flush could matter. The device's writes are copied over at once, so a
+//! write that changes nothing is harmless. Reads leave no trace: the owner may trap them in the
+//! [hidden](Device::hidden) bytes.
+
+use alloc::vec::Vec;
+use core::{ops::Range, ptr::NonNull};
+use tidegate_core::Access;
+
+use super::host::undefined_finding;
+use super::memory::Place;
+use super::recording::{Action, Recording};
+use super::{Device, Footprint};
+use crate::checker::memory::Mapping;
+use crate::ranges::{Parts, Ranges, overlap, rebase};
+use crate::table::Id;
+
+/// Changed bytes this close count as one write, where the bytes between them cannot matter.
+const JOINED_GAP: u64 = 32;
+
+/// Ranges are positions.
+pub(super) struct Mirror {
+    place: Place,
+    bytes: u64,
+    /// What submitted commands may use, since the block was last idle.
+    watched: Ranges,
+    /// What the device has written and the host may not read yet.
+    hidden: Ranges,
+}
+
+impl Device {
+    /// Maps a host-visible block for the rest of its life, and returns the host's first byte. With
+    /// checks on, that is `view` if one is given. A second call changes nothing.
+    ///
+    /// # Safety
+    /// `view` is as large as the block and all zero. It stays readable and writable until the block is
+    /// freed: an owner that traps accesses gives the program another mapping of the same pages.
+    pub unsafe fn map(&mut self, id: Id, view: Option<NonNull<u8>>) -> Option<NonNull<u8>> {
+        let (block, place) = self.memory.mappable(id, &(0..1)).ok()?;
+        if block.heap.is_none() || self.mirrors.contains_key(&id) {
+            return block.mapped();
+        }
+        let (bytes, memory) = (block.bytes, &mut self.memory);
+        let (block, all) = (memory.blocks.get_mut(id)?, place.positions(&(0..bytes)));
+        if self.footprint == Footprint::Declared || !self.settings.checks.checks {
+            block.touch(&all);
+            return block.mapped();
+        }
+        // A write shows only where it replaces garbage, so the rest counts as written.
+        block.expose(&all, &mut memory.noise);
+        block.unwritten(&all).into_iter().for_each(|part| memory.undefined.define(part));
+        // SAFETY: the caller's promise.
+        let start = unsafe { block.mirror(view) }?;
+        let mut hidden = Ranges::default();
+        self.checker.hidden(&place, &all).into_iter().for_each(|part| hidden.insert(part));
+        let watched =
+            if self.is_block_in_use(id) { [all].into_iter().collect() } else { Ranges::default() };
+        self.mirrors.insert(id, Mirror { place, bytes, watched, hidden });
+        Some(start)
+    }
+
+    fn is_block_in_use(&self, id: Id) -> bool {
+        self.memory.blocks.get(id).is_some_and(|block| self.is_in_use(&block.last_use))
+    }
+
+    /// The bytes of a mapped block that hold device writes which the host may not read yet.
+    pub fn hidden(&self, block: Id) -> impl Iterator<Item = Range<u64>> {
+        self.mirrors.get(&block).into_iter().flat_map(|Mirror { place, hidden, .. }| {
+            hidden.within(&(0..u64::MAX)).map(|part| rebase(&part, place.position, 0))
+        })
+    }
+
+    /// The owner has caught the host using `range` of a mapped block, and will let it use the bytes
+    /// in `released` freely until the device writes them again.
+    pub fn trap(&mut self, block: Id, range: &Range<u64>, access: Access, released: &Range<u64>) {
+        let Some(&Mirror { place, bytes, .. }) = self.mirrors.get(&block) else { return };
+        let [range, released] =
+            [range, released].map(|it| place.positions(&overlap(it, &(0..bytes))));
+        // What the host has written there since is its own to read.
+        self.scan(&place, &released);
+        let Some(mirror) = self.mirrors.get_mut(&block) else { return };
+        let parts = mirror.hidden.take(&released);
+        if parts.iter().any(|part| !overlap(part, &range).is_empty()) {
+            self.checker.trapped(&place, &range, access, &self.memory);
+            if access == Access::Read {
+                parts.iter().for_each(|part| self.report_stored(&place, part));
+            }
+        }
+    }
+
+    /// Before a submission: finds the host's writes wherever it or an earlier one may look.
+    pub(super) fn watch(&mut self, recording: &Recording) {
+        let Self { mirrors, memory, .. } = self;
+        let mut watch = |resource, range: &Range<u64>| {
+            if let Some((_, place)) = memory.placed(resource)
+                && let Some(mirror) = mirrors.get_mut(&place.block)
+            {
+                mirror.watched.insert(place.positions(range));
+            }
+        };
+        let mut reaches_all = false;
+        for (action, _) in &recording.commands {
+            recording.ranges(action, |reach, _| watch(reach.resource, &reach.range));
+            reaches_all |=
+                matches!(action, Action::Dispatch { dispatch, .. } if dispatch.reaches_all);
+        }
+        for (_, buffer) in memory.addressed().filter(|_| reaches_all) {
+            watch(buffer, &(0..memory.resources.get(buffer).map_or(0, |buffer| buffer.bytes)));
+        }
+        self.scan_watched();
+    }
+
+    /// Before the host passes on or learns any order: finds its writes to what commands may use.
+    pub(super) fn scan_watched(&mut self) {
+        let parts = self.mirrors.values().flat_map(|mirror| {
+            mirror.watched.within(&(0..u64::MAX)).map(|part| (mirror.place, part))
+        });
+        for (place, part) in parts.collect::<Vec<_>>() {
+            self.scan(&place, &part);
+        }
+    }
+
+    /// Notes the host's writes to `range` of a block. Those to coherent memory reach the device.
+    pub(super) fn scan(&mut self, place: &Place, range: &Range<u64>) {
+        // A command that the checker has yet to hear of may use any byte.
+        let gap = if self.checker_lags() { 0 } else { JOINED_GAP };
+        let gap = gap.min(self.settings.profile.info.non_coherent_atom - 1);
+        // The further bytes of one early write are no news.
+        let most_findings = self.checker.found.len() + 1;
+        for mut rest in self.checker.flushed(place, range) {
+            while let Some(run) = self.changed(place, &rest, gap) {
+                rest.start = run.end;
+                if self.checker.is_quiet(place, &run) {
+                    self.note_write(place, &run);
+                    continue;
+                }
+                let mut run = run;
+                while let Some(exact) = self.changed(place, &run, 0) {
+                    run.start = exact.end;
+                    self.note_write(place, &exact);
+                    self.checker.found.truncate(most_findings);
+                }
+            }
+        }
+    }
+
+    fn changed(&mut self, place: &Place, range: &Range<u64>, gap: u64) -> Option<Range<u64>> {
+        self.memory.blocks.get_mut(place.block)?.first_change(range, gap)
+    }
+
+    fn note_write(&mut self, place: &Place, range: &Range<u64>) {
+        let lags = self.checker_lags();
+        self.checker.host_access(place, range, Access::Write, lags, &self.memory);
+        // A byte that the host wrote can equal its garbage, but hardly a whole word.
+        self.memory.undefined.define(range.start & !3..range.end.next_multiple_of(4));
+        if let Some(mirror) = self.mirrors.get_mut(&place.block) {
+            mirror.hidden.remove(range);
+        }
+        let block = self.memory.blocks.get_mut(place.block);
+        if let Some(block) = block.filter(|block| block.mapping == Mapping::Coherent) {
+            block.carry(range, true);
+        }
+    }
+
+    /// A command has run. What a dispatch has written is known only from its kernel.
+    #[inline]
+    pub(super) fn mirror_transfer(&mut self, recording: &Recording, action: &Action) {
+        if self.mirrors.is_empty() {
+            return;
+        }
+        recording.ranges(action, |reach, is_binding| {
+            if let Some((_, place)) = self.memory.placed(reach.resource)
+                && !is_binding
+                && reach.access != Access::Read
+            {
+                self.mirror_write(place.block, &place.positions(&reach.range));
+            }
+        });
+    }
+
+    /// The device has written `range` of a block.
+    #[inline]
+    pub(super) fn mirror_write(&mut self, block: Id, range: &Range<u64>) {
+        if let (Some(mirror), Some(block)) =
+            (self.mirrors.get_mut(&block), self.memory.blocks.get_mut(block))
+        {
+            block.carry(range, false);
+            mirror.hidden.insert(range.clone());
+        }
+    }
+
+    /// After the host has learned something: reports the undefined values that it can now read.
+    pub(super) fn reveal(&mut self) {
+        let mut revealed = Vec::new();
+        for (&id, mirror) in &mut self.mirrors {
+            let mut parts = Parts::new();
+            for part in mirror.hidden.within(&(0..u64::MAX)) {
+                let still: Ranges = self.checker.hidden(&mirror.place, &part).into_iter().collect();
+                parts.extend(still.gaps(&part));
+            }
+            parts.iter().for_each(|part| mirror.hidden.remove(part));
+            revealed.extend(parts.into_iter().map(|part| (mirror.place, part)));
+            let last_use = self.memory.blocks.get(id).map(|block| block.last_use.positions());
+            // A dispatch that has yet to run may reach the block by address.
+            if last_use.is_none_or(|it| self.checker.has_seen(it)) && !self.queues.has_commands() {
+                mirror.watched = Ranges::default();
+            }
+        }
+        revealed.iter().for_each(|(place, part)| self.report_stored(place, part));
+    }
+
+    fn report_stored(&mut self, place: &Place, range: &Range<u64>) {
+        for hole in self.memory.undefined.stored_in(range.clone()) {
+            let (name, position) = self.memory.name_at(place, hole.bytes.start);
+            self.checker.found.push(undefined_finding(&hole, "the host gets", &name, position));
+        }
+    }
+}
