@@ -97,8 +97,9 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// A finding that [`Findings::report`] has yet to tie to its run.
-    pub(crate) fn new(kind: FindingKind, message: impl Into<String>) -> Self {
+    /// A finding that has yet to be tied to its run.
+    #[doc(hidden)]
+    pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into(),
@@ -112,7 +113,8 @@ impl Finding {
         }
     }
 
-    pub(crate) fn at(mut self, origin: Origin) -> Self {
+    #[doc(hidden)]
+    pub fn at(mut self, origin: Origin) -> Self {
         self.sites.push(Site::of(origin));
         self
     }

@@ -20,13 +20,20 @@ use crate::table::Id;
 /// Changed bytes this close count as one write, where the bytes between them cannot matter.
 const JOINED_GAP: u64 = 32;
 
+/// Hidden bytes are kept by the page, so that scattered writes stay few ranges.
+const PAGE_BYTES: u64 = 4096;
+
+fn pages(range: &Range<u64>, page_bytes: u64) -> Range<u64> {
+    range.start / page_bytes * page_bytes..range.end.next_multiple_of(page_bytes)
+}
+
 /// Ranges are positions.
 pub(super) struct Mirror {
     place: Place,
     bytes: u64,
     /// What submitted commands may use, since the block was last idle.
     watched: Ranges,
-    /// What the device has written and the host may not read yet.
+    /// The pages with device writes that the host may not read yet.
     hidden: Ranges,
 }
 
@@ -39,12 +46,10 @@ impl Device {
     /// freed: an owner that traps accesses gives the program another mapping of the same pages.
     pub unsafe fn map(&mut self, id: Id, view: Option<NonNull<u8>>) -> Option<NonNull<u8>> {
         let (block, place) = self.memory.mappable(id, &(0..1)).ok()?;
-        if block.heap.is_none() || self.mirrors.contains_key(&id) {
-            return block.mapped();
-        }
-        let (bytes, memory) = (block.bytes, &mut self.memory);
+        let (bytes, is_new) = (block.bytes, self.unmirrored_bytes(id).is_some());
+        let memory = &mut self.memory;
         let (block, all) = (memory.blocks.get_mut(id)?, place.positions(&(0..bytes)));
-        if self.footprint == Footprint::Declared || !self.settings.checks.checks {
+        if !is_new {
             block.touch(&all);
             return block.mapped();
         }
@@ -53,8 +58,9 @@ impl Device {
         block.unwritten(&all).into_iter().for_each(|part| memory.undefined.define(part));
         // SAFETY: the caller's promise.
         let start = unsafe { block.mirror(view) }?;
-        let mut hidden = Ranges::default();
-        self.checker.hidden(&place, &all).into_iter().for_each(|part| hidden.insert(part));
+        let hidden =
+            self.checker.hidden(&place, &all).iter().map(|it| pages(it, PAGE_BYTES)).collect();
+        self.hidden_changes += 1;
         let watched =
             if self.is_block_in_use(id) { [all].into_iter().collect() } else { Ranges::default() };
         self.mirrors.insert(id, Mirror { place, bytes, watched, hidden });
@@ -65,29 +71,51 @@ impl Device {
         self.memory.blocks.get(id).is_some_and(|block| self.is_in_use(&block.last_use))
     }
 
-    /// The bytes of a mapped block that hold device writes which the host may not read yet.
+    /// The size of a block that [`Self::map`] would now give a copy of.
+    pub fn unmirrored_bytes(&self, id: Id) -> Option<u64> {
+        let (block, _) = self.memory.mappable(id, &(0..1)).ok()?;
+        let is_checked = self.footprint == Footprint::Touched && self.settings.checks.checks;
+        (is_checked && block.heap.is_some() && !self.mirrors.contains_key(&id))
+            .then_some(block.bytes)
+    }
+
+    /// The pages of a mapped block that hold device writes which the host may not read yet, ascending.
     pub fn hidden(&self, block: Id) -> impl Iterator<Item = Range<u64>> {
         self.mirrors.get(&block).into_iter().flat_map(|Mirror { place, hidden, .. }| {
             hidden.within(&(0..u64::MAX)).map(|part| rebase(&part, place.position, 0))
         })
     }
 
-    /// The owner has caught the host using `range` of a mapped block, and will let it use the bytes
-    /// in `released` freely until the device writes them again.
-    pub fn trap(&mut self, block: Id, range: &Range<u64>, access: Access, released: &Range<u64>) {
-        let Some(&Mirror { place, bytes, .. }) = self.mirrors.get(&block) else { return };
-        let [range, released] =
-            [range, released].map(|it| place.positions(&overlap(it, &(0..bytes))));
+    /// Grows whenever the hidden pages of any block may have changed.
+    pub fn hidden_changes(&self) -> u64 {
+        self.hidden_changes
+    }
+
+    /// The owner has caught the host using `range` of a mapped block, whose pages have `page_bytes`.
+    /// Returns whether any of those bytes is hidden. Its page then is not any more, and after a read
+    /// neither are its neighbours: the rest of that read is no news.
+    pub fn trap(&mut self, block: Id, range: &Range<u64>, access: Access, page_bytes: u64) -> bool {
+        let Some(&Mirror { place, bytes, .. }) = self.mirrors.get(&block) else { return false };
+        let range = place.positions(&overlap(range, &(0..bytes)));
+        let around = pages(&range, page_bytes.max(PAGE_BYTES));
         // What the host has written there since is its own to read.
-        self.scan(&place, &released);
-        let Some(mirror) = self.mirrors.get_mut(&block) else { return };
-        let parts = mirror.hidden.take(&released);
-        if parts.iter().any(|part| !overlap(part, &range).is_empty()) {
-            self.checker.trapped(&place, &range, access, &self.memory);
-            if access == Access::Read {
-                parts.iter().for_each(|part| self.report_stored(&place, part));
-            }
+        self.scan(&place, &overlap(&around, &place.positions(&(0..bytes))));
+        let Some(mirror) = self.mirrors.get_mut(&block) else { return false };
+        if !mirror.hidden.meets(&range) || self.checker.hidden(&place, &range).is_empty() {
+            return false;
         }
+        let mut released = Parts::from_iter([around]);
+        if access == Access::Read {
+            let runs = mirror.hidden.within(&(0..u64::MAX));
+            released = runs.filter(|run| !overlap(run, &range).is_empty()).collect();
+        }
+        released.iter().for_each(|part| mirror.hidden.remove(part));
+        self.hidden_changes += 1;
+        self.checker.trapped(&place, &range, access, &self.memory);
+        if access == Access::Read {
+            released.iter().for_each(|part| self.report_stored(&place, part));
+        }
+        true
     }
 
     /// Before a submission: finds the host's writes wherever it or an earlier one may look.
@@ -155,9 +183,6 @@ impl Device {
         self.checker.host_access(place, range, Access::Write, lags, &self.memory);
         // A byte that the host wrote can equal its garbage, but hardly a whole word.
         self.memory.undefined.define(range.start & !3..range.end.next_multiple_of(4));
-        if let Some(mirror) = self.mirrors.get_mut(&place.block) {
-            mirror.hidden.remove(range);
-        }
         let block = self.memory.blocks.get_mut(place.block);
         if let Some(block) = block.filter(|block| block.mapping == Mapping::Coherent) {
             block.carry(range, true);
@@ -187,7 +212,8 @@ impl Device {
             (self.mirrors.get_mut(&block), self.memory.blocks.get_mut(block))
         {
             block.carry(range, false);
-            mirror.hidden.insert(range.clone());
+            mirror.hidden.insert(pages(range, PAGE_BYTES));
+            self.hidden_changes += 1;
         }
     }
 
@@ -197,7 +223,8 @@ impl Device {
         for (&id, mirror) in &mut self.mirrors {
             let mut parts = Parts::new();
             for part in mirror.hidden.within(&(0..u64::MAX)) {
-                let still: Ranges = self.checker.hidden(&mirror.place, &part).into_iter().collect();
+                let still = self.checker.hidden(&mirror.place, &part);
+                let still: Ranges = still.iter().map(|it| pages(it, PAGE_BYTES)).collect();
                 parts.extend(still.gaps(&part));
             }
             parts.iter().for_each(|part| mirror.hidden.remove(part));
@@ -208,6 +235,7 @@ impl Device {
                 mirror.watched = Ranges::default();
             }
         }
+        self.hidden_changes += u64::from(!revealed.is_empty());
         revealed.iter().for_each(|(place, part)| self.report_stored(place, part));
     }
 

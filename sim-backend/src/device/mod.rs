@@ -91,6 +91,7 @@ pub struct Device {
     queries: Table<sync::QueryPool>,
     /// By block.
     mirrors: BTreeMap<Id, mapped::Mirror>,
+    hidden_changes: u64,
     loan: lend::Loan,
     /// What polls have grown by since the last signal.
     fruitless_ns: u64,
@@ -130,6 +131,7 @@ impl Device {
             queues: queues::Queues::new(profile.queues.len(), first),
             queries: Table::new(first),
             mirrors: BTreeMap::new(),
+            hidden_changes: 0,
             loan: lend::Loan::default(),
             fruitless_ns: 0,
             settings,

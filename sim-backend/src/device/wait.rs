@@ -12,6 +12,9 @@ use crate::table::Id;
 /// What a poll takes. Fruitless polls grow to the second figure, so that polling loops stay short.
 const POLL_NS: (u64, u64) = (20_000, 100_000);
 
+/// Running ahead stops at a command that takes this long, so that a short wait for it times out.
+const SLOW_NS: u64 = 10_000_000;
+
 /// How a wait ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Waited {
@@ -78,9 +81,16 @@ impl Device {
     }
 
     /// Runs every command that can run, so that the checker knows what they touch before the host
-    /// goes on. The last signal of each queue may still be to come.
+    /// goes on. It waits for no slow command, and the last signal of each queue may still be to come.
     pub fn run_ahead(&mut self) {
-        self.run_until(u64::MAX, |queues| !queues.has_commands());
+        let is_near = |device: &Self| {
+            let next_ns = device.queues.next_event_ns().filter(|_| device.queues.has_commands());
+            next_ns.filter(|next_ns| next_ns.saturating_sub(device.now_ns) < SLOW_NS)
+        };
+        while let Some(next_ns) = is_near(self) {
+            self.now_ns = self.now_ns.max(next_ns.saturating_add(POLL_NS.0));
+            self.run_due(|queues| !queues.has_commands());
+        }
     }
 
     /// The end of the last submission to a queue: what `vkQueueWaitIdle` waits for.
@@ -120,19 +130,25 @@ impl Device {
         }
     }
 
-    /// The finding for a [`Waited::Stuck`] that no thread ends. `what` is the host's wait in words,
-    /// and `name` gives those of timelines and events.
-    pub fn stall(&self, what: &str, name: impl Fn(Awaited) -> String) -> Finding {
+    /// The finding for a [`Waited::Stuck`] that no thread ends. `what` is the host's wait for
+    /// `points` in words, and `name` gives those of timelines and events.
+    pub fn stall(&self, what: &str, points: &[Point], name: impl Fn(Awaited) -> String) -> Finding {
         let mut clauses = Vec::from([format!("{what} can never end")]);
         let mut origins = Vec::new();
+        let clause = |who: &str, wait: &Point| {
+            let (name, now) = (name(Awaited::Timeline(wait.timeline)), self.value(wait.timeline));
+            format!("{who} waits for {name} to go from {now} to {}", wait.value)
+        };
+        let is_queue =
+            |point: &Point| self.queues.list.iter().any(|it| it.timeline == point.timeline);
+        let unreached = points.iter().filter(|point| !self.is_reached(point) && !is_queue(point));
+        clauses.extend(unreached.map(|point| clause("it", point)));
         for (index, queue) in self.queues.list.iter().enumerate() {
             let (Some(pending), Some(step)) = (queue.pending.front(), queue.steps.front()) else {
                 continue;
             };
             for wait in pending.waits.iter().filter(|wait| !self.is_reached(wait)) {
-                let (name, value) = (name(Awaited::Timeline(wait.timeline)), wait.value);
-                let now = self.value(wait.timeline);
-                clauses.push(format!("queue {index} waits for {name} to go from {now} to {value}"));
+                clauses.push(clause(&format!("queue {index}"), wait));
             }
             let is_unset =
                 |id: &&Id| self.queues.events.get(**id).is_some_and(|it| it.set_ns.is_none());
@@ -150,7 +166,7 @@ impl Device {
 }
 
 /// Something that a queue waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Awaited {
     /// A timeline.
     Timeline(Id),

@@ -30,7 +30,7 @@ impl Mapped {
     /// Reads the first word, as an owner with page traps would let it.
     fn read(&self, rig: &mut Rig) -> u32 {
         if rig.device.hidden(self.block).next().is_some() {
-            rig.device.trap(self.block, &(0..1), Access::Read, &(0..4096));
+            rig.device.trap(self.block, &(0..1), Access::Read, 4096);
         }
         // SAFETY: as above.
         unsafe { self.words.read() }
@@ -82,7 +82,7 @@ fn a_read_needs_the_fence_the_host_barrier_and_the_invalidation() {
             if has("invalidating") {
                 rig.device.synchronize(x.block, &(0..4096), false).unwrap();
             }
-            assert_eq!(rig.device.hidden(x.block).next(), (!repaired).then_some(0..BYTES));
+            assert_eq!(rig.device.hidden(x.block).next(), (!repaired).then_some(0..4096));
             assert_eq!(x.read(rig), 7);
         });
     }

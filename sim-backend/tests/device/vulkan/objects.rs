@@ -38,7 +38,7 @@ fn a_wait_that_only_the_host_can_end_is_stuck_and_says_on_what() {
     assert_eq!(rig.device.wait(&ends, false, u64::MAX), Waited::Stuck);
     let name = |it| if it == Awaited::Event(event) { "`e`".into() } else { "`t`".into() };
     assert_eq!(
-        rig.device.stall("the wait", name).message,
+        rig.device.stall("the wait", &ends, name).message,
         "the wait can never end; queue 0 waits for `t` to go from 3 to 4; queue 1 waits for `e` to be set"
     );
     rig.device.set_event(event, true);
