@@ -4,7 +4,7 @@ use crate::report::{Report, Status, note};
 use crate::value;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use tidegate::sim::{self, Allowance, DebugLine, Finding, Invocation};
+use tidegate::sim::{self, Allowance, DebugLine, Finding};
 
 /// A report whose JSON has `findings`, and which fails if there are any.
 pub fn report(findings: &[Finding]) -> Report {
@@ -44,7 +44,7 @@ pub fn add_debug_lines(report: &mut Report, lines: &[DebugLine]) {
     let text: String = lines.iter().map(|line| format!("{}\n", sim::shown(line))).collect();
     report.text.insert_str(0, &text);
     let line = |line: &DebugLine| {
-        let mut json = invocation(&line.invocation);
+        let mut json = sim::invocation_json(&line.invocation);
         json["text"] = line.text.as_str().into();
         json
     };
@@ -54,31 +54,9 @@ pub fn add_debug_lines(report: &mut Report, lines: &[DebugLine]) {
     }
 }
 
-fn invocation(invocation: &Invocation) -> Value {
-    json!({ "workgroup": invocation.workgroup, "local": invocation.local })
-}
-
 /// A field that the finding lacks is left out.
 pub fn to_json(finding: &Finding) -> Value {
-    let mut json = json!({
-        "kind": finding.kind.name(),
-        "message": finding.message,
-        "seed": finding.seed,
-        "profile": finding.profile,
-        "bytes": finding.bytes.as_ref().map(|bytes| [bytes.start, bytes.end]),
-    });
-    if let Some(kernel) = &finding.kernel {
-        (json["file"], json["line"]) = (kernel.file.clone().into(), kernel.line.into());
-        json["used_file"] = kernel.used_file.clone().into();
-        json["used_line"] = kernel.used_line.into();
-        json["variable"] = kernel.variable.clone().into();
-        json["invocations"] = kernel.invocations.iter().map(invocation).collect();
-        let lines = kernel.lines.iter();
-        json["lines"] = lines
-            .map(|it| json!({ "file": it.file.as_deref(), "line": it.line, "text": it.text.as_deref() }))
-            .collect();
-        json["allowance"] = Allowance::of(finding).to_string().into();
-    }
+    let mut json = finding.to_json();
     if let Some(difference) = &finding.difference {
         json["output"] = difference.output.as_str().into();
         json["element"] = difference.element.into();
@@ -90,9 +68,6 @@ pub fn to_json(finding: &Finding) -> Value {
             }
             None => json["expected"] = other,
         }
-    }
-    if let Some(fields) = json.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
     }
     json
 }

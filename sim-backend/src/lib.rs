@@ -23,6 +23,8 @@ mod debug;
 pub mod device;
 mod fault;
 mod finding;
+#[cfg(feature = "toml")]
+mod json;
 mod kernel_site;
 mod kind;
 mod load;
@@ -51,6 +53,9 @@ pub use choice::Schedule;
 pub use debug::shown;
 pub use fault::{Fault, When};
 pub use finding::{Difference, Finding, Site};
+#[cfg(feature = "toml")]
+#[doc(hidden)]
+pub use json::invocation_json;
 pub use kernel_site::{Harmless, KernelSite};
 pub use kind::FindingKind;
 pub use load::LoadSpirv;
