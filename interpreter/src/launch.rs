@@ -62,12 +62,20 @@ pub enum Contents<'a> {
     Writable(&'a mut [u8]),
 }
 
-impl Contents<'_> {
+impl<'a> Contents<'a> {
     /// The bytes of `range` to write to; none if they are read-only or out of bounds.
     pub fn writable(&mut self, range: impl SliceIndex<[u8], Output = [u8]>) -> &mut [u8] {
         match self {
             Self::ReadOnly(_) => &mut [],
             Self::Writable(bytes) => bytes.get_mut(range).unwrap_or_default(),
+        }
+    }
+
+    /// Takes the first `len` bytes away.
+    pub(crate) fn split_off_front(&mut self, len: usize) -> Contents<'a> {
+        match self {
+            Self::ReadOnly(bytes) => Self::ReadOnly(bytes.split_off(..len).unwrap_or_default()),
+            Self::Writable(bytes) => Self::Writable(bytes.split_off_mut(..len).unwrap_or_default()),
         }
     }
 

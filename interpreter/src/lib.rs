@@ -9,18 +9,22 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-mod checks;
+mod chunk;
 mod code;
 mod decode;
 mod error;
 mod fault;
+mod floats;
 mod launch;
 mod math;
+mod passes;
+mod race;
+mod random;
 mod run;
+mod taint;
 mod target;
 mod texel;
 mod undefined;
-mod view;
 
 pub use error::LoadError;
 pub use fault::{Fault, FaultKind, Invocation, Place};
@@ -50,7 +54,7 @@ impl Program {
         constants: &[(u32, u64)],
         target: Target,
     ) -> Result<Self, LoadError> {
-        decode::decode(words, entry, constants, target.subgroup_size).map(Self)
+        decode::decode(words, entry, constants, target).map(Self)
     }
 
     /// Invocations in a workgroup, on each axis.

@@ -1,7 +1,13 @@
 //! Every scalar function, written once for 32 and for 64 bits.
 //!
-//! All are total, since inactive lanes hold garbage. Floating-point results come from IEEE operations
+//! All are total, since inactive lanes hold garbage; the decoder guards those that SPIR-V leaves partly
+//! undefined. Floating-point results come from IEEE operations
 //! or `libm`, and any NaN that they compute has one bit pattern, so no result depends on the machine.
+
+use crate::chunk::{CHUNK, Chunk, Operand};
+use crate::code::FAR;
+use crate::floats::{from_half, quotient, to_bfloat, to_half};
+use crate::random::mix;
 
 /// How a function reads its operands or writes its result; decides how 8 and 16-bit values convert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +20,7 @@ pub enum Form {
 
 /// Gives a table's expressions their types and helpers at one width.
 macro_rules! at_width {
-    ($module:ident, $unsigned:ty, $signed:ty, $float:ty, $nan:literal) => {
+    ($module:ident, $unsigned:ty, $signed:ty, $float:ty, $nan:expr, $divide:expr) => {
         mod $module {
             pub type U = $unsigned;
             pub type I = $signed;
@@ -31,6 +37,11 @@ macro_rules! at_width {
                 if value.is_nan() { $nan } else { value.to_bits() }
             }
 
+            #[inline(always)]
+            pub fn divide(a: U, b: U) -> U {
+                $divide(a, b)
+            }
+
             /// The position of the highest set bit, or -1.
             pub fn highest(bits: U) -> U {
                 bits.checked_ilog2().map_or(U::MAX, U::from)
@@ -44,8 +55,8 @@ macro_rules! at_width {
         }
     };
 }
-at_width!(narrow, u32, i32, f32, 0x7fc0_0000);
-at_width!(wide, u64, i64, f64, 0x7ff8_0000_0000_0000);
+at_width!(narrow, u32, i32, f32, crate::floats::NAN, super::quotient);
+at_width!(wide, u64, i64, f64, 0x7ff8_0000_0000_0000, |a: U, b: U| a / b.max(1));
 
 /// Functions under `looped` get a loop of their own, which vectorizes. The rest share one loop: they
 /// cost more than the dispatch, and every loop costs compile time.
@@ -82,37 +93,87 @@ macro_rules! table {
                 match self { $(Self::$hot => $hot_body,)* $(Self::$cold => $cold_body,)* }
             }
 
-            /// [`Self::narrow`] for each lane; all slices have one length.
+            /// [`Self::narrow`] for each lane of `out`, which starts at chunk `first` of the operands.
             #[allow(unused_variables)]
-            pub fn rows(self, out: &mut [u32], a: &[u32], b: &[u32], c: &[u32]) {
+            #[inline(always)]
+            pub fn rows(self, out: &mut [Chunk], first: usize, operands: [Operand<'_>; 3]) {
                 use narrow::*;
-                let (a, b, c) = (&a[..out.len()], &b[..out.len()], &c[..out.len()]);
                 match self {
-                    $(Self::$hot => for lane in 0..out.len() {
-                        let ($a, $b, $c) = (a[lane], b[lane], c[lane]);
-                        out[lane] = $hot_body;
-                    })*
-                    _ => for lane in 0..out.len() {
-                        out[lane] = self.narrow(a[lane], b[lane], c[lane]);
-                    }
+                    $(Self::$hot => each(out, first, operands, #[inline(always)] |$a, $b, $c| $hot_body),)*
+                    _ => each(out, first, operands, |a, b, c| self.narrow(a, b, c)),
                 }
             }
         }
     };
 }
 
+#[inline(always)]
+fn each(
+    out: &mut [Chunk],
+    first: usize,
+    [a, b, c]: [Operand<'_>; 3],
+    function: impl Fn(u32, u32, u32) -> u32,
+) {
+    let (same_a, same_b, same_c) = (a.spread(), b.spread(), c.spread());
+    for (index, out) in (first..).zip(out) {
+        let (a, b, c) = (a.chunk(index, &same_a), b.chunk(index, &same_b), c.chunk(index, &same_c));
+        each_lane(&mut out.0, a, b, c, &function);
+    }
+}
+
+/// A function of its own, so that the compiler knows that `out` overlaps no operand.
+#[inline(always)]
+fn each_lane(
+    out: &mut [u32; CHUNK],
+    a: &[u32; CHUNK],
+    b: &[u32; CHUNK],
+    c: &[u32; CHUNK],
+    function: &impl Fn(u32, u32, u32) -> u32,
+) {
+    for lane in 0..CHUNK {
+        out[lane] = function(a[lane], b[lane], c[lane]);
+    }
+}
+
+/// The dot product of four bytes, each pair widened by `left` and `right`.
+#[inline(always)]
+fn dot(a: u32, b: u32, left: impl Fn(u32) -> i32, right: impl Fn(u32) -> i32) -> u32 {
+    let term = |shift: u32| left(a << shift).wrapping_mul(right(b << shift));
+    term(0).wrapping_add(term(8)).wrapping_add(term(16)).wrapping_add(term(24)) as u32
+}
+
+#[inline(always)]
+fn top_signed(word: u32) -> i32 {
+    word as i32 >> 24
+}
+
+#[inline(always)]
+fn top_unsigned(word: u32) -> i32 {
+    (word >> 24) as i32
+}
+
 table! { |a, b, c|
     looped {
-        Copy: Unsigned -> Unsigned = a;
         Select: Unsigned -> Unsigned = if a != 0 { b } else { c };
         // The offset of element `a` of `b`, each `c` long.
         Scale: Unsigned -> Unsigned = if a < b { a.wrapping_mul(c) } else { U::MAX };
+        // The same in an array that only its binding bounds.
+        Reach: Unsigned -> Unsigned = if a < b { a.wrapping_mul(c) } else { FAR as U };
         AddSaturating: Unsigned -> Unsigned = a.saturating_add(b);
         Add: Unsigned -> Unsigned = a.wrapping_add(b);
         Sub: Unsigned -> Unsigned = a.wrapping_sub(b);
         Mul: Unsigned -> Unsigned = a.wrapping_mul(b);
-        UDiv: Unsigned -> Unsigned = a.checked_div(b).unwrap_or(U::MAX);
-        UMod: Unsigned -> Unsigned = a.checked_rem(b).unwrap_or(U::MAX);
+        MulAdd: Unsigned -> Unsigned = a.wrapping_mul(b).wrapping_add(c);
+        UMulHigh: Unsigned -> Unsigned = ((a as u128 * b as u128) >> U::BITS) as U;
+        UDiv: Unsigned -> Unsigned = divide(a, b);
+        UMod: Unsigned -> Unsigned = a.wrapping_sub(divide(a, b).wrapping_mul(b));
+        SDot: Unsigned -> Unsigned = dot(a as u32, b as u32, top_signed, top_signed) as U;
+        UDot: Unsigned -> Unsigned = dot(a as u32, b as u32, top_unsigned, top_unsigned) as U;
+        SUDot: Unsigned -> Unsigned = dot(a as u32, b as u32, top_signed, top_unsigned) as U;
+        // The bits `c` of `a >> b`.
+        Field: Unsigned -> Unsigned = a.wrapping_shr(b as u32) & c;
+        // Moves a signed field up by `b` to the top, then down by `c`.
+        SField: Unsigned -> Unsigned = (a.wrapping_shl(b as u32) as I).wrapping_shr(c as u32) as U;
         And: Unsigned -> Unsigned = a & b;
         Or: Unsigned -> Unsigned = a | b;
         Xor: Unsigned -> Unsigned = a ^ b;
@@ -144,7 +205,13 @@ table! { |a, b, c|
         FLe: Float -> Bool = U::from(f(a) <= f(b));
         SToSingle: Signed -> Float = (a as I as f32).to_bits() as U;
         UToSingle: Unsigned -> Float = (a as f32).to_bits() as U;
-        FromHalf: Unsigned -> Float = canonical(half::f16::from_bits(a as u16).to_f32_const() as F);
+        FromHalf: Unsigned -> Float = from_half(a as u32) as U;
+        ToHalf: Float -> Unsigned = to_half(a as u32) as U;
+        RoundToHalf: Float -> Float = from_half(to_half(a as u32)) as U;
+        ToBfloat: Float -> Unsigned = to_bfloat(a as u32) as U;
+        // A subnormal becomes zero.
+        Flush: Float -> Float = if a & F::INFINITY.to_bits() == 0 { a & !(U::MAX >> 1) } else { a };
+        Sqrt: Float -> Float = canonical(M::sqrt(f(a)));
     }
     called {
         SDiv: Signed -> Signed = (a as I).checked_div(b as I).unwrap_or(I::MIN) as U;
@@ -153,7 +220,6 @@ table! { |a, b, c|
             rest if rest != 0 && (rest ^ b as I) < 0 => (rest as U).wrapping_add(b),
             rest => rest as U,
         };
-        UMulHigh: Unsigned -> Unsigned = ((a as u128 * b as u128) >> U::BITS) as U;
         SMulHigh: Signed -> Signed = ((a as I as i128 * b as I as i128) >> U::BITS) as U;
         SAbs: Signed -> Signed = (a as I).unsigned_abs();
         SSign: Signed -> Signed = (a as I).signum() as U;
@@ -174,7 +240,12 @@ table! { |a, b, c|
         Ceil: Float -> Float = canonical(M::ceil(f(a)));
         Trunc: Float -> Float = canonical(M::trunc(f(a)));
         RoundEven: Float -> Float = canonical(M::rint(f(a)));
-        Sqrt: Float -> Float = canonical(M::sqrt(f(a)));
+        Fma: Float -> Float = canonical(M::fma(f(a), f(b), f(c)));
+        // `a` is off by `b`, to the side that the seed `c` picks.
+        Stray: Float -> Float = match f(a) + if mix(c as u64, a as u64) & 1 == 0 { f(b) } else { -f(b) } {
+            strayed if strayed.is_finite() && f(b) != 0.0 => strayed.to_bits(),
+            _ => a,
+        };
         Sin: Float -> Float = canonical(M::sin(f(a)));
         Cos: Float -> Float = canonical(M::cos(f(a)));
         Tan: Float -> Float = canonical(M::tan(f(a)));
@@ -188,8 +259,7 @@ table! { |a, b, c|
         Asinh: Float -> Float = canonical(M::asinh(f(a)));
         Acosh: Float -> Float = canonical(M::acosh(f(a)));
         Atanh: Float -> Float = canonical(M::atanh(f(a)));
-        // Undefined for a negative base, where GPUs compute exp2(b * log2(a)) and get NaN.
-        Pow: Float -> Float = canonical(if f(a) < 0.0 { F::NAN } else { M::pow(f(a), f(b)) });
+        Pow: Float -> Float = canonical(M::pow(f(a), f(b)));
         Exp: Float -> Float = canonical(M::exp(f(a)));
         Exp2: Float -> Float = canonical(M::exp2(f(a)));
         Log: Float -> Float = canonical(M::log(f(a)));
@@ -203,6 +273,5 @@ table! { |a, b, c|
         FToU: Float -> Unsigned = f(a) as U;
         FromSingle: Unsigned -> Float = canonical(f32::from_bits(a as u32) as F);
         ToSingle: Float -> Float = narrow::canonical(f(a) as f32) as U;
-        ToHalf: Float -> Unsigned = half::f16::from_f32_const(f32::from_bits(a as u32)).to_bits() as U;
     }
 }

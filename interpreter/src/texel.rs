@@ -1,8 +1,7 @@
 //! Images and samplers: where texels lie, and how their channels convert to and from a kernel's words.
 
-use half::f16;
-
-use crate::math::Math;
+use crate::code::POISON;
+use crate::floats::{from_half, to_half};
 
 /// Red, green, blue and alpha, as floats or integers.
 pub(crate) type Texel = [u32; 4];
@@ -14,7 +13,7 @@ pub struct Image {
     pub extent: [u32; 3],
     /// 1 to 4.
     pub channels: u8,
-    /// 1, 2 or 4.
+    /// 1, 2 or 4; unused with a packed encoding.
     pub channel_bytes: u8,
     /// What a channel's bits mean.
     pub encoding: Encoding,
@@ -33,6 +32,12 @@ pub enum Encoding {
     Sint,
     /// A float of 16 or 32 bits.
     Float,
+    /// Fractions of 10, 10, 10 and 2 bits in one word, red lowest.
+    PackedUnorm,
+    /// Unsigned integers, packed in the same way.
+    PackedUint,
+    /// Unsigned floats of 11, 11 and 10 bits in one word, red lowest.
+    PackedFloat,
 }
 
 /// How an image is sampled.
@@ -60,38 +65,58 @@ pub enum Addressing {
 }
 
 impl Image {
+    /// What stands in for an image that is not bound: every texel is out of bounds.
+    pub(crate) const MISSING: Self =
+        Self { extent: [0; 3], channels: 4, channel_bytes: 4, encoding: Encoding::Uint };
+
     /// Whether the description makes sense, and its texels fit in `bytes`.
     pub(crate) fn fits(&self, bytes: usize) -> bool {
         let texels: u128 = self.extent.into_iter().map(u128::from).product();
-        matches!((self.channels, self.channel_bytes), (1..=4, 1 | 2 | 4))
-            && (1..=bytes as u128).contains(&(texels * self.texel_bytes() as u128))
+        let known = self.packed_widths().is_some() || matches!(self.channel_bytes, 1 | 2 | 4);
+        let size = texels * self.texel_bytes() as u128;
+        known
+            && (1..=4).contains(&self.channels)
+            && (1..=bytes.min(POISON as usize) as u128).contains(&size)
+    }
+
+    fn packed_widths(&self) -> Option<[u32; 4]> {
+        match self.encoding {
+            Encoding::PackedUnorm | Encoding::PackedUint => Some([10, 10, 10, 2]),
+            Encoding::PackedFloat => Some([11, 11, 10, 0]),
+            _ => None,
+        }
     }
 
     pub(crate) fn texel_bytes(&self) -> usize {
-        usize::from(self.channels) * usize::from(self.channel_bytes)
+        self.packed_widths()
+            .map_or(usize::from(self.channels) * usize::from(self.channel_bytes), |_| 4)
     }
 
-    fn channel_bits(&self) -> u32 {
-        8 * u32::from(self.channel_bytes)
+    /// Where each channel lies in a texel.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = Field> {
+        let widths = self.packed_widths().unwrap_or([8 * u32::from(self.channel_bytes); 4]);
+        let widths = widths.into_iter().take(self.channels.into()).filter(|&width| width > 0);
+        widths.scan(0, |start, width| {
+            Some(Field { start: core::mem::replace(start, *start + width), width })
+        })
     }
 
-    /// The integer that stands for 1.
-    fn scale(&self) -> f32 {
-        (u32::MAX >> (32 - self.channel_bits() + u32::from(self.encoding == Encoding::Snorm)))
-            as f32
+    /// Whether a channel's bits are those of the kernel's value.
+    pub(crate) fn keeps_bits(&self) -> bool {
+        matches!(self.encoding, Encoding::Uint | Encoding::PackedUint)
     }
 
     pub(crate) fn is_integer(&self) -> bool {
-        matches!(self.encoding, Encoding::Uint | Encoding::Sint)
+        matches!(self.encoding, Encoding::Uint | Encoding::Sint | Encoding::PackedUint)
     }
 
     /// The offset of a texel, if it is inside.
-    pub(crate) fn offset(&self, at: [i32; 3]) -> Option<usize> {
+    pub(crate) fn offset(&self, at: [i32; 3]) -> Option<u32> {
         let index = (0..3).rev().try_fold(0, |index, axis| {
             let coordinate = u32::try_from(at[axis]).ok().filter(|&c| c < self.extent[axis])?;
-            Some(index * self.extent[axis] as usize + coordinate as usize)
+            Some(index * self.extent[axis] + coordinate)
         });
-        Some(index? * self.texel_bytes())
+        Some(index? * self.texel_bytes() as u32)
     }
 
     /// Zero in every channel that the format has.
@@ -100,32 +125,59 @@ impl Image {
         [0, 0, 0, if self.channels == 4 { 0 } else { one }]
     }
 
-    pub(crate) fn decode(&self, bits: u32) -> u32 {
-        let spare = 32 - self.channel_bits();
+    pub(crate) fn decode(&self, field: Field, texel: u128) -> u32 {
+        let (bits, spare) = (field.get(texel), 32 - field.width);
         let signed = (bits << spare) as i32 >> spare;
         match self.encoding {
-            Encoding::Unorm => (bits as f32 / self.scale()).to_bits(),
-            Encoding::Snorm => (signed as f32 / self.scale()).max(-1.0).to_bits(),
-            Encoding::Sint => signed as u32,
-            Encoding::Float if self.channel_bytes == 2 => Math::FromHalf.narrow(bits, 0, 0),
-            Encoding::Uint | Encoding::Float => bits,
-        }
-    }
-
-    pub(crate) fn encode(&self, word: u32) -> u32 {
-        let value = f32::from_bits(word);
-        match self.encoding {
-            Encoding::Unorm => libm::rintf(value.clamp(0.0, 1.0) * self.scale()) as u32,
-            Encoding::Snorm => libm::rintf(value.clamp(-1.0, 1.0) * self.scale()) as i32 as u32,
-            Encoding::Float if self.channel_bytes == 2 => {
-                f16::from_f32_const(value).to_bits().into()
+            Encoding::Unorm | Encoding::PackedUnorm => {
+                (bits as f32 / field.ones() as f32).to_bits()
             }
-            Encoding::Uint | Encoding::Sint | Encoding::Float => word,
+            Encoding::Snorm => (signed as f32 / (field.ones() >> 1) as f32).max(-1.0).to_bits(),
+            Encoding::Sint => signed as u32,
+            Encoding::Float if field.width == 16 => from_half(bits),
+            Encoding::PackedFloat => from_half(bits << (15 - field.width)),
+            Encoding::Uint | Encoding::PackedUint | Encoding::Float => bits,
         }
     }
 
-    /// The offset of each channel of the texel at `offset`.
-    pub(crate) fn channels_at(&self, offset: usize) -> impl Iterator<Item = usize> {
-        (offset..offset + self.texel_bytes()).step_by(self.channel_bytes.into())
+    pub(crate) fn encode(&self, field: Field, word: u32) -> u128 {
+        let value = f32::from_bits(word);
+        field.put(match self.encoding {
+            Encoding::Unorm | Encoding::PackedUnorm => {
+                libm::rintf(value.clamp(0.0, 1.0) * field.ones() as f32) as u32
+            }
+            Encoding::Snorm => {
+                libm::rintf(value.clamp(-1.0, 1.0) * (field.ones() >> 1) as f32) as i32 as u32
+            }
+            Encoding::Float if field.width == 16 => to_half(word),
+            // These are 16-bit floats without their sign and their lowest bits.
+            Encoding::PackedFloat if value < 0.0 => 0,
+            Encoding::PackedFloat if value.is_finite() => {
+                to_half(value.abs().min(65504.0).to_bits()) >> (15 - field.width)
+            }
+            Encoding::PackedFloat => to_half(word) >> (15 - field.width),
+            Encoding::Uint | Encoding::PackedUint | Encoding::Sint | Encoding::Float => word,
+        })
+    }
+}
+
+/// The bits of one channel in a texel.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    start: u32,
+    width: u32,
+}
+
+impl Field {
+    fn ones(self) -> u32 {
+        u32::MAX >> (32 - self.width)
+    }
+
+    pub fn get(self, texel: u128) -> u32 {
+        (texel >> self.start) as u32 & self.ones()
+    }
+
+    pub fn put(self, bits: u32) -> u128 {
+        u128::from(bits & self.ones()) << self.start
     }
 }

@@ -3,10 +3,11 @@
 //! Long stretches that nothing wrote are runs. Where a kernel leaves holes there are pages, so that
 //! no access pays for holes elsewhere. No byte lies in both, and a page is never wholly defined.
 
-use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec, vec::Vec};
+use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
 
 use crate::fault::{FaultKind, Place, Printable};
+use crate::taint::{Origin, Shade, Taint};
 
 const PAGE: u64 = 1024;
 
@@ -54,55 +55,6 @@ pub struct Hole<'a> {
     pub stored: Option<&'a Stored>,
 }
 
-/// Where an undefined value came from: a site of the running kernel or an earlier [`Stored`], and the
-/// offset of the unwritten bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Origin {
-    pub source: u32,
-    pub offset: u32,
-}
-
-impl Origin {
-    /// Memory that nothing wrote. The instruction that reads it becomes its source.
-    pub const UNWRITTEN: Self = Self { source: 0, offset: 0 };
-    /// Sources from here on are indices of [`Stored`] values.
-    pub const FIRST_STORED: u32 = 1 << 16;
-}
-
-/// The undefined bits of some bytes, and an origin for each word.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Shade {
-    pub bits: Vec<u8>,
-    pub origins: Vec<Origin>,
-    /// Bytes with any undefined bit.
-    pub count: usize,
-}
-
-impl Shade {
-    pub fn defined(bytes: usize) -> Self {
-        Self { bits: vec![0; bytes], origins: vec![Origin::UNWRITTEN; bytes.div_ceil(4)], count: 0 }
-    }
-
-    pub fn fill(&mut self, bytes: Range<usize>, unwritten: bool) {
-        let bits = &mut self.bits[bytes.clone()];
-        self.count -= bits.iter().filter(|&&byte| byte != 0).count();
-        bits.fill(if unwritten { u8::MAX } else { 0 });
-        if unwritten {
-            self.count += bytes.len();
-            self.origins[bytes.start / 4..bytes.end.div_ceil(4)].fill(Origin::UNWRITTEN);
-        }
-    }
-
-    #[inline]
-    pub fn set(&mut self, byte: usize, bits: u8, origin: Origin) {
-        let old = core::mem::replace(&mut self.bits[byte], bits);
-        self.count = self.count + usize::from(bits != 0) - usize::from(old != 0);
-        if bits != 0 {
-            self.origins[byte / 4] = origin;
-        }
-    }
-}
-
 /// The undefined bits of all of a device's memory. The caller gives each byte a position, below 2^63.
 #[derive(Debug, Default)]
 pub struct Undefined {
@@ -111,6 +63,7 @@ pub struct Undefined {
     /// By number.
     pages: BTreeMap<u64, Shade>,
     stored: Vec<Arc<Stored>>,
+    indices: BTreeMap<Arc<Stored>, u32>,
 }
 
 /// The bytes of page `number` that lie in `range`.
@@ -183,7 +136,7 @@ impl Undefined {
                     for at in part_of(number, &target) {
                         let byte =
                             bytes.start + (number * PAGE + at as u64 - target.start) as usize;
-                        page.set(at, source.bits[byte], source.origins[byte / 4]);
+                        page.set(at, source.bits[byte], source.origin(byte));
                     }
                 });
             }
@@ -213,7 +166,7 @@ impl Undefined {
         let mut firsts = BTreeMap::new();
         for (&number, page) in self.pages.range(pages_of(&range)) {
             for byte in part_of(number, &range).filter(|&byte| page.bits[byte] != 0) {
-                let source = page.origins[byte / 4].source;
+                let source = page.origin(byte).source;
                 if source >= Origin::FIRST_STORED {
                     firsts.entry(source).or_insert(number * PAGE + byte as u64);
                 }
@@ -229,7 +182,7 @@ impl Undefined {
         let run = self.runs_in(range).next();
         let before = range.start..run.as_ref().map_or(range.end, |run| run.start);
         let in_page = self.pages.range(pages_of(&before)).find_map(|(&number, page)| {
-            let source = |byte: usize| page.origins[byte / 4].source;
+            let source = |byte: usize| page.origin(byte).source;
             let mut bytes = part_of(number, &before);
             let first = bytes.find(|&byte| page.bits[byte] != 0)?;
             let same =
@@ -278,6 +231,64 @@ impl Undefined {
         }
     }
 
+    /// The undefined bits of up to four bytes.
+    pub(crate) fn load(&self, position: u64, bytes: u8) -> Taint {
+        let (range, at) = (position..position + u64::from(bytes), (position % PAGE) as usize);
+        if pages_of(&range).count() > 1 {
+            let each = range.rev().map(|byte| self.load(byte, 1));
+            return each
+                .fold(Taint::NONE, |high, low| low.or(Taint { bits: high.bits << 8, ..high }));
+        }
+        match self.pages.get(&(position / PAGE)) {
+            Some(page) => page.load(at, bytes),
+            None => {
+                let bytes = self.runs_in(&range).flatten();
+                let bits = bytes.fold(0, |bits, byte| bits | 0xff << (8 * (byte - position)));
+                Taint { bits, origin: Origin::UNWRITTEN }
+            }
+        }
+    }
+
+    /// Notes stores of up to four bytes each, in order.
+    pub(crate) fn store(&mut self, bytes: u8, stores: impl Iterator<Item = (u64, Taint)>) {
+        let mut stores = stores.peekable();
+        while let Some(&(first, taint)) = stores.peek() {
+            let inside = |&(position, _): &(u64, Taint)| {
+                position / PAGE == first / PAGE && position % PAGE + u64::from(bytes) <= PAGE
+            };
+            if !inside(&(first, taint)) {
+                stores.next();
+                for (byte, bits) in (first..).zip(&taint.bits.to_le_bytes()[..bytes.into()]) {
+                    self.edit(byte / PAGE, |page| {
+                        page.set((byte % PAGE) as usize, *bits, taint.origin)
+                    });
+                }
+                continue;
+            }
+            let around = first / PAGE * PAGE..(first / PAGE + 1) * PAGE;
+            if !self.pages.contains_key(&(first / PAGE)) && self.runs_in(&around).next().is_none() {
+                while stores.next_if(|store| inside(store) && store.1.bits == 0).is_some() {}
+                if !stores.peek().is_some_and(inside) {
+                    continue;
+                }
+            }
+            self.edit(first / PAGE, |page| {
+                while let Some((position, taint)) = stores.next_if(inside) {
+                    page.store((position % PAGE) as usize, bytes, taint);
+                }
+            });
+        }
+    }
+
+    /// The source that stands for `stored`.
+    pub(crate) fn source_of(&mut self, stored: Stored) -> u32 {
+        let index = self.indices.entry(Arc::new(stored)).or_insert_with_key(|stored| {
+            self.stored.push(stored.clone());
+            self.stored.len() as u32 - 1
+        });
+        Origin::FIRST_STORED + *index
+    }
+
     pub(crate) fn stored(&self, source: u32) -> Option<&Stored> {
         Some(&**self.stored.get(source.checked_sub(Origin::FIRST_STORED)? as usize)?)
     }
@@ -285,6 +296,8 @@ impl Undefined {
 
 #[cfg(test)]
 mod tests {
+    use alloc::vec;
+
     use super::*;
 
     #[test]

@@ -3,12 +3,7 @@
 use alloc::vec::Vec;
 use spirv::{Decoration, FPRoundingMode, Op};
 
-use super::{
-    Decoder,
-    builder::{Builder, Scalar},
-    module::Ins,
-    types::Num,
-};
+use super::{Decoder, builder::Builder, module::Ins, numbers::Scalar, types::Num};
 use crate::{
     code::ZERO,
     error::{Result, unsupported},
@@ -77,8 +72,18 @@ impl Decoder<'_> {
     pub(super) fn arithmetic(&mut self, ins: Ins<'_>) -> Result<bool> {
         let binary = direct(ins.op).map(|math| (math, false, false)).or(derived(ins.op));
         let result = if let Some((math, swap, negate)) = binary {
+            // Outside functions, a constant must stay one.
+            let (folds, signs_matter) =
+                (self.workgroup_size[0] == 0, !self.target.negative_remainders);
             self.map(ins, 2, &|build, [a, b]| {
-                let result = build.math(math, &if swap { [b, a] } else { [a, b] });
+                let operands = if swap { [b, a] } else { [a, b] };
+                let result = match math {
+                    _ if folds => build.math(math, &operands),
+                    Math::SRem | Math::SMod if signs_matter => {
+                        build.natural_remainder(math, operands)
+                    }
+                    _ => build.function(math, &operands),
+                };
                 if negate { build.math_bits(Math::Xor, result, 1) } else { result }
             })?
         } else if let Some(result) = self.irregular(ins)? {
@@ -90,17 +95,19 @@ impl Decoder<'_> {
     }
 
     pub(super) fn unary(&mut self, ins: Ins<'_>, at: usize, math: Math) -> Result<Vec<Scalar>> {
-        self.map(ins, at, &|build, [a]| build.math(math, &[a]))
+        self.map(ins, at, &|build, [a]| build.function(math, &[a]))
     }
 
     fn irregular(&mut self, ins: Ins<'_>) -> Result<Option<Vec<Scalar>>> {
         Ok(Some(match ins.op {
             Op::FNegate => self.unary(ins, 2, Math::FNeg)?,
+            Op::FmaKHR => self.map(ins, 2, &|build, all: [_; 3]| build.math(Math::Fma, &all))?,
             Op::IsNan => self.unary(ins, 2, Math::IsNan)?,
             Op::IsInf => self.unary(ins, 2, Math::IsInf)?,
-            Op::SNegate => {
-                self.map(ins, 2, &|build, [a]| build.math_bits(Math::Mul, a, u64::MAX))?
-            }
+            Op::SNegate => self.map(ins, 2, &|build, [a]| {
+                let zero = build.bits(a.num, 0);
+                build.math(Math::Sub, &[zero, a])
+            })?,
             Op::Not => self.map(ins, 2, &|build, [a]| build.math_bits(Math::Xor, a, u64::MAX))?,
             Op::LogicalNot => self.map(ins, 2, &|build, [a]| build.math_bits(Math::Xor, a, 1))?,
             Op::Any => [self.build.fold(Math::Or, &self.operand(ins, 2)?)].into(),
@@ -145,7 +152,7 @@ impl Decoder<'_> {
             return unsupported("an FPRoundingMode other than RTE");
         }
         let to = self.result_num(ins)?;
-        self.map(ins, 2, &|build, [a]| build.convert(a, to, form))
+        self.map(ins, 2, &|build, [a]| build.checked_convert(a, to, form))
     }
 
     /// The operations that give a structure of a low and a high part.
@@ -175,6 +182,19 @@ impl Builder {
         values[1..].iter().fold(values[0], |sum, &value| self.math(math, &[sum, value]))
     }
 
+    fn natural_remainder(&mut self, math: Math, operands: [Scalar; 2]) -> Scalar {
+        let (result, signs) = (self.function(math, &operands), self.math(Math::Or, &operands));
+        let negative = self.math_bits(Math::SLt, signs, 0).low();
+        self.guard(result, negative, "a remainder with a negative operand")
+    }
+
+    fn guard_field(&mut self, value: Scalar, offset: Scalar, count: Scalar) -> Scalar {
+        let ends = [offset, count].map(|part| self.convert(part, Num::WORD, Form::Unsigned).low());
+        let terms = [self.constant(value.num.bits), self.narrow(Math::AddSaturating, &ends)];
+        let outside = self.narrow(Math::ULt, &terms);
+        self.guard(value, outside, "a bit field that does not fit its value")
+    }
+
     fn high_product(&mut self, math: Math, a: Scalar, b: Scalar) -> Scalar {
         if a.num.bits >= 32 {
             return self.math(math, &[a, b]);
@@ -195,13 +215,14 @@ impl Builder {
     }
 
     fn insert_field(&mut self, [base, insert, offset, count]: [Scalar; 4]) -> Scalar {
-        let count = self.convert(count, base.num, Form::Unsigned);
-        let ones = self.math(Math::LowBits, &[count]);
+        let wide_count = self.convert(count, base.num, Form::Unsigned);
+        let ones = self.math(Math::LowBits, &[wide_count]);
         let mask = self.math(Math::Shl, &[ones, offset]);
         let moved = self.math(Math::Shl, &[insert, offset]);
-        let difference = self.math(Math::Xor, &[base, moved]);
-        let change = self.math(Math::And, &[difference, mask]);
-        self.math(Math::Xor, &[base, change])
+        let rest = self.math_bits(Math::Xor, mask, u64::MAX);
+        let parts = [[base, rest], [moved, mask]].map(|pair| self.math(Math::And, &pair));
+        let joined = self.math(Math::Or, &parts);
+        self.guard_field(joined, offset, count)
     }
 
     /// Moves the field to the top, then down again with `shift`.
@@ -212,6 +233,7 @@ impl Builder {
         let top = self.math(Math::Shl, &[base, up]);
         let field = self.math(shift, &[top, down]);
         let zero = self.bits(base.num, 0);
-        self.select(count, field, zero)
+        let field = self.select(count, field, zero);
+        self.guard_field(field, offset, count)
     }
 }

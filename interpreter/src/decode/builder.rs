@@ -1,72 +1,80 @@
-//! Emits instructions over virtual registers, folding constants and reusing equal results.
-//!
-//! Folding is also how `OpSpecConstantOp` is evaluated.
+//! Collects instructions in blocks, over as many registers as they like, and reuses equal results.
 
 use alloc::{collections::BTreeMap, vec, vec::Vec};
 
-use super::types::Num;
-use crate::{
-    code::{Inst, Operation, RESERVED, Reg, ZERO},
-    math::{Form, Math},
-};
+use super::{numbers::Arithmetic, sites::Sites};
+use crate::code::{Initial, Inst, Operation, RESERVED, Reg, ZERO};
+use crate::math::Math;
+use crate::passes::{Block, Role};
 
-/// What a virtual register is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Constant(u32),
-    /// Keeps its place for the whole run: variables and built-ins.
-    Pinned,
-    /// Needed only from its first mention to its last.
-    Temporary,
+/// What is known of a register's value.
+#[derive(Clone, Copy)]
+pub struct Facts {
+    /// No lane holds more.
+    pub most: u32,
+    /// The function that computed it.
+    pub formula: Option<(Math, [Reg; 3])>,
+    /// It may come straight from a variable that nothing has written.
+    pub unwritten: bool,
+    /// It is a product that may not be fused with a sum.
+    pub precise: bool,
 }
 
-/// A number in one or two registers; the second is [`ZERO`] up to 32 bits.
-#[derive(Clone, Copy, Debug)]
-pub struct Scalar {
-    pub num: Num,
-    pub regs: [Reg; 2],
+impl Facts {
+    pub const NONE: Self = Self { most: u32::MAX, formula: None, unwritten: false, precise: false };
 }
 
-impl Scalar {
-    pub fn new(num: Num, regs: &[Reg]) -> Self {
-        Self { num, regs: [regs[0], if num.bits == 64 { regs[1] } else { ZERO }] }
-    }
+/// A function and its arguments, or a guard with its site as the third.
+type Computation = (Option<Math>, [Reg; 3]);
 
-    pub fn word(reg: Reg) -> Self {
-        Self::new(Num::WORD, &[reg])
-    }
-
-    pub fn low(self) -> Reg {
-        self.regs[0]
-    }
+/// A state to which the builder can return.
+pub struct Mark {
+    blocks: usize,
+    insts: usize,
+    scopes: usize,
+    log: usize,
 }
 
 pub struct Builder {
-    pub insts: Vec<Inst>,
+    /// In the order in which they will lie. Instructions go to the last.
+    pub blocks: Vec<Block>,
     pub roles: Vec<Role>,
-    /// The site given to new instructions.
-    pub site: u16,
-    /// For each label, whether it has been emitted.
-    placed: Vec<bool>,
-    constants: BTreeMap<u32, Reg>,
-    /// What the current block has computed.
-    computed: BTreeMap<(Math, [Reg; 3]), Reg>,
-    /// The values that variables are known to hold in the current block.
-    held: BTreeMap<Reg, Reg>,
+    pub facts: Vec<Facts>,
+    pub sites: Sites,
+    pub arithmetic: Arithmetic,
+    /// Instructions so far, also those that were taken back.
+    pub emitted: usize,
+    given: BTreeMap<Initial, Reg>,
+    /// What every path to this point has computed.
+    computed: BTreeMap<Computation, Reg>,
+    /// The keys of `computed`, oldest first.
+    log: Vec<Computation>,
+    /// The stretches of code that dominate this point: the number of each, and where it starts in `log`.
+    scopes: Vec<(u32, usize)>,
+    next_scope: u32,
+    /// The first register of each range that holds operands, by length.
+    stages: BTreeMap<usize, Reg>,
 }
 
 impl Builder {
     pub fn new() -> Self {
-        let mut roles = vec![Role::Pinned; RESERVED];
-        roles[ZERO as usize] = Role::Constant(0);
+        let mut roles = vec![Role::Given(Initial::Variable); RESERVED];
+        let mut facts = vec![Facts::NONE; RESERVED];
+        (roles[ZERO as usize], facts[ZERO as usize].most) = (Role::Given(Initial::Constant(0)), 0);
+        facts[crate::code::UNWRITTEN as usize].unwritten = true;
         Self {
-            insts: Vec::new(),
+            blocks: vec![Vec::new()],
             roles,
-            site: 0,
-            placed: Vec::new(),
-            constants: [(0, ZERO)].into(),
+            facts,
+            sites: Sites::new(),
+            arithmetic: Arithmetic::default(),
+            emitted: 0,
+            given: [(Initial::Constant(0), ZERO)].into(),
             computed: BTreeMap::new(),
-            held: BTreeMap::new(),
+            log: Vec::new(),
+            scopes: vec![(0, 0)],
+            next_scope: 1,
+            stages: BTreeMap::new(),
         }
     }
 
@@ -74,63 +82,35 @@ impl Builder {
     pub fn registers(&mut self, role: Role, count: usize) -> Reg {
         let first = self.roles.len();
         self.roles.resize(first + count, role);
+        self.facts.resize(first + count, Facts::NONE);
         first as Reg
     }
 
-    pub fn emit(&mut self, operation: Operation, results: &[Reg], args: &[Reg]) {
-        if matches!(operation, Operation::Label(_) | Operation::Place { .. }) {
-            self.computed.clear();
-            self.held.clear();
+    pub fn temporary(&mut self, facts: Facts) -> Reg {
+        let reg = self.registers(Role::Temporary, 1);
+        self.facts[reg as usize] = facts;
+        reg
+    }
+
+    pub fn given(&mut self, initial: Initial) -> Reg {
+        if let Some(&reg) = self.given.get(&initial) {
+            return reg;
         }
-        if let Operation::Label(label) = operation {
-            self.placed[label as usize] = true;
+        let reg = self.registers(Role::Given(initial), 1);
+        if let Initial::Constant(value) = initial {
+            self.facts[reg as usize].most = value;
         }
-        self.insts.push(Inst::new(operation, results, args, self.site));
-    }
-
-    /// Emits an instruction whose results are new registers.
-    pub fn compute<const N: usize>(&mut self, operation: Operation, args: &[Reg]) -> [Reg; N] {
-        let first = self.registers(Role::Temporary, N);
-        let results = core::array::from_fn(|i| first + i as Reg);
-        self.emit(operation, &results, args);
-        results
-    }
-
-    pub fn new_label(&mut self) -> u32 {
-        self.placed.push(false);
-        self.placed.len() as u32 - 1
-    }
-
-    pub fn is_placed(&self, label: u32) -> bool {
-        self.placed[label as usize]
-    }
-
-    pub fn read_variable(&mut self, variable: Reg) -> Reg {
-        if let Some(&value) = self.held.get(&variable) {
-            return value;
-        }
-        let [value] = self.compute(Operation::Narrow(Math::Copy), &[variable]);
-        self.held.insert(variable, value);
-        value
-    }
-
-    pub fn write_variable(&mut self, variable: Reg, value: Reg) {
-        self.emit(Operation::Keep, &[variable], &[value]);
-        self.held.insert(variable, value);
+        self.given.insert(initial, reg);
+        reg
     }
 
     pub fn constant(&mut self, value: u32) -> Reg {
-        if let Some(&reg) = self.constants.get(&value) {
-            return reg;
-        }
-        let reg = self.registers(Role::Constant(value), 1);
-        self.constants.insert(value, reg);
-        reg
+        self.given(Initial::Constant(value))
     }
 
     pub fn known(&self, reg: Reg) -> Option<u32> {
         match self.roles[reg as usize] {
-            Role::Constant(value) => Some(value),
+            Role::Given(Initial::Constant(value)) => Some(value),
             _ => None,
         }
     }
@@ -139,154 +119,122 @@ impl Builder {
         Some(u64::from(self.known(low)?) | u64::from(self.known(high)?) << 32)
     }
 
-    /// A constant of any type, from its bits.
-    pub fn bits(&mut self, num: Num, bits: u64) -> Scalar {
-        let bits = bits & num.all_ones();
-        Scalar { num, regs: [self.constant(bits as u32), self.constant((bits >> 32) as u32)] }
+    pub fn most(&self, reg: Reg) -> u32 {
+        self.facts[reg as usize].most
     }
 
-    pub fn float(&mut self, num: Num, value: f64) -> Scalar {
-        let double = self.bits(Num { float: true, bits: 64 }, value.to_bits());
-        self.convert(double, num, Form::Unsigned)
+    /// The arguments of `reg`, if `math` computed it.
+    pub fn made_by(&self, math: Math, reg: Reg) -> Option<[Reg; 3]> {
+        self.facts[reg as usize].formula.filter(|(used, _)| *used == math).map(|(_, args)| args)
     }
 
-    /// A function of whole words.
-    pub fn narrow(&mut self, math: Math, operands: &[Reg]) -> Reg {
-        let mut args = [ZERO; 3];
-        args[..operands.len()].copy_from_slice(operands);
-        match (math, args.map(|reg| self.known(reg))) {
-            (_, [Some(a), Some(b), Some(c)]) => self.constant(math.narrow(a, b, c)),
-            (Math::Select, [Some(condition), ..]) => args[if condition != 0 { 1 } else { 2 }],
-            (Math::Add | Math::AddSaturating | Math::Or, [Some(0), ..]) => args[1],
-            (Math::Add | Math::Or | Math::Shl | Math::Shr, [_, Some(0), _]) => args[0],
-            (Math::Mul, [_, Some(1), _]) => args[0],
-            (Math::UDiv, [_, Some(by), _]) if by.is_power_of_two() => {
-                self.with_constant(Math::Shr, args[0], by.ilog2())
-            }
-            (Math::UMod, [_, Some(by), _]) if by.is_power_of_two() => {
-                self.with_constant(Math::And, args[0], by - 1)
-            }
-            _ => self.computed.get(&(math, args)).copied().unwrap_or_else(|| {
-                let [result] = self.compute(Operation::Narrow(math), &args);
-                self.computed.insert((math, args), result);
-                result
-            }),
+    pub fn current(&self) -> usize {
+        self.blocks.len() - 1
+    }
+
+    pub fn start_block(&mut self) -> usize {
+        self.blocks.push(Vec::new());
+        self.current()
+    }
+
+    pub fn append(&mut self, block: usize, inst: Inst) {
+        self.emitted += 1;
+        self.blocks[block].push(inst);
+    }
+
+    pub fn emit(&mut self, operation: Operation, results: &[Reg], args: &[Reg], site: u16) {
+        self.append(self.current(), Inst::new(operation, results, args, site));
+    }
+
+    /// Emits an instruction whose results are new registers.
+    pub fn compute<const N: usize>(
+        &mut self,
+        operation: Operation,
+        args: &[Reg],
+        site: u16,
+    ) -> [Reg; N] {
+        let first = self.registers(Role::Temporary, N);
+        let results = core::array::from_fn(|i| first + i as Reg);
+        self.emit(operation, &results, args, site);
+        results
+    }
+
+    /// Emits a function of words as it stands, unless its result is at hand.
+    pub fn formula(&mut self, math: Math, args: [Reg; 3], most: u32) -> Reg {
+        self.once((Some(math), args), |this| {
+            let result = this.temporary(Facts { most, formula: Some((math, args)), ..Facts::NONE });
+            let possible = crate::taint::downwards(most.into()) as u32;
+            this.emit(Operation::Narrow(math, possible), &[result], &args, 0);
+            result
+        })
+    }
+
+    /// `value`, or an undefined word in the lanes where `condition` is set.
+    pub fn guard_word(&mut self, value: Reg, condition: Reg, cause: &'static str) -> Reg {
+        if condition == ZERO {
+            return value;
+        }
+        let site = self.sites.site(None, cause, 0, None);
+        self.once((None, [value, condition, site.into()]), |this| {
+            this.compute::<1>(Operation::Guard, &[value, condition], site)[0]
+        })
+    }
+
+    fn once(&mut self, key: Computation, emit: impl FnOnce(&mut Self) -> Reg) -> Reg {
+        if let Some(&reg) = self.computed.get(&key) {
+            return reg;
+        }
+        let reg = emit(self);
+        self.computed.insert(key, reg);
+        self.log.push(key);
+        reg
+    }
+
+    /// Copies operands to pinned registers, for an operation that takes many; gives the first.
+    pub fn stage(&mut self, operands: &[Reg]) -> Reg {
+        let first = self.stages.get(&operands.len()).copied();
+        let first = first.unwrap_or_else(|| self.registers(Role::Pinned, operands.len().max(1)));
+        self.stages.insert(operands.len(), first);
+        for (to, &from) in (first..).zip(operands) {
+            self.emit(Operation::Copy, &[to], &[from], 0);
+        }
+        first
+    }
+
+    pub fn copy(&mut self, from: Reg) -> Reg {
+        self.compute::<1>(Operation::Copy, &[from], 0)[0]
+    }
+
+    /// The number of the stretch of code that is being built.
+    pub fn scope(&self) -> u32 {
+        self.scopes[self.scopes.len() - 1].0
+    }
+
+    /// Starts a stretch that is reached from scope `earliest` and from later ones only.
+    pub fn enter_scope(&mut self, earliest: u32) {
+        while let Some((_, start)) = self.scopes.pop_if(|(number, _)| *number > earliest) {
+            self.forget_since(start);
+        }
+        self.scopes.push((self.next_scope, self.log.len()));
+        self.next_scope += 1;
+    }
+
+    fn forget_since(&mut self, start: usize) {
+        for key in self.log.drain(start.min(self.log.len())..) {
+            self.computed.remove(&key);
         }
     }
 
-    pub fn with_constant(&mut self, math: Math, a: Reg, b: u32) -> Reg {
-        let b = self.constant(b);
-        self.narrow(math, &[a, b])
+    pub fn mark(&self) -> Mark {
+        let insts = self.blocks[self.current()].len();
+        Mark { blocks: self.blocks.len(), insts, scopes: self.scopes.len(), log: self.log.len() }
     }
 
-    fn wide(&mut self, math: Math, args: [[Reg; 2]; 3]) -> [Reg; 2] {
-        match args.map(|pair| self.known_pair(pair)) {
-            [Some(a), Some(b), Some(c)] => self.bits(Num::int(64), math.wide(a, b, c)).regs,
-            _ => self.compute(Operation::Wide(math), args.as_flattened()),
-        }
-    }
-
-    /// A function at the width of `wide`, with no conversion.
-    fn raw(&mut self, math: Math, wide: bool, args: [[Reg; 2]; 3]) -> [Reg; 2] {
-        if wide { self.wide(math, args) } else { [self.narrow(math, &args.map(|a| a[0])), ZERO] }
-    }
-
-    /// Brings an 8 or 16-bit value to 32 bits.
-    pub fn widen(&mut self, value: Scalar, form: Form) -> [Reg; 2] {
-        match (value.num.bits, value.num.float, form) {
-            (16, true, _) => [self.narrow(Math::FromHalf, &[value.low()]), ZERO],
-            (bits @ (8 | 16), false, Form::Signed) => {
-                let top = self.with_constant(Math::Shl, value.low(), 32 - bits);
-                [self.with_constant(Math::Sar, top, 32 - bits), ZERO]
-            }
-            _ => value.regs,
-        }
-    }
-
-    /// Brings the result of a 32 or 64-bit function to `num`.
-    pub fn shrink(&mut self, regs: [Reg; 2], num: Num) -> Scalar {
-        let low = match (num.bits, num.float) {
-            (16, true) => self.narrow(Math::ToHalf, &regs[..1]),
-            (8 | 16, _) => self.with_constant(Math::And, regs[0], num.all_ones() as u32),
-            _ => regs[0],
-        };
-        Scalar::new(num, &[low, regs[1]])
-    }
-
-    /// A function of one to three numbers, at the width of the first.
-    pub fn math(&mut self, math: Math, operands: &[Scalar]) -> Scalar {
-        let (input, output) = math.forms();
-        let num = operands[0].num;
-        let mut args = [[ZERO; 2]; 3];
-        for (arg, &operand) in args.iter_mut().zip(operands) {
-            *arg = self.widen(operand, input);
-        }
-        let regs = self.raw(math, num.bits == 64, args);
-        let float = output == Form::Float;
-        self.shrink(regs, if output == Form::Bool { Num::WORD } else { Num { float, ..num } })
-    }
-
-    pub fn math_bits(&mut self, math: Math, a: Scalar, bits: u64) -> Scalar {
-        let b = self.bits(a.num, bits);
-        self.math(math, &[a, b])
-    }
-
-    pub fn math_float(&mut self, math: Math, a: Scalar, value: f64) -> Scalar {
-        let b = self.float(a.num, value);
-        self.math(math, &[a, b])
-    }
-
-    pub fn select(&mut self, condition: Scalar, yes: Scalar, no: Scalar) -> Scalar {
-        let pick =
-            |i: usize| self.narrow(Math::Select, &[condition.low(), yes.regs[i], no.regs[i]]);
-        let mut regs = [ZERO; 2];
-        regs.iter_mut().zip((0..yes.num.words()).map(pick)).for_each(|(reg, picked)| *reg = picked);
-        Scalar { num: yes.num, regs }
-    }
-
-    /// Converts by value; `form` says whether the integers involved are signed.
-    pub fn convert(&mut self, value: Scalar, to: Num, form: Form) -> Scalar {
-        let signed = form == Form::Signed;
-        let (from_wide, to_wide) = (value.num.bits == 64, to.bits == 64);
-        let mut regs = self.widen(value, form);
-        if to_wide && !from_wide {
-            if value.num.float {
-                regs = self.wide(Math::FromSingle, [regs, [ZERO; 2], [ZERO; 2]]);
-            } else if signed {
-                regs[1] = self.with_constant(Math::Sar, regs[0], 31);
-            }
-        }
-        let math = match (value.num.float, to.float) {
-            (true, true) if from_wide && !to_wide => Math::ToSingle,
-            (true, true) | (false, false) => return self.shrink(regs, to),
-            (true, false) => [Math::FToU, Math::FToS][usize::from(signed)],
-            (false, true) if to_wide => [Math::UToFloat, Math::SToFloat][usize::from(signed)],
-            (false, true) => [Math::UToSingle, Math::SToSingle][usize::from(signed)],
-        };
-        let regs = self.raw(math, from_wide || to_wide, [regs, [ZERO; 2], [ZERO; 2]]);
-        self.shrink(regs, to)
-    }
-
-    /// Reads the bits of `parts`, lowest first, as values of another type.
-    pub fn bitcast(&mut self, parts: &[Scalar], to: Num) -> Vec<Scalar> {
-        let piece = to.bits.min(32);
-        let mut pieces = Vec::new();
-        let mut filled = 0;
-        for part in parts {
-            let size = part.num.bits.min(32);
-            for &word in &part.regs[..part.num.words()] {
-                for start in (0..size).step_by(piece as usize) {
-                    let mut bits = self.with_constant(Math::Shr, word, start);
-                    if piece < size {
-                        bits = self.shrink([bits, ZERO], Num::int(piece)).low();
-                    }
-                    bits = self.with_constant(Math::Shl, bits, filled);
-                    let earlier = if filled == 0 { None } else { pieces.pop() };
-                    pieces.push(self.narrow(Math::Or, &[earlier.unwrap_or(ZERO), bits]));
-                    filled = (filled + size) % piece;
-                }
-            }
-        }
-        pieces.chunks_exact(to.words()).map(|regs| Scalar::new(to, regs)).collect()
+    /// Takes back all instructions since `mark`.
+    pub fn rewind(&mut self, mark: Mark) {
+        self.blocks.truncate(mark.blocks);
+        self.blocks[mark.blocks - 1].truncate(mark.insts);
+        self.scopes.truncate(mark.scopes);
+        self.forget_since(mark.log);
     }
 }

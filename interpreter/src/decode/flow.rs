@@ -1,235 +1,255 @@
-//! Control flow: orders blocks, inlines calls and turns phis into copies on edges.
+//! Branches and calls. Calls are inlined, and branches on constants vanish.
 //!
-//! Every block of a construct comes before its merge block, and a loop's body before its continue
-//! target, so the only jumps that go backwards are back edges.
+//! Each edge carries the values of its target's phis and of the invocation's own variables. Where edges
+//! meet with different values, each passes its own into one register.
 
-use alloc::{collections::BTreeMap, vec, vec::Vec};
+use alloc::{rc::Rc, vec, vec::Vec};
 use core::ops::Range;
 use spirv::Op;
 
 use super::{
-    Decoder,
-    builder::Role,
-    module::{Block, Function, Id, Ins},
-    types::Shape,
+    Decoder, Item,
+    builder::Facts,
+    cycle::OpenLoop,
+    module::{Block, Id, Ins},
+    plan::Plan,
+    sites::Line,
 };
-use crate::{
-    code::{Operation, Reg, Site},
-    error::{LoadError, Result, malformed, unsupported},
-    math::Math,
-};
+use crate::code::{Inst, Operation, Reg};
+use crate::error::{LoadError, Result, malformed};
+use crate::math::Math;
 
 const MAX_CALL_DEPTH: u32 = 32;
 
-/// Where lanes arrive, and the registers that receive what they bring.
-#[derive(Clone)]
-struct Arrival {
-    label: u32,
-    /// For each phi in order, or for the result of a call.
-    inboxes: Vec<Range<Reg>>,
+/// The target of a return; no block has this id.
+const CALLER: Id = 0;
+
+/// A jump whose target has not been decoded yet.
+pub struct Edge {
+    pub target: Id,
+    /// The block that lacks the jump.
+    block: usize,
+    scope: u32,
+    slots: Vec<Reg>,
+    /// For each phi in order, or the result of a call.
+    values: Vec<Item>,
 }
 
 /// One inlined copy of a function.
-struct Frame<'a> {
-    blocks: BTreeMap<Id, &'a Block<'a>>,
-    /// The blocks that an edge leads to; no others are emitted.
-    arrivals: BTreeMap<Id, Arrival>,
-    /// Where a return goes; `None` in the entry point.
-    exit: Option<Arrival>,
-}
-
-impl Frame<'_> {
-    /// The labels of a switch. Its selector is not lowered yet, so the width of the literals is told
-    /// from where the labels are: the upper word of a 64-bit literal would have to name a block in
-    /// every case for this to go wrong.
-    fn switch_targets(&self, ins: Ins<'_>) -> Result<Vec<Id>> {
-        let cases = ins.rest(2);
-        let narrow =
-            cases.chunks(2).all(|case| case.get(1).is_some_and(|id| self.blocks.contains_key(id)));
-        let width = if narrow { 1 } else { 2 };
-        let labels = cases.chunks_exact(width + 1).map(|case| case[width]);
-        Ok([ins.word(1)?].into_iter().chain(labels).collect())
-    }
+pub struct Frame<'a> {
+    pub plan: Rc<Plan<'a>>,
+    pub edges: Vec<Edge>,
+    pub loops: Vec<OpenLoop>,
+    /// The last line that any block had.
+    line: Line,
 }
 
 fn ends_block(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Branch
-            | Op::BranchConditional
-            | Op::Switch
-            | Op::Return
-            | Op::ReturnValue
-            | Op::Unreachable
-    )
+    use Op::*;
+    matches!(op, Branch | BranchConditional | Switch | Return | ReturnValue | Unreachable)
 }
 
-fn phis<'a>(block: &'a Block<'a>) -> impl Iterator<Item = Ins<'a>> {
-    block.body.iter().copied().filter(|ins| ins.op == Op::Phi)
+pub fn phis<'a>(block: &Block<'a>) -> Vec<Ins<'a>> {
+    block.body.iter().copied().filter(|ins| ins.op == Op::Phi).collect()
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn entry_point(&mut self, id: Id) -> Result<()> {
-        self.inline(self.function(id)?, None)?;
-        self.check_shared_size()
-    }
-
-    fn function(&self, id: Id) -> Result<&'a Function<'a>> {
-        match self.module.functions.get(&id) {
-            Some(function) if !function.blocks.is_empty() => Ok(function),
-            _ => malformed(format_args!("%{id} is not a function with a body")),
+    /// Gives the edges that return.
+    pub(super) fn inline(&mut self, function: Id, arguments: &[Id]) -> Result<Vec<Edge>> {
+        let Some(body) =
+            self.module.functions.get(&function).filter(|body| !body.blocks.is_empty())
+        else {
+            return malformed(format_args!("%{function} is not a function with a body"));
+        };
+        for (&parameter, &argument) in body.parameters.iter().zip(arguments) {
+            self.items.insert(parameter, self.item(argument)?.clone());
         }
+        let plan = self.plans.entry(function).or_insert_with(|| Rc::new(Plan::new(body))).clone();
+        let (entry, blocks) = (plan.order[0].label, 0..plan.order.len());
+        let mut frame =
+            Frame { plan, edges: Vec::new(), loops: Vec::new(), line: self.build.sites.current };
+        self.depart(&mut frame, entry, Vec::new())?;
+        self.blocks(&mut frame, blocks)?;
+        if frame.edges.iter().any(|edge| edge.target != CALLER || self.call_depth == 0) {
+            return malformed("control flow is not structured");
+        }
+        Ok(frame.edges)
     }
 
-    pub(super) fn call(&mut self, ins: Ins<'_>) -> Result<()> {
-        let function = self.function(ins.word(2)?)?;
+    /// Gives false if the function never returns.
+    fn call(&mut self, ins: Ins<'_>) -> Result<bool> {
         if self.call_depth == MAX_CALL_DEPTH {
             return Err(LoadError::TooLarge("32 nested calls (recursion is not allowed)"));
         }
-        for (&parameter, &argument) in function.parameters.iter().zip(ins.rest(3)) {
-            self.items.insert(parameter, self.item(argument)?.clone());
-        }
-        let exit = Arrival { label: self.build.new_label(), inboxes: vec![self.inbox(ins)?] };
-        let line = self.sites.current;
+        let (line, slots) = (self.build.sites.current, self.slots.len());
         self.call_depth += 1;
-        self.inline(function, Some(exit.clone()))?;
+        let mut returns = self.inline(ins.word(2)?, ins.rest(3))?;
         self.call_depth -= 1;
-        self.sites.current = line;
-        self.arrive(&exit, &mut [ins].into_iter())
+        self.build.sites.current = line;
+        returns.iter_mut().for_each(|edge| edge.slots.truncate(slots));
+        let has_result = returns.iter().any(|edge| !edge.values.is_empty());
+        self.merge(returns, &[ins][..has_result.into()])
     }
 
-    /// Registers for the result of `ins`, to be filled by several edges.
-    fn inbox(&mut self, ins: Ins<'_>) -> Result<Range<Reg>> {
-        let ty = self.ty(ins.word(0)?)?;
-        if let Shape::Pointer(_) = ty.shape {
-            return unsupported("variable pointers");
-        }
-        self.spend(ty.weight()?)?;
-        let first = self.build.registers(Role::Temporary, ty.words as usize);
-        Ok(first..first + ty.words)
-    }
-
-    /// Starts a block and defines the results of `receivers` from its inboxes.
-    fn arrive(
-        &mut self,
-        arrival: &Arrival,
-        receivers: &mut dyn Iterator<Item = Ins<'_>>,
-    ) -> Result<()> {
-        self.build.emit(Operation::Label(arrival.label), &[], &[]);
-        for (ins, inbox) in receivers.zip(&arrival.inboxes) {
-            let take = |reg| self.build.compute::<1>(Operation::Take, &[reg])[0];
-            let regs: Vec<_> = inbox.clone().map(take).collect();
-            self.define(ins, &regs)?;
+    /// Decodes those of these blocks that an edge leads to.
+    pub(super) fn blocks(&mut self, frame: &mut Frame<'a>, mut blocks: Range<usize>) -> Result<()> {
+        while !blocks.is_empty() {
+            let block = frame.plan.order[blocks.start];
+            let end = frame.plan.loop_ends.get(&block.label).copied();
+            match end {
+                Some(end) if end > blocks.end => return malformed("two loops overlap"),
+                _ if !self.arrive(frame, block)? => {}
+                Some(end) => self.cycle(frame, blocks.start..end)?,
+                None => self.body(frame, block)?,
+            }
+            blocks.start = end.unwrap_or(blocks.start + 1);
         }
         Ok(())
     }
 
-    fn inline(&mut self, function: &'a Function<'a>, exit: Option<Arrival>) -> Result<()> {
-        self.spend(function.blocks.iter().map(|block| 4 + block.body.len()).sum())?;
-        let blocks = function.blocks.iter().map(|block| (block.label, block)).collect();
-        let mut frame = Frame { blocks, arrivals: BTreeMap::new(), exit };
-        let (entry, mut last_line) = (function.blocks[0].label, self.sites.current);
-        for block in self.structured_order(&frame, entry)? {
-            match frame.arrivals.get(&block.label) {
-                Some(arrival) => self.arrive(arrival, &mut phis(block))?,
-                None if block.label == entry => {}
-                None => continue,
+    /// Starts `block`, if any edge leads there.
+    pub(super) fn arrive(&mut self, frame: &mut Frame<'a>, block: &Block<'a>) -> Result<bool> {
+        self.spend(1 + (frame.edges.len() + block.body.len()) / 16)?;
+        let edges = frame.edges.extract_if(.., |edge| edge.target == block.label).collect();
+        self.merge(edges, &phis(block))
+    }
+
+    /// Joins `edges` in the current block, and defines the results of `receivers`.
+    fn merge(&mut self, mut edges: Vec<Edge>, receivers: &[Ins<'_>]) -> Result<bool> {
+        let Some(earliest) = edges.iter().map(|edge| edge.scope).min() else { return Ok(false) };
+        if edges.iter().any(|edge| edge.values.len() != receivers.len()) {
+            return malformed("a branch or a return lacks a value");
+        }
+        let goes_on = matches!(&edges[..], [only] if only.block == self.build.current());
+        let target = if goes_on { self.build.current() } else { self.build.start_block() } as u32;
+        self.build.enter_scope(earliest);
+        let shared = edges.iter().map(|edge| edge.slots.len()).min().unwrap_or(0);
+        self.slots = core::mem::take(&mut edges[0].slots);
+        self.slots.truncate(shared);
+        for slot in 0..shared {
+            if edges[1..].iter().any(|edge| edge.slots[slot] != self.slots[slot]) {
+                let regs = [self.slots[slot]]
+                    .into_iter()
+                    .chain(edges[1..].iter().map(|edge| edge.slots[slot]));
+                self.slots[slot] = self.join(&edges, &regs.collect::<Vec<_>>(), target);
             }
-            self.sites.current = Site::default();
-            let Some(end) = block.body.iter().position(|ins| ends_block(ins.op)) else {
-                block.body.iter().try_for_each(|&ins| self.instruction(ins))?;
-                return malformed("a block does not end in a branch or a return");
+        }
+        let mut joined = Vec::new();
+        for (index, &receiver) in receivers.iter().enumerate() {
+            let values: Result<Vec<_>> =
+                edges.iter().map(|edge| edge.values[index].value()).collect();
+            let values = match values {
+                Err(_) if edges.len() == 1 => {
+                    self.items.insert(receiver.word(1)?, edges[0].values[index].clone());
+                    continue;
+                }
+                values => values?,
             };
-            block.body[..end].iter().try_for_each(|&ins| self.instruction(ins))?;
-            // Compilers give no line to blocks that only jump, but the step limit may strike there.
-            if self.sites.current.line.is_none() {
-                self.sites.current = last_line;
-            }
-            last_line = self.sites.current;
-            self.attribute(None)?;
-            self.terminator(&mut frame, block.label, block.body[end])?;
+            let words = values.iter().map(|value| value.regs.len()).min().unwrap_or(0);
+            self.spend(words * edges.len())?;
+            let word = |at| {
+                self.join(
+                    &edges,
+                    &values.iter().map(|value| value.regs[at]).collect::<Vec<_>>(),
+                    target,
+                )
+            };
+            joined.push((receiver, (0..words).map(word).collect::<Vec<_>>()));
         }
-        Ok(())
+        for edge in edges.iter().filter(|_| !goes_on) {
+            self.build.append(edge.block, Inst::new(Operation::Jump(target), &[], &[], 0));
+        }
+        joined.into_iter().try_for_each(|(ins, regs)| self.define(ins, &regs)).map(|()| true)
     }
 
-    /// Reverse postorder, visiting merge blocks first and continue targets second.
-    fn structured_order(&mut self, frame: &Frame<'a>, entry: Id) -> Result<Vec<&'a Block<'a>>> {
-        let mut unvisited = frame.blocks.clone();
-        let mut order = Vec::new();
-        let mut stack = vec![(entry, None)];
-        while let Some((id, finished)) = stack.pop() {
-            order.extend(finished);
-            let Some(block) = unvisited.remove(&id) else { continue };
-            stack.push((id, Some(block)));
-            for ins in block.body.iter().rev() {
-                let next = match (ins.op, ins.words) {
-                    (Op::Branch | Op::SelectionMerge, &[target, ..]) => vec![target],
-                    (Op::BranchConditional, &[_, yes, no, ..]) => vec![yes, no],
-                    (Op::LoopMerge, &[merge, next, ..]) => vec![next, merge],
-                    (Op::Switch, _) => frame.switch_targets(*ins)?,
-                    _ => continue,
-                };
-                self.spend(next.len())?;
-                stack.extend(next.into_iter().map(|target| (target, None)));
+    /// A register that holds `regs[i]` in the lanes that came by `edges[i]`.
+    fn join(&mut self, edges: &[Edge], regs: &[Reg], target: u32) -> Reg {
+        if regs.iter().all(|&reg| reg == regs[0]) {
+            return regs[0];
+        }
+        let facts = regs.iter().map(|&reg| self.build.facts[reg as usize]);
+        let most = facts.clone().map(|facts| facts.most).max().unwrap_or(0);
+        let unwritten = facts.into_iter().any(|facts| facts.unwritten);
+        let inbox = self.build.temporary(Facts { most, unwritten, ..Facts::NONE });
+        for (edge, &reg) in edges.iter().zip(regs) {
+            self.build.append(edge.block, Inst::new(Operation::Pass(target), &[inbox], &[reg], 0));
+        }
+        inbox
+    }
+
+    pub(super) fn body(&mut self, frame: &mut Frame<'a>, block: &Block<'a>) -> Result<()> {
+        self.build.sites.current = None;
+        for &ins in &block.body {
+            if ends_block(ins.op) {
+                // Compilers give no line to blocks that only branch.
+                frame.line = self.build.sites.current.or(frame.line);
+                self.build.sites.current = frame.line;
+                return self.terminator(frame, block.label, ins);
+            } else if ins.op != Op::FunctionCall {
+                self.instruction(ins)?;
+            } else if !self.spend(ins.words.len()).and_then(|()| self.call(ins))? {
+                return Ok(());
             }
         }
-        order.reverse();
-        Ok(order)
+        malformed("a block does not end in a branch or a return")
     }
 
     fn terminator(&mut self, frame: &mut Frame<'a>, from: Id, ins: Ins<'_>) -> Result<()> {
-        match (ins.op, frame.exit.clone()) {
-            (Op::Branch, _) => self.edge(frame, from, ins.word(0)?),
-            (Op::BranchConditional, _) => {
+        let site = self.build.sites.here();
+        // A loop is known by the line of its first branch that has one.
+        if let Some(open) = frame.loops.last_mut().filter(|_| self.build.sites.current.is_some()) {
+            open.site.get_or_insert(site);
+        }
+        match ins.op {
+            Op::Branch => self.edge(frame, from, ins.word(0)?),
+            Op::BranchConditional => {
                 let condition = self.scalar(ins, 0)?.low();
-                self.branch(frame, from, condition, [ins.word(1)?, ins.word(2)?])
+                self.branch(frame, from, condition, [ins.word(1)?, ins.word(2)?], site)
             }
-            (Op::Switch, _) => self.switch(frame, from, ins),
-            (Op::Return, Some(exit)) => self.depart(&exit, &[]),
-            (Op::ReturnValue, Some(exit)) => self.depart(&exit, &[ins.word(0)?]),
+            Op::Switch => self.switch(frame, from, ins, site),
+            Op::Return if self.call_depth > 0 => self.depart(frame, CALLER, Vec::new()),
+            Op::ReturnValue if self.call_depth > 0 => {
+                let value = self.portable(ins.word(0)?)?;
+                self.depart(frame, CALLER, vec![value])
+            }
             _ => {
-                self.build.emit(Operation::Exit, &[], &[]);
+                self.build.emit(Operation::Exit, &[], &[], site);
                 Ok(())
             }
         }
     }
 
-    fn arrival(&mut self, frame: &mut Frame<'a>, id: Id) -> Result<Arrival> {
-        let Some(block) = frame.blocks.get(&id) else {
-            return malformed(format_args!("%{id} is not a block of its function"));
+    /// What an edge brings to the phis of `to`.
+    fn luggage(&mut self, frame: &Frame<'a>, from: Id, to: Id) -> Result<Vec<Item>> {
+        let Some(&position) = frame.plan.positions.get(&to).filter(|_| to != CALLER) else {
+            return malformed(format_args!("%{to} is not a block of its function"));
         };
+        let block = frame.plan.order[position];
         self.spend(block.body.len() / 16)?;
-        if let Some(arrival) = frame.arrivals.get(&id) {
-            return Ok(arrival.clone());
-        }
-        let inboxes = phis(block).map(|phi| self.inbox(phi)).collect::<Result<_>>()?;
-        let arrival = Arrival { label: self.build.new_label(), inboxes };
-        frame.arrivals.insert(id, arrival.clone());
-        Ok(arrival)
-    }
-
-    fn depart(&mut self, arrival: &Arrival, values: &[Id]) -> Result<()> {
-        for (inbox, &value) in arrival.inboxes.iter().zip(values) {
-            self.spend(1)?;
-            for (to, &from) in inbox.clone().zip(self.value(value)?.regs.iter()) {
-                self.build.emit(Operation::Pass { target: arrival.label }, &[to], &[from]);
+        let value = |phi: Ins<'_>| {
+            self.spend(1 + phi.words.len() / 16)?;
+            match phi.rest(2).chunks_exact(2).find(|pair| pair[1] == from) {
+                Some(pair) => self.portable(pair[0]),
+                None => malformed("OpPhi lacks a value for one of its parents"),
             }
-        }
-        self.build.emit(Operation::Jump(arrival.label), &[], &[]);
-        Ok(())
+        };
+        phis(block).into_iter().map(value).collect()
     }
 
     fn edge(&mut self, frame: &mut Frame<'a>, from: Id, to: Id) -> Result<()> {
-        let arrival = self.arrival(frame, to)?;
-        let mut values = Vec::new();
-        for phi in phis(frame.blocks[&to]) {
-            self.spend(phi.words.len() / 16)?;
-            match phi.rest(2).chunks_exact(2).find(|pair| pair[1] == from) {
-                Some(pair) => values.push(pair[0]),
-                None => return malformed("OpPhi lacks a value for one of its parents"),
-            }
+        let values = self.luggage(frame, from, to)?;
+        self.depart(frame, to, values)
+    }
+
+    /// Ends the current block with a jump.
+    fn depart(&mut self, frame: &mut Frame<'a>, target: Id, values: Vec<Item>) -> Result<()> {
+        self.spend(1 + self.slots.len() / 32)?;
+        if let Some(open) = frame.loops.iter().find(|open| open.header == target) {
+            return self.go_round(open, &values);
         }
-        self.depart(&arrival, &values)
+        let (block, scope) = (self.build.current(), self.build.scope());
+        frame.edges.push(Edge { target, block, scope, slots: self.slots.clone(), values });
+        Ok(())
     }
 
     fn branch(
@@ -238,31 +258,30 @@ impl<'a> Decoder<'a> {
         from: Id,
         condition: Reg,
         targets: [Id; 2],
+        site: u16,
     ) -> Result<()> {
         if let Some(known) = self.build.known(condition) {
             return self.edge(frame, from, targets[usize::from(known == 0)]);
         }
-        // An edge that carries values gets a block of its own.
-        let mut labels = [0; 2];
-        let mut edges = Vec::new();
-        for (label, target) in labels.iter_mut().zip(targets) {
-            let arrival = self.arrival(frame, target)?;
-            *label = arrival.label;
-            if !arrival.inboxes.is_empty() {
-                *label = self.build.new_label();
-                edges.push((self.build.is_placed(arrival.label), *label, target));
-            }
+        let mut edges = [
+            (targets[0], self.luggage(frame, from, targets[0])?),
+            (targets[1], self.luggage(frame, from, targets[1])?),
+        ];
+        // Each edge gets a block of its own. A back edge goes last, so that lanes that leave the loop do
+        // so before it starts again.
+        let mut blocks = [1, 2].map(|ahead| self.build.current() as u32 + ahead);
+        if frame.loops.iter().any(|open| open.header == targets[0]) {
+            edges.reverse();
+            blocks.reverse();
         }
-        self.build.emit(Operation::Branch(labels[0], labels[1]), &[], &[condition]);
-        // A back edge goes last, so that lanes leaving the loop do so before it starts again.
-        edges.sort_unstable();
-        edges.into_iter().try_for_each(|(_, label, target)| {
-            self.build.emit(Operation::Label(label), &[], &[]);
-            self.edge(frame, from, target)
+        self.build.emit(Operation::Branch(blocks[0], blocks[1]), &[], &[condition], site);
+        edges.into_iter().try_for_each(|(target, values)| {
+            self.build.start_block();
+            self.depart(frame, target, values)
         })
     }
 
-    fn switch(&mut self, frame: &mut Frame<'a>, from: Id, ins: Ins<'_>) -> Result<()> {
+    fn switch(&mut self, frame: &mut Frame<'a>, from: Id, ins: Ins<'_>, site: u16) -> Result<()> {
         let selector = self.scalar(ins, 0)?;
         let width = selector.num.words();
         for case in ins.rest(2).chunks_exact(width + 1) {
@@ -273,11 +292,13 @@ impl<'a> Decoder<'a> {
                 Some(_) => return self.edge(frame, from, case[width]),
                 None => {}
             }
-            let [taken, next] = [(); 2].map(|()| self.build.new_label());
-            self.build.emit(Operation::Branch(taken, next), &[], &[matches]);
-            self.build.emit(Operation::Label(taken), &[], &[]);
-            self.edge(frame, from, case[width])?;
-            self.build.emit(Operation::Label(next), &[], &[]);
+            let values = self.luggage(frame, from, case[width])?;
+            let taken = self.build.current() as u32 + 1;
+            self.build.emit(Operation::Branch(taken, taken + 1), &[], &[matches], site);
+            self.build.start_block();
+            self.depart(frame, case[width], values)?;
+            self.build.start_block();
+            self.build.enter_scope(self.build.scope());
         }
         self.edge(frame, from, ins.word(1)?)
     }

@@ -6,9 +6,11 @@ use spirv::GlslStd450Op as Gl;
 
 use super::{
     Decoder,
-    builder::{Builder, Scalar},
+    access::Operands,
+    builder::Builder,
     flatten,
     module::Ins,
+    numbers::Scalar,
     types::{Num, Shape},
 };
 use crate::{
@@ -71,7 +73,7 @@ impl Decoder<'_> {
         let result = match direct(op) {
             Some((math, 1)) => self.unary(ins, FIRST, math)?,
             Some((math, 2)) => {
-                self.map(ins, FIRST, &|build, all: [_; 2]| build.math(math, &all))?
+                self.map(ins, FIRST, &|build, all: [_; 2]| build.function(math, &all))?
             }
             Some((math, _)) => {
                 self.map(ins, FIRST, &|build, all: [_; 3]| build.math(math, &all))?
@@ -86,15 +88,13 @@ impl Decoder<'_> {
             Gl::Fract => self.map(ins, FIRST, &|build, [x]| build.remainder(x, Math::Floor)),
             Gl::Radians => self.map(ins, FIRST, &|b, [x]| b.math_float(Math::FMul, x, PI / 180.0)),
             Gl::Degrees => self.map(ins, FIRST, &|b, [x]| b.math_float(Math::FMul, x, 180.0 / PI)),
-            Gl::InverseSqrt => self.map(ins, FIRST, &|build, [x]| {
-                let quotient = [build.float(x.num, 1.0), build.math(Math::Sqrt, &[x])];
-                build.math(Math::FDiv, &quotient)
-            }),
-            Gl::FClamp | Gl::NClamp => {
-                self.map(ins, FIRST, &|b, x| b.clamp(x, Math::FMax, Math::FMin))
-            }
-            Gl::UClamp => self.map(ins, FIRST, &|b, x| b.clamp(x, Math::UMax, Math::UMin)),
-            Gl::SClamp => self.map(ins, FIRST, &|b, x| b.clamp(x, Math::SMax, Math::SMin)),
+            Gl::InverseSqrt => self.map(ins, FIRST, &|build, [x]| build.inverse_sqrt(x)),
+            Gl::FClamp | Gl::NClamp => self
+                .map(ins, FIRST, &|b, x| b.checked_clamp(x, [Math::FMax, Math::FMin, Math::FLt])),
+            Gl::UClamp => self
+                .map(ins, FIRST, &|b, x| b.checked_clamp(x, [Math::UMax, Math::UMin, Math::ULt])),
+            Gl::SClamp => self
+                .map(ins, FIRST, &|b, x| b.checked_clamp(x, [Math::SMax, Math::SMin, Math::SLt])),
             Gl::FMix => self.map(ins, FIRST, &|build, [x, y, share]| {
                 let one = build.float(x.num, 1.0);
                 let rest = build.math(Math::FSub, &[one, share]);
@@ -108,7 +108,7 @@ impl Decoder<'_> {
             Gl::SmoothStep => self.map(ins, FIRST, &Builder::smooth_step),
             Gl::Ldexp => self.map(ins, FIRST, &|build, [x, exponent]| {
                 let exponent = build.convert(exponent, Num::WORD, Form::Signed);
-                build.math(Math::Ldexp, &[x, exponent])
+                build.function(Math::Ldexp, &[x, exponent])
             }),
             Gl::Modf | Gl::ModfStruct | Gl::Frexp | Gl::FrexpStruct => self.split(ins, op),
             Gl::Determinant => {
@@ -133,13 +133,13 @@ impl Decoder<'_> {
                 _ => self.pointer(ins.word(FIRST + 1)?)?.at.ty.num()?,
             };
             let exponent = self.map(ins, FIRST, &|build, [x]| {
-                let exponent = build.math(Math::Exponent, &[x]);
+                let exponent = build.function(Math::Exponent, &[x]);
                 build.convert(exponent, to, Form::Signed)
             })?;
             (self.unary(ins, FIRST, Math::Mantissa)?, exponent)
         };
         if by_pointer {
-            self.store(ins.word(FIRST + 1)?, &flatten(&second))?;
+            self.store(&self.pointer(ins.word(FIRST + 1)?)?, &flatten(&second), Operands::NONE)?;
             return Ok(first);
         }
         Ok([first, second].concat())
@@ -163,7 +163,7 @@ impl Decoder<'_> {
                 .into());
         }
         let squared = self.build.dot(&x, &x);
-        let length = self.build.math(Math::Sqrt, &[squared]);
+        let length = self.build.approximate(Math::Sqrt, &[squared]);
         match op {
             Gl::Normalize => {
                 self.map(ins, FIRST, &|build, [x]| build.math(Math::FDiv, &[x, length]))
@@ -249,6 +249,16 @@ impl Builder {
         self.math(min, &[raised, high])
     }
 
+    fn checked_clamp(
+        &mut self,
+        operands @ [_, low, high]: [Scalar; 3],
+        [max, min, less]: [Math; 3],
+    ) -> Scalar {
+        let (result, crossed) =
+            (self.clamp(operands, max, min), self.math(less, &[high, low]).low());
+        self.guard(result, crossed, "a `clamp` whose lower bound is above its upper one")
+    }
+
     fn clamp_to_one(&mut self, x: Scalar, low: f64) -> Scalar {
         let [low, high] = [low, 1.0].map(|bound| self.float(x.num, bound));
         self.clamp([x, low, high], Math::FMax, Math::FMin)
@@ -260,7 +270,9 @@ impl Builder {
         let t = self.clamp_to_one(ratio, 0.0);
         let [slope, three] = [-2.0, 3.0].map(|value| self.float(x.num, value));
         let factor = self.math(Math::FMulAdd, &[slope, t, three]);
-        self.fold(Math::FMul, &[t, t, factor])
+        let (result, crossed) =
+            (self.fold(Math::FMul, &[t, t, factor]), self.math(Math::FLe, &[high, low]).low());
+        self.guard(result, crossed, "a `smoothstep` whose first edge is not below its second")
     }
 
     /// Turns a float into a half or a normalized integer.

@@ -1,55 +1,63 @@
-//! Image instructions, for 2-D and 3-D images of one level.
+//! Image instructions, for texel buffers and for images of one level and one sample.
 
 use spirv::{Dim, ImageOperands, Op};
 
 use super::{
     Decoder, Item,
+    access::Operands,
     module::Ins,
-    pointer::{Pointer, Root},
-    types::{Layout, Shape},
+    pointer::{Memory, Pointer, Root},
+    types::{Layout, Num, Shape},
 };
-use crate::{
-    code::{ImageAccess, Operation, Reg, ZERO},
-    error::{Result, malformed, unsupported},
-    math::Math,
-};
+use crate::code::{ImageAccess, Operation, Reg, Usage, ZERO};
+use crate::error::{Result, malformed, unsupported};
+use crate::math::{Form, Math};
+use crate::race::{Class, Kind};
 
-/// A loaded image, sampler or pair of them, as the variables that they came from.
+/// A loaded image, sampler or pair of them, as the views that they came from.
 #[derive(Clone, Copy)]
 pub struct Texture {
-    image: u32,
-    sampler: u32,
+    image: Memory,
+    sampler: Memory,
     axes: u8,
+    /// The axes and, in an array, the layer.
+    coordinates: u8,
+    coherent: bool,
     name: Option<u32>,
 }
 
 impl Texture {
     pub fn behind(pointer: &Pointer) -> Option<Self> {
-        match (&pointer.root, &pointer.at.ty.shape) {
-            (&Root::Memory(variable), &Shape::Texture { axes }) => {
-                Some(Self { image: variable, sampler: variable, axes, name: pointer.name })
-            }
-            _ => None,
-        }
+        let (&Root::Memory(image), &Shape::Texture { axes, arrayed }) =
+            (&pointer.root, &pointer.at.ty.shape)
+        else {
+            return None;
+        };
+        let (coordinates, coherent) = (axes + u8::from(arrayed), pointer.at.coherent);
+        Some(Self { image, sampler: image, axes, coordinates, coherent, name: pointer.name })
     }
 }
 
 impl Decoder<'_> {
     pub(super) fn texture_shape(&self, ins: Ins<'_>) -> Result<Shape> {
-        let axes = match ins.op {
-            Op::TypeSampler => 0,
+        let (axes, arrayed) = match ins.op {
+            Op::TypeSampler => (0, false),
             Op::TypeSampledImage => match self.ty(ins.word(1)?)?.shape {
-                Shape::Texture { axes } => axes,
+                Shape::Texture { axes, arrayed } => (axes, arrayed),
                 _ => return malformed("OpTypeSampledImage needs an image type"),
             },
-            _ => match (Dim::from_u32(ins.word(2)?), ins.word(4)?, ins.word(5)?) {
-                (Some(Dim::Dim2D), 0, 0) => 2,
-                (Some(Dim::Dim3D), 0, 0) => 3,
-                (Some(dim), 0, 0) => return unsupported(format_args!("images of {dim:?}")),
-                _ => return unsupported("arrayed and multisampled images"),
+            _ if self.ty(ins.word(1)?)?.words > 1 => {
+                return unsupported("images with 64-bit texels");
+            }
+            _ => match (Dim::from_u32(ins.word(2)?), ins.word(4)? != 0, ins.word(5)?) {
+                (Some(Dim::Dim1D | Dim::DimBuffer), arrayed, 0) => (1, arrayed),
+                (Some(Dim::Dim2D), arrayed, 0) => (2, arrayed),
+                (Some(Dim::Dim3D), false, 0) => (3, false),
+                (Some(dim), _, 0) => return unsupported(format_args!("images of {dim:?}")),
+                _ => return unsupported("multisampled images"),
             },
         };
-        Ok(Shape::Texture { axes })
+        Ok(Shape::Texture { axes, arrayed })
     }
 
     pub(super) fn image(&mut self, ins: Ins<'_>) -> Result<bool> {
@@ -66,14 +74,24 @@ impl Decoder<'_> {
             }
             Op::ImageWrite => {
                 let texture = self.texture(ins, 0)?;
-                let texel: [Reg; 4] = self.padded(ins, 2, 4)?;
-                let args = [&self.padded::<3>(ins, 1, texture.axes)?[..], &texel].concat();
-                self.access_image(texture, ImageAccess::Write, &args)?;
+                let (at, texel) =
+                    (self.padded(ins, 1, texture.coordinates)?, self.padded(ins, 2, 4)?);
+                let (access, (operands, _)) = (
+                    ImageAccess::Write(self.operand(ins, 2)?.len().min(4) as u8),
+                    self.texel_operands(ins, 3)?,
+                );
+                self.access_image(texture, access, at, texel, operands)?;
             }
             Op::ImageQuerySize | Op::ImageQuerySizeLod => {
                 let texture = self.texture(ins, 2)?;
-                let extent = self.access_image(texture, ImageAccess::Extent, &[])?;
-                self.define(ins, &extent[..texture.axes.into()])?;
+                let extent = self.access_image(
+                    texture,
+                    ImageAccess::Extent,
+                    [ZERO; 3],
+                    [ZERO; 4],
+                    Operands::NONE,
+                )?;
+                self.define(ins, &extent[..texture.coordinates.into()])?;
             }
             Op::ImageQueryLevels => {
                 let one = self.build.constant(1);
@@ -83,10 +101,14 @@ impl Decoder<'_> {
                 let Some(texture) = Texture::behind(&self.pointer(ins.word(2)?)?) else {
                     return malformed("OpImageTexelPointer needs an image");
                 };
-                let at: [Reg; 3] = self.padded(ins, 3, texture.axes)?;
-                let mut pointer =
-                    Pointer::new(Root::Memory(texture.image), self.pointee(ins)?, Layout::Natural);
-                [pointer.dynamic[1], ..] = self.access_image(texture, ImageAccess::Offset, &at)?;
+                let at = self.padded(ins, 3, texture.coordinates)?;
+                let mut pointer = Pointer::new(
+                    Root::Memory(texture.image),
+                    self.pointee(ins.word(0)?)?,
+                    Layout::Natural,
+                );
+                [pointer.dynamic[1], ..] =
+                    self.access_image(texture, ImageAccess::Offset, at, [ZERO; 4], Operands::NONE)?;
                 pointer.name = texture.name;
                 self.items.insert(ins.word(1)?, Item::Pointer(pointer));
             }
@@ -102,53 +124,98 @@ impl Decoder<'_> {
         }
     }
 
-    /// Up to `count` components of an operand, then zeros.
-    fn padded<const N: usize>(&self, ins: Ins<'_>, at: usize, count: u8) -> Result<[Reg; N]> {
+    /// Up to `count` components of an operand in 32 bits, then zeros.
+    fn padded<const N: usize>(&mut self, ins: Ins<'_>, at: usize, count: u8) -> Result<[Reg; N]> {
         let mut regs = [ZERO; N];
-        for (reg, component) in regs.iter_mut().zip(self.operand(ins, at)?).take(count.into()) {
-            *reg = component.low();
+        for (reg, part) in regs.iter_mut().zip(self.operand(ins, at)?).take(count.into()) {
+            *reg = self
+                .build
+                .widen(part, if part.num.signed { Form::Signed } else { Form::Unsigned })[0];
         }
         Ok(regs)
+    }
+
+    /// Gives also where the texel offset is, if there is one. With one level, the level asked for is moot.
+    fn texel_operands(&self, ins: Ins<'_>, mask_at: usize) -> Result<(Operands, Option<usize>)> {
+        use ImageOperands as Flags;
+        let mask = Flags::from_bits_retain(ins.word(mask_at).unwrap_or(0));
+        if mask.intersects(Flags::CONST_OFFSETS | Flags::OFFSETS) {
+            return unsupported("a gather with four offsets");
+        }
+        // Operands follow in the order of their bits, and a gradient has two.
+        let after = |flag: Flags| {
+            let earlier = (mask.bits() & (flag.bits() - 1)).count_ones()
+                + u32::from(mask.contains(Flags::GRAD));
+            mask_at + 1 + earlier as usize
+        };
+        let mut operands = Operands {
+            volatile: mask.contains(Flags::VOLATILE_TEXEL),
+            private: !mask.contains(Flags::NON_PRIVATE_TEXEL),
+            ..Operands::NONE
+        };
+        if mask.intersects(Flags::MAKE_TEXEL_AVAILABLE | Flags::MAKE_TEXEL_VISIBLE) {
+            operands.scope = self.scope(ins, after(Flags::MAKE_TEXEL_AVAILABLE))?;
+        }
+        Ok((
+            operands,
+            mask.intersects(Flags::CONST_OFFSET | Flags::OFFSET)
+                .then(|| after(Flags::CONST_OFFSET)),
+        ))
     }
 
     fn access_image(
         &mut self,
         texture: Texture,
         access: ImageAccess,
-        args: &[Reg],
+        at: [Reg; 3],
+        rest: [Reg; 4],
+        operands: Operands,
     ) -> Result<[Reg; 4]> {
-        let variable = texture.image;
+        let (read, written) = (
+            matches!(access, ImageAccess::Read | ImageAccess::Sample { .. }),
+            matches!(access, ImageAccess::Write(_)),
+        );
         // The size of a texel is known only at run time.
-        self.address(variable, 0, u8::MAX, matches!(access, ImageAccess::Write))?;
-        self.attribute(texture.name)?;
-        Ok(self.build.compute(Operation::Image { variable, access }, args))
+        self.note(texture.image, Usage { mentioned: true, read, written, sizes: 0 })?;
+        self.note(texture.sampler, Usage { mentioned: true, ..Usage::default() })?;
+        let plain = self.plain(
+            Class::Image,
+            if written { Kind::Write } else { Kind::Read },
+            operands,
+            texture.coherent,
+        );
+        let site = self.build.sites.site(texture.name, "", 0, Some(plain));
+        let first = self.build.stage(&[&at[..], &rest].concat());
+        self.build.emit(
+            Operation::Image(access),
+            &[],
+            &[first, texture.image.view, texture.sampler.view],
+            site,
+        );
+        Ok([3, 4, 5, 6].map(|result| self.build.copy(first + result)))
     }
 
     fn read_texel(&mut self, ins: Ins<'_>) -> Result<()> {
         let texture = self.texture(ins, 2)?;
-        let at: [Reg; 3] = self.padded(ins, 3, texture.axes)?;
+        let mut at: [Reg; 3] = self.padded(ins, 3, texture.coordinates)?;
         let channel =
             (ins.op == Op::ImageGather).then(|| self.constant(ins.word(4)?)).transpose()?;
-        let mask_at = 4 + usize::from(channel.is_some());
-        // Operands follow in the order of their bits. With one level, the level asked for is moot.
-        let operands = ImageOperands::from_bits_retain(ins.word(mask_at).unwrap_or(0));
-        let skipped = usize::from(operands.contains(ImageOperands::LOD))
-            + 2 * usize::from(operands.contains(ImageOperands::GRAD));
-        let mut offset = [ZERO; 3];
-        if operands.intersects(ImageOperands::CONST_OFFSET | ImageOperands::OFFSET) {
-            offset = self.padded(ins, mask_at + 1 + skipped, texture.axes)?;
-        }
-        let texel = if matches!(ins.op, Op::ImageSampleExplicitLod | Op::ImageGather) {
-            self.address(texture.sampler, 0, u8::MAX, false)?;
-            let gather = channel.map(|channel| channel.min(3) as u8);
-            let access =
-                ImageAccess::Sample { sampler: texture.sampler, axes: texture.axes, gather };
-            self.access_image(texture, access, [at, offset].as_flattened())?
+        let (operands, offset_at) = self.texel_operands(ins, 4 + usize::from(channel.is_some()))?;
+        let offset = offset_at
+            .map_or(Ok([ZERO; 4]), |offset_at| self.padded(ins, offset_at, texture.axes))?;
+        let access = if matches!(ins.op, Op::ImageSampleExplicitLod | Op::ImageGather) {
+            ImageAccess::Sample {
+                axes: texture.axes,
+                gather: channel.map(|channel| channel.min(3) as u8),
+            }
         } else {
-            let at = [0, 1, 2].map(|axis| self.build.narrow(Math::Add, &[at[axis], offset[axis]]));
-            self.access_image(texture, ImageAccess::Read, &at)?
+            at = [0, 1, 2].map(|axis| self.build.narrow(Math::Add, &[at[axis], offset[axis]]));
+            ImageAccess::Read
         };
-        let components = self.ty(ins.word(0)?)?.words.min(4);
+        let texel = self.access_image(texture, access, at, offset, operands)?;
+        let (to, components): (Num, _) =
+            (self.result_num(ins)?, self.ty(ins.word(0)?)?.words.min(4));
+        let texel = texel.map(|word| self.build.shrink([word, ZERO], to).low());
         self.define(ins, &texel[..components as usize])
     }
 }

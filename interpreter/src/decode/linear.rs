@@ -3,12 +3,7 @@
 use alloc::{vec, vec::Vec};
 use spirv::Op;
 
-use super::{
-    Decoder,
-    builder::{Builder, Scalar},
-    module::Ins,
-    types::Num,
-};
+use super::{Decoder, builder::Builder, module::Ins, numbers::Scalar, types::Num};
 use crate::{
     error::{Result, malformed},
     math::{Form, Math},
@@ -23,6 +18,15 @@ impl Decoder<'_> {
             }
             Op::MatrixTimesVector | Op::MatrixTimesMatrix => {
                 self.product(ins, self.columns(ins, 2)?)?
+            }
+            Op::Dot if self.result_num(ins)? != self.scalar(ins, 2)?.num => {
+                let to = self.result_num(ins)?;
+                let [a, b] = [self.operand(ins, 2)?, self.operand(ins, 3)?].map(|side| {
+                    side.into_iter()
+                        .map(|part| self.build.convert(part, to, Form::Float))
+                        .collect::<Vec<_>>()
+                });
+                vec![self.build.dot(&a, &b)]
             }
             Op::Dot | Op::VectorTimesMatrix => self.product(ins, self.operand(ins, 2)?.len())?,
             Op::OuterProduct => self.product(ins, 1)?,
@@ -41,6 +45,9 @@ impl Decoder<'_> {
     /// The matrix product of two operands, where the first has `inner` columns.
     fn product(&mut self, ins: Ins<'_>, inner: usize) -> Result<Vec<Scalar>> {
         let (left, right) = (self.operand(ins, 2)?, self.operand(ins, 3)?);
+        if left.len().max(right.len()) > 16 {
+            return malformed("a product needs vectors or matrices");
+        }
         let mut result = Vec::new();
         for column in right.chunks(inner) {
             for at in 0..left.len() / inner {
@@ -53,15 +60,26 @@ impl Decoder<'_> {
     fn integer_dot(&mut self, ins: Ins<'_>, forms: [Form; 2]) -> Result<Vec<Scalar>> {
         let to = self.result_num(ins)?;
         let mut sides = [self.operand(ins, 2)?, self.operand(ins, 3)?];
-        for (side, form) in sides.iter_mut().zip(forms) {
-            if side.len() == 1 {
-                *side = self.build.bitcast(side, Num::int(8));
+        let packed =
+            |side: &Vec<Scalar>| side.len() == 1 || side.len() == 4 && side[0].num.bits == 8;
+        let mut sum = if sides.iter().all(packed) {
+            let words = sides.map(|side| self.build.bitcast(&side, Num::WORD)[0].low());
+            let math = match forms {
+                [Form::Signed, Form::Signed] => Math::SDot,
+                [Form::Signed, _] => Math::SUDot,
+                _ => Math::UDot,
+            };
+            let sum = Scalar::word(self.build.narrow(math, &words));
+            self.build.convert(sum, to, forms[0])
+        } else {
+            for (side, form) in sides.iter_mut().zip(forms) {
+                side.iter_mut().for_each(|part| *part = self.build.convert(*part, to, form));
             }
-            side.iter_mut().for_each(|part| *part = self.build.convert(*part, to, form));
-        }
-        let pairs = sides[0].iter().zip(&sides[1]);
-        let products: Vec<_> = pairs.map(|(&a, &b)| self.build.math(Math::Mul, &[a, b])).collect();
-        let mut sum = self.build.fold(Math::Add, &products);
+            let pairs = sides[0].iter().zip(&sides[1]);
+            let products: Vec<_> =
+                pairs.map(|(&a, &b)| self.build.math(Math::Mul, &[a, b])).collect();
+            self.build.fold(Math::Add, &products)
+        };
         if matches!(ins.op, Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat) {
             sum = self.build.add_saturating(sum, self.scalar(ins, 4)?, forms[0]);
         }
@@ -106,14 +124,16 @@ impl Builder {
 
     pub fn inverse(&mut self, matrix: &[Scalar], order: usize) -> Vec<Scalar> {
         let determinant = self.determinant(matrix, order);
+        let singular = self.math_bits(Math::FEq, determinant, 0).low();
         let entry = |at| {
             let cofactor = self.cofactor(matrix, order, at % order, at / order);
-            self.math(Math::FDiv, &[cofactor, determinant])
+            let entry = self.math(Math::FDiv, &[cofactor, determinant]);
+            self.guard(entry, singular, "the inverse of a singular matrix")
         };
         (0..matrix.len()).map(entry).collect()
     }
 
-    fn add_saturating(&mut self, a: Scalar, b: Scalar, form: Form) -> Scalar {
+    pub fn add_saturating(&mut self, a: Scalar, b: Scalar, form: Form) -> Scalar {
         let sum = self.math(Math::Add, &[a, b]);
         let (overflow, limit) = if form == Form::Signed {
             let flips = [a, b].map(|term| self.math(Math::Xor, &[term, sum]));

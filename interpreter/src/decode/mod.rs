@@ -3,39 +3,52 @@
 //! Every id is looked up, every count is checked and all work is charged to one budget, so any words
 //! give either code that is safe to run or an error, and quickly.
 
+mod access;
 mod arithmetic;
 mod builder;
 mod composite;
+mod cycle;
 mod flow;
 mod globals;
 mod glsl;
 mod image;
+mod inputs;
 mod linear;
+mod locals;
+mod matrix;
 mod module;
+mod numbers;
+mod plan;
 mod pointer;
-mod schedule;
+mod precision;
+mod print;
+mod simplify;
 mod sites;
 mod subgroup;
 mod sync;
 mod types;
 
-use alloc::{borrow::Cow, collections::BTreeMap, rc::Rc, vec::Vec};
-use spirv::Op;
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::{borrow::Cow, rc::Rc, vec, vec::Vec};
+use spirv::{Decoration, Op};
 
 use self::{
-    builder::{Builder, Scalar},
+    builder::Builder,
     module::{Id, Ins, Module},
+    numbers::Scalar,
+    plan::Plan,
     pointer::Pointer,
-    sites::Sites,
-    types::{Num, Ty},
+    types::{Num, Shape, Ty, Type},
 };
-use super::{
-    code::{Code, Reg, Variable},
-    error::{LoadError, Result, malformed, unsupported},
-};
+use crate::code::{Atomic, Code, Home, Print, Product, Reg, Usage, Variable};
+use crate::error::{LoadError, Result, malformed, unsupported};
+use crate::race::{Class, Model, Sync};
+use crate::{Target, passes};
 
 /// Bounds instructions, registers and the words of values together.
-const BUDGET: usize = 4_000_000;
+const BUDGET: usize = 6_000_000;
+/// After this many attempts have found variables to pin, all are pinned.
+const MAX_ATTEMPTS: usize = 4;
 
 /// What an id stands for.
 #[derive(Clone)]
@@ -55,6 +68,7 @@ enum Item {
 enum Import {
     Glsl,
     DebugInfo,
+    Printf,
     Ignored,
 }
 
@@ -65,18 +79,76 @@ struct Value {
     regs: Rc<[Reg]>,
 }
 
+impl Item {
+    fn value(&self) -> Result<Value> {
+        match self {
+            Self::Value(value) => Ok(value.clone()),
+            Self::Pointer(_) => {
+                unsupported("pointers chosen at run time to an invocation's own variables")
+            }
+            Self::Texture(_) => {
+                unsupported("images and samplers chosen at run time, other than by index")
+            }
+            _ => malformed("a value was expected"),
+        }
+    }
+}
+
+impl Value {
+    /// The components of a scalar, a vector or (column after column) a matrix; at least one.
+    fn components(&self) -> Result<Vec<Scalar>> {
+        let num = self.ty.num()?;
+        Ok(self.regs.chunks_exact(num.words()).map(|regs| Scalar::new(num, regs)).collect())
+    }
+}
+
+/// What one attempt at decoding teaches the next.
+struct Lessons {
+    /// The variables that are indexed at run time.
+    pinned: BTreeSet<Id>,
+    pins_all: bool,
+    /// The headers of loops that cannot be unrolled.
+    rolled: BTreeSet<Id>,
+    unrolls: bool,
+}
+
 struct Decoder<'a> {
     module: &'a Module<'a>,
     specialized: &'a [(u32, u64)],
-    subgroup_size: u32,
+    target: Target,
+    lessons: &'a mut Lessons,
+    /// Whether this attempt has tried to unroll a loop.
+    unrolled: bool,
+    /// Zero until the globals have been decoded.
     workgroup_size: [u32; 3],
+    /// Whether the memory model is GLSL450.
+    legacy: bool,
     build: Builder,
     items: BTreeMap<Id, Item>,
+    plans: BTreeMap<Id, Rc<Plan<'a>>>,
+    /// The names of variables and members, as indices into the builder's.
+    names: BTreeMap<(Id, Option<u32>), u32>,
+    /// The type of a pointer's two words.
+    address_type: Ty,
+    /// The register that holds each word of the invocation's own variables; private ones come first.
+    slots: Vec<Reg>,
+    private_slots: usize,
+    /// The first register of each pinned variable, by id and length.
+    pinned: BTreeMap<(Id, u32), Reg>,
+    /// The site of the first read of each push constant.
+    pushed: BTreeMap<(u32, u8), u16>,
     variables: Vec<Variable>,
-    /// The first register of each `OpVariable`. Without recursion, all calls can share it.
-    locals: BTreeMap<Id, (Reg, u32)>,
-    sites: Sites,
+    /// The variables that a pointer chosen at run time may lead to, and what such pointers do.
+    escaped: BTreeSet<u32>,
+    escaped_usage: Usage,
+    escaped_coherent: bool,
+    addressed: Usage,
+    syncs: BTreeSet<Sync>,
+    atomics: Vec<Atomic>,
+    products: Vec<Product>,
+    prints: Vec<Print>,
     call_depth: u32,
+    loop_depth: usize,
     spent: usize,
 }
 
@@ -84,58 +156,131 @@ pub fn decode(
     words: &[u32],
     entry: &str,
     specialized: &[(u32, u64)],
-    subgroup_size: u32,
+    target: Target,
 ) -> Result<Code> {
-    if !subgroup_size.is_power_of_two() || subgroup_size > 128 {
-        return unsupported(format_args!("a subgroup size of {subgroup_size}"));
+    if !target.subgroup_size.is_power_of_two() || target.subgroup_size > 128 {
+        return unsupported(format_args!("a subgroup size of {}", target.subgroup_size));
     }
     let mut words = Cow::Borrowed(words);
     if words.first() == Some(&spirv::MAGIC_NUMBER.swap_bytes()) {
         words.to_mut().iter_mut().for_each(|word| *word = word.swap_bytes());
     }
     let module = Module::parse(&words)?;
-    let mut decoder = Decoder {
-        module: &module,
-        specialized,
-        subgroup_size,
-        workgroup_size: [0; 3],
-        build: Builder::new(),
-        items: BTreeMap::new(),
-        variables: Vec::new(),
-        locals: BTreeMap::new(),
-        sites: Sites::new(),
-        call_depth: 0,
-        spent: 0,
+    let mut lessons = Lessons {
+        pinned: BTreeSet::new(),
+        pins_all: false,
+        rolled: BTreeSet::new(),
+        unrolls: true,
     };
-    let function = decoder.globals(entry)?;
-    decoder.entry_point(function)?;
-    let (insts, registers) = schedule::finish(decoder.build)?;
-    let code = Code {
-        insts,
-        registers,
-        variables: decoder.variables,
-        sites: decoder.sites.sites,
-        names: decoder.sites.names,
-        workgroup_size: decoder.workgroup_size,
-        subgroup_size: subgroup_size as usize,
-    };
-    if code.registers.len() * code.lanes() > 1 << 26 {
-        return Err(LoadError::TooLarge("256 MiB of registers for one workgroup"));
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        let pinned = lessons.pinned.len();
+        let mut decoder = Decoder::new(&module, specialized, target, &mut lessons)?;
+        let decoded = decoder.globals(entry).and_then(|function| decoder.inline(function, &[]));
+        let (learned, unrolled) = (decoder.lessons.pinned.len() > pinned, decoder.unrolled);
+        match decoded.and_then(|_| if learned { Ok(None) } else { decoder.finish().map(Some) }) {
+            Ok(Some(code)) => return Ok(code),
+            Ok(None) => lessons.pins_all = attempts >= MAX_ATTEMPTS,
+            Err(LoadError::TooLarge(_)) if unrolled => lessons.unrolls = false,
+            Err(error) => return Err(error),
+        }
     }
-    Ok(code)
+}
+
+impl<'a> Decoder<'a> {
+    fn new(
+        module: &'a Module<'a>,
+        specialized: &'a [(u32, u64)],
+        target: Target,
+        lessons: &'a mut Lessons,
+    ) -> Result<Self> {
+        let absent = Variable {
+            home: Home::Absent,
+            class: Class::Buffer,
+            name: "a pointer".into(),
+            usage: Usage::default(),
+        };
+        Ok(Self {
+            module,
+            specialized,
+            target,
+            lessons,
+            unrolled: false,
+            workgroup_size: [0; 3],
+            legacy: true,
+            build: Builder::new(),
+            items: BTreeMap::new(),
+            plans: BTreeMap::new(),
+            names: BTreeMap::new(),
+            address_type: Type::new(Shape::Pointer)?,
+            slots: Vec::new(),
+            private_slots: 0,
+            pinned: BTreeMap::new(),
+            pushed: BTreeMap::new(),
+            variables: vec![absent; 2],
+            escaped: BTreeSet::new(),
+            escaped_usage: Usage::default(),
+            escaped_coherent: false,
+            addressed: Usage::default(),
+            syncs: BTreeSet::new(),
+            atomics: Vec::new(),
+            products: Vec::new(),
+            prints: Vec::new(),
+            call_depth: 0,
+            loop_depth: 0,
+            spent: 0,
+        })
+    }
+
+    fn finish(mut self) -> Result<Code> {
+        for &variable in &self.escaped {
+            self.variables[variable as usize].usage.add(self.escaped_usage);
+        }
+        self.check_shared_size()?;
+        let Builder { blocks, roles, sites, .. } = self.build;
+        let (sites, accesses) = sites.finish()?;
+        let (insts, registers) = passes::finish(blocks, roles, &self.products)?;
+        let model =
+            Model { legacy: self.legacy, accesses, syncs: self.syncs.into_iter().collect() };
+        let Self {
+            variables, addressed, atomics, products, prints, workgroup_size, target, ..
+        } = self;
+        let mut code = Code {
+            insts,
+            registers,
+            variables,
+            addressed,
+            atomics,
+            products,
+            prints,
+            sites,
+            model,
+            workgroup_size,
+            target,
+        };
+        if code.written_registers() * code.lanes() > 1 << 26 {
+            return Err(LoadError::TooLarge("256 MiB of registers for one workgroup"));
+        }
+        passes::clear_race_free_reads(&mut code);
+        Ok(code)
+    }
 }
 
 impl Decoder<'_> {
     /// Lowers an instruction that neither declares a global nor ends a block.
     fn instruction(&mut self, ins: Ins<'_>) -> Result<()> {
         self.spend(1 + ins.words.len())?;
+        if self.build.arithmetic.fused {
+            self.build.arithmetic.precise = self.is_decorated(ins, Decoration::NoContraction);
+        }
         match ins.op {
-            Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::Phi => Ok(()),
+            Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::AssumeTrueKHR => Ok(()),
             Op::Line | Op::NoLine => self.debug_line(ins),
-            Op::FunctionCall => self.call(ins),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match self.item(ins.word(2)?)? {
                 Item::Import(Import::Glsl) => self.glsl(ins),
                 Item::Import(Import::DebugInfo) => self.debug_info(ins),
+                Item::Import(Import::Printf) => self.print(ins),
                 Item::Import(Import::Ignored) => Ok(()),
                 _ => malformed("OpExtInst names no instruction set"),
             },
@@ -143,12 +288,14 @@ impl Decoder<'_> {
                 // Each family answers whether the instruction was one of its own.
                 let families = [
                     Self::memory,
+                    Self::pointers,
                     Self::composite,
                     Self::arithmetic,
                     Self::linear,
                     Self::synchronization,
                     Self::subgroup,
                     Self::image,
+                    Self::cooperative,
                 ];
                 for family in families {
                     if family(self, ins)? {
@@ -160,9 +307,17 @@ impl Decoder<'_> {
         }
     }
 
+    fn is_decorated(&self, ins: Ins<'_>, decoration: Decoration) -> bool {
+        ins.words.get(1).is_some_and(|&id| self.module.decoration(id, None, decoration).is_some())
+    }
+
+    fn work(&self) -> usize {
+        self.spent + 4 * self.build.emitted + self.build.roles.len()
+    }
+
     fn spend(&mut self, work: usize) -> Result<()> {
         self.spent += work;
-        if self.spent + 4 * self.build.insts.len() + self.build.roles.len() > BUDGET {
+        if self.work() > BUDGET {
             return Err(LoadError::TooLarge("about 400,000 scalar operations after inlining"));
         }
         Ok(())
@@ -184,19 +339,11 @@ impl Decoder<'_> {
     }
 
     fn value(&self, id: Id) -> Result<Value> {
-        match self.item(id)? {
-            Item::Value(value) => Ok(value.clone()),
-            Item::Pointer(_) => unsupported("variable pointers"),
-            Item::Texture(_) => unsupported("images and samplers chosen at run time"),
-            _ => malformed(format_args!("%{id} is not a value")),
-        }
+        self.item(id)?.value()
     }
 
-    /// The components of a scalar, a vector or (column after column) a matrix: 1 to 16.
     fn components(&self, id: Id) -> Result<Vec<Scalar>> {
-        let value = self.value(id)?;
-        let num = value.ty.num()?;
-        Ok(value.regs.chunks_exact(num.words()).map(|regs| Scalar::new(num, regs)).collect())
+        self.value(id)?.components()
     }
 
     fn operand(&self, ins: Ins<'_>, index: usize) -> Result<Vec<Scalar>> {
@@ -226,7 +373,23 @@ impl Decoder<'_> {
         if regs.len() != ty.words as usize {
             return malformed(format_args!("Op{:?} gives a value of the wrong size", ins.op));
         }
-        self.items.insert(ins.word(1)?, Item::Value(Value { ty, regs: regs.into() }));
+        let relaxes = self.target.liberties.relaxed_in_16_bits && self.workgroup_size[0] != 0;
+        let item = match (&ty.shape, regs) {
+            (Shape::Pointer, &[first, second]) => {
+                Item::Pointer(self.pointer_from(ins.word(0)?, [first, second])?)
+            }
+            _ if relaxes
+                && self.is_decorated(ins, Decoration::RelaxedPrecision)
+                && let Ok(num @ Num { bits: 32, .. }) = ty.num() =>
+            {
+                Item::Value(Value {
+                    ty,
+                    regs: regs.iter().map(|&reg| self.build.relax(reg, num)).collect(),
+                })
+            }
+            _ => Item::Value(Value { ty, regs: regs.into() }),
+        };
+        self.items.insert(ins.word(1)?, item);
         Ok(())
     }
 

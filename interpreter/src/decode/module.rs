@@ -63,6 +63,10 @@ pub struct Module<'a> {
     /// All outside functions but annotations, in order.
     pub globals: Vec<Ins<'a>>,
     pub functions: BTreeMap<Id, Function<'a>>,
+    /// The storage class and the pointee of each pointer type.
+    pub pointer_types: BTreeMap<Id, (u32, Id)>,
+    /// The type of each result that is a pointer.
+    pub result_types: BTreeMap<Id, Id>,
     /// By target and member.
     names: BTreeMap<(Id, Option<u32>), String>,
     /// The first operand of each decoration, by target, member and decoration.
@@ -106,6 +110,7 @@ impl<'a> Module<'a> {
         mut function: Function<'a>,
         ins: Ins<'a>,
     ) -> Result<Option<(Id, Function<'a>)>> {
+        self.note_pointer(ins);
         match (ins.op, function.blocks.last_mut()) {
             (Op::FunctionEnd, _) => {
                 self.functions.insert(id, function);
@@ -124,6 +129,10 @@ impl<'a> Module<'a> {
         let on_member = matches!(ins.op, Op::MemberName | Op::MemberDecorate);
         let member = on_member.then(|| ins.word(1)).transpose()?;
         let next = 1 + usize::from(on_member);
+        if let (Op::TypePointer, &[id, class, pointee]) = (ins.op, ins.words) {
+            self.pointer_types.insert(id, (class, pointee));
+        }
+        self.note_pointer(ins);
         match ins.op {
             Op::Name | Op::MemberName => {
                 self.names.insert((ins.word(0)?, member), ins.string(next));
@@ -135,6 +144,22 @@ impl<'a> Module<'a> {
             _ => self.globals.push(ins),
         }
         Ok(())
+    }
+
+    fn note_pointer(&mut self, ins: Ins<'a>) {
+        // Other instructions may start with a pointer type too, but as the target of an annotation.
+        let annotates = ins.op.is_annotation() || ins.op.is_debug() || ins.op.is_type();
+        if let (false, &[ty, id, ..]) = (annotates, ins.words)
+            && self.pointer_types.contains_key(&ty)
+        {
+            self.result_types.insert(id, ty);
+        }
+    }
+
+    pub fn is_coherent(&self, id: Id, member: Option<u32>) -> bool {
+        [Decoration::Coherent, Decoration::Volatile]
+            .into_iter()
+            .any(|it| self.decoration(id, member, it).is_some())
     }
 
     pub fn name(&self, id: Id, member: Option<u32>) -> Option<&str> {

@@ -1,32 +1,51 @@
-//! Variables, access chains, loads and stores.
+//! Pointers and access chains.
 //!
-//! Calls are inlined, so the variable behind every pointer is known here and only the offset is left
-//! for run time. An invocation's own variables live in registers.
+//! Calls are inlined, so the variable behind most pointers is known here and only an offset is left
+//! for run time. A pointer that is chosen or stored becomes two words: a view and an offset, or a
+//! device address.
 
-use alloc::{format, rc::Rc, string::String, vec::Vec};
-use spirv::Op;
+use alloc::{rc::Rc, string::String};
+use spirv::{Decoration, Op, StorageClass};
 
 use super::{
-    Decoder, Item,
-    builder::Role,
-    image::Texture,
+    Decoder, Item, Value,
     module::{Id, Ins},
-    types::{Cursor, Layout, Shape, Ty},
+    numbers::Scalar,
+    types::{Cursor, Layout, Num, Shape, Ty},
 };
-use crate::{
-    code::{Address, Home, Operation, POISON, Reg, ZERO},
-    error::{Result, malformed},
-    math::Math,
-};
+use crate::code::{FAR, Home, Initial, POISON, Reg, ZERO};
+use crate::error::{Result, malformed, unsupported};
+use crate::math::{Form, Math};
+use crate::race::Class;
 
 #[derive(Clone)]
 pub enum Root {
-    /// A function or private variable.
-    Registers { first: Reg, len: u32 },
+    /// A function or private variable whose words are named by slots.
+    Slots {
+        variable: Id,
+        first: usize,
+        len: usize,
+    },
+    /// One that is pinned.
+    Registers {
+        first: Reg,
+        len: u32,
+    },
     /// A built-in.
     Input(Rc<[Reg]>),
-    /// An index into the variables in memory.
-    Memory(u32),
+    Memory(Memory),
+    /// An array of descriptors, before its index.
+    Descriptors(u32),
+    /// A device address.
+    Address([Reg; 2]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub view: Reg,
+    /// `None` if it is chosen at run time.
+    pub variable: Option<u32>,
+    pub class: Class,
 }
 
 #[derive(Clone)]
@@ -51,34 +70,52 @@ impl Pointer {
 }
 
 impl Decoder<'_> {
-    pub(super) fn memory(&mut self, ins: Ins<'_>) -> Result<bool> {
-        match ins.op {
-            Op::Variable => self.local_variable(ins)?,
-            Op::AccessChain | Op::InBoundsAccessChain => {
-                let mut pointer = self.pointer(ins.word(2)?)?;
-                for &index in ins.rest(3) {
-                    self.descend(&mut pointer, index)?;
+    pub(super) fn pointers(&mut self, ins: Ins<'_>) -> Result<bool> {
+        let regs = match ins.op {
+            Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain => {
+                let (mut pointer, mut indices) = (self.pointer(ins.word(2)?)?, ins.rest(3));
+                if matches!(ins.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
+                    let (stride, element) =
+                        (self.pointer_stride(ins.word(2)?, &pointer), self.scalar(ins, 3)?);
+                    self.step(&mut pointer, element, stride)?;
+                    indices = ins.rest(4);
                 }
+                indices.iter().try_for_each(|&index| self.descend(&mut pointer, index))?;
                 self.items.insert(ins.word(1)?, Item::Pointer(pointer));
+                return Ok(true);
             }
-            Op::Load => {
+            Op::ConvertUToPtr => {
+                self.build.convert(self.scalar(ins, 2)?, Num::int(64), Form::Unsigned).regs.into()
+            }
+            Op::ConvertPtrToU => {
+                let (address, to) = (self.pointer_words(ins.word(2)?)?, self.result_num(ins)?);
+                super::flatten(&[self.build.convert(address, to, Form::Unsigned)])
+            }
+            Op::PtrEqual | Op::PtrNotEqual => {
+                let both = [self.pointer_words(ins.word(2)?)?, self.pointer_words(ins.word(3)?)?];
+                [self
+                    .build
+                    .math(if ins.op == Op::PtrEqual { Math::Eq } else { Math::Ne }, &both)
+                    .low()]
+                .into()
+            }
+            Op::PtrDiff => {
+                let [a, b] = [self.pointer_words(ins.word(2)?)?, self.pointer_words(ins.word(3)?)?];
                 let pointer = self.pointer(ins.word(2)?)?;
-                if let Some(texture) = Texture::behind(&pointer) {
-                    self.items.insert(ins.word(1)?, Item::Texture(texture));
-                } else {
-                    let regs = self.load(&pointer)?;
-                    self.define(ins, &regs)?;
-                }
+                let distance = match pointer.root {
+                    Root::Address(_) => self.build.math(Math::Sub, &[a, b]),
+                    _ => Scalar::word(self.build.narrow(Math::Sub, &[a.regs[1], b.regs[1]])),
+                };
+                let stride = self.pointer_stride(ins.word(2)?, &pointer);
+                let elements = self.build.math_bits(Math::SDiv, distance, stride.into());
+                super::flatten(&[self.build.convert(elements, self.result_num(ins)?, Form::Signed)])
             }
-            Op::Store => self.store(ins.word(0)?, &self.value(ins.word(1)?)?.regs)?,
-            Op::CopyMemory => {
-                let regs = self.load(&self.pointer(ins.word(1)?)?)?;
-                self.store(ins.word(0)?, &regs)?;
-            }
-            Op::ArrayLength => self.array_length(ins)?,
             _ => return Ok(false),
-        }
-        Ok(true)
+        };
+        self.define(ins, &regs).map(|()| true)
     }
 
     pub(super) fn pointer(&self, id: Id) -> Result<Pointer> {
@@ -88,12 +125,20 @@ impl Decoder<'_> {
         }
     }
 
-    /// The type that an instruction's result points to.
-    pub(super) fn pointee(&self, ins: Ins<'_>) -> Result<Ty> {
-        match &self.ty(ins.word(0)?)?.shape {
-            Shape::Pointer(pointee) => Ok(pointee.clone()),
-            _ => malformed(format_args!("the type of Op{:?} is not a pointer", ins.op)),
+    /// The type that a pointer type points to.
+    pub(super) fn pointee(&self, ty: Id) -> Result<Ty> {
+        match self.module.pointer_types.get(&ty) {
+            Some(&(_, pointee)) => self.ty(pointee),
+            None => malformed(format_args!("%{ty} is not a pointer type")),
         }
+    }
+
+    /// The distance to the next of the things that a pointer points to.
+    fn pointer_stride(&self, id: Id, pointer: &Pointer) -> u32 {
+        let ty =
+            self.module.result_types.get(&id).filter(|_| pointer.at.layout == Layout::Explicit);
+        let stride = ty.and_then(|&ty| self.module.decoration(ty, None, Decoration::ArrayStride));
+        stride.unwrap_or(pointer.at.ty.bytes)
     }
 
     /// A pointer to a whole variable, which is called `description` if it has no name.
@@ -107,66 +152,208 @@ impl Decoder<'_> {
     ) -> Pointer {
         let (module, own) = (self.module, self.module.name(id, None));
         let mut pointer = Pointer::new(root, ty, layout);
-        if let (None, Shape::Struct { id, members }) = (own, &pointer.at.ty.shape) {
-            pointer.member_names = Some(self.sites.names.len() as u32);
-            for index in 0..members.len() as u32 {
-                self.add_name(module.name(*id, Some(index)).unwrap_or(&description));
-            }
+        pointer.at.coherent = module.is_coherent(id, None);
+        if own.is_none() {
+            self.name_members(&mut pointer, &description);
         }
-        pointer.name = Some(self.add_name(own.unwrap_or(&description)));
+        pointer.name = Some(self.add_name((id, None), &description));
         pointer
     }
 
-    fn add_name(&mut self, name: &str) -> u32 {
-        self.spent += 1 + name.len() / 4;
-        // Past the budget the next instruction fails, so the text no longer matters.
-        let affordable = self.spend(0).is_ok();
-        self.sites.add_name(if affordable { name.into() } else { String::new() })
+    fn name_members(&mut self, pointer: &mut Pointer, description: &str) {
+        if let Shape::Struct { id, members } = &pointer.at.ty.shape {
+            self.spent += members.len();
+            pointer.member_names = Some(self.build.sites.names.len() as u32);
+            for index in 0..members.len() as u32 {
+                let name =
+                    self.affordable(self.module.name(*id, Some(index)).unwrap_or(description));
+                self.build.sites.add_name(name);
+            }
+        }
     }
 
-    pub(super) fn local_variable(&mut self, ins: Ins<'_>) -> Result<()> {
-        let (id, ty) = (ins.word(1)?, self.pointee(ins)?);
-        ty.weight()?;
-        let (first, len) = *self
-            .locals
-            .entry(id)
-            .or_insert_with(|| (self.build.registers(Role::Pinned, ty.words as usize), ty.words));
-        let root = Root::Registers { first, len };
-        let pointer = self.pointer_to(id, root, ty, Layout::Words, format!("local %{id}"));
-        self.items.insert(id, Item::Pointer(pointer));
-        match ins.words.get(3) {
-            Some(&initializer) => self.store(id, &self.value(initializer)?.regs),
-            None => Ok(()),
+    /// Each variable has one name, however often its function is inlined.
+    fn add_name(&mut self, key: (Id, Option<u32>), description: &str) -> u32 {
+        if let Some(&name) = self.names.get(&key) {
+            return name;
         }
+        let name = self.affordable(self.module.name(key.0, key.1).unwrap_or(description));
+        let name = self.build.sites.add_name(name);
+        self.names.insert(key, name);
+        name
+    }
+
+    fn affordable<'n>(&mut self, name: &'n str) -> &'n str {
+        // Past the budget the next instruction fails, so the text no longer matters.
+        if self.spend(1 + name.len() / 4).is_ok() { name } else { "" }
+    }
+
+    pub(super) fn memory_of(&mut self, variable: u32) -> Memory {
+        let class = self.variables[variable as usize].class;
+        Memory { view: self.build.constant(variable), variable: Some(variable), class }
+    }
+
+    /// An item that can cross an edge or be stored: a pointer to memory becomes its two words.
+    pub(super) fn portable(&mut self, id: Id) -> Result<Item> {
+        let Item::Pointer(pointer) = self.item(id)?.clone() else { return self.item(id).cloned() };
+        let regs = match pointer.root {
+            Root::Address(_) => {
+                let offset = self.full_offset(&pointer);
+                self.displaced(&pointer, offset)
+            }
+            Root::Memory(memory) => {
+                self.escaped.extend(memory.variable);
+                self.escaped_coherent |= pointer.at.coherent;
+                [memory.view, self.full_offset(&pointer)]
+            }
+            _ => return Ok(Item::Pointer(pointer)),
+        };
+        Ok(Item::Value(Value { ty: self.address_type.clone(), regs: regs.into() }))
+    }
+
+    fn pointer_words(&mut self, id: Id) -> Result<Scalar> {
+        self.portable(id)?.value()?.components().map(|parts| parts[0])
+    }
+
+    /// The pointer of type `ty` that two words stand for.
+    pub(super) fn pointer_from(&mut self, ty: Id, [first, second]: [Reg; 2]) -> Result<Pointer> {
+        let pointee = self.pointee(ty)?;
+        let (class, layout) = match StorageClass::from_u32(self.module.pointer_types[&ty].0) {
+            Some(StorageClass::PhysicalStorageBuffer) => {
+                return Ok(Pointer::new(Root::Address([first, second]), pointee, Layout::Explicit));
+            }
+            Some(StorageClass::StorageBuffer | StorageClass::Uniform) => {
+                (Class::Buffer, Layout::Explicit)
+            }
+            Some(StorageClass::Workgroup) => {
+                let has_blocks = self
+                    .variables
+                    .iter()
+                    .any(|it| matches!(it.home, Home::Shared { block: true, .. }));
+                self.spend(self.variables.len() / 16)?;
+                (Class::Shared, if has_blocks { Layout::Explicit } else { Layout::Natural })
+            }
+            _ => {
+                return unsupported(
+                    "pointers chosen at run time to other than buffers and shared memory",
+                );
+            }
+        };
+        let variable =
+            self.build.known(first).filter(|&index| (index as usize) < self.variables.len());
+        let mut pointer =
+            Pointer::new(Root::Memory(Memory { view: first, variable, class }), pointee, layout);
+        (pointer.dynamic[1], pointer.whole, pointer.at.coherent) =
+            (second, false, self.escaped_coherent);
+        Ok(pointer)
+    }
+
+    /// The address at the root of `pointer`, plus `offset`.
+    pub(super) fn displaced(&mut self, pointer: &Pointer, offset: Reg) -> [Reg; 2] {
+        let Root::Address(base) = pointer.root else { return [ZERO; 2] };
+        let terms = [base, [offset, ZERO]].map(|regs| Scalar::new(Num::int(64), &regs));
+        self.build.math(Math::Add, &terms).regs
+    }
+
+    /// Moves a pointer by a signed number of elements.
+    fn step(&mut self, pointer: &mut Pointer, element: Scalar, stride: u32) -> Result<()> {
+        let element = self.build.convert(element, Num::int(64), Form::Signed);
+        let distance = self.build.math_bits(Math::Mul, element, stride.into());
+        match &mut pointer.root {
+            Root::Address(base) => {
+                *base =
+                    self.build.math(Math::Add, &[Scalar::new(distance.num, base), distance]).regs;
+            }
+            Root::Memory(_) => {
+                let before = self.full_offset(pointer);
+                let sum = self
+                    .build
+                    .math(Math::Add, &[Scalar::new(distance.num, &[before, ZERO]), distance]);
+                let (stray, poison) = (
+                    self.build.with_constant(Math::Eq, before, POISON),
+                    self.build.constant(POISON),
+                );
+                let stray = self.build.narrow(Math::Or, &[stray, sum.regs[1]]);
+                pointer.dynamic =
+                    [ZERO, self.build.narrow(Math::Select, &[stray, poison, sum.low()])];
+                pointer.at.offset = 0;
+            }
+            _ => return malformed("OpPtrAccessChain needs a buffer or shared memory"),
+        }
+        Ok(())
     }
 
     fn descend(&mut self, pointer: &mut Pointer, index: Id) -> Result<()> {
-        let whole = core::mem::take(&mut pointer.whole);
-        if let Shape::Struct { .. } = pointer.at.ty.shape {
+        if let Shape::Struct { id, .. } = pointer.at.ty.shape {
             let member = self.constant(index)?;
             pointer.at = pointer.at.part(member)?;
-            pointer.name = pointer.member_names.take().map(|first| first + member).or(pointer.name);
+            pointer.name = match (pointer.member_names.take(), &pointer.root) {
+                (Some(first), _) => Some(first + member),
+                (None, Root::Address(_)) if pointer.whole => {
+                    Some(self.add_name((id, Some(member)), "a pointer"))
+                }
+                (None, _) => pointer.name,
+            };
+            pointer.whole = false;
             return Ok(());
         }
-        let [low, high] = self.components(index)?[0].regs;
+        let index = self.components(index)?[0];
+        let [low, high] = self.build.widen(index, Form::Unsigned);
         let poison = self.build.constant(POISON);
-        let index = self.build.narrow(Math::Select, &[high, poison, low]);
+        let short = self.build.narrow(Math::Select, &[high, poison, low]);
+        if let Root::Descriptors(variable) = pointer.root {
+            return self.choose_descriptor(pointer, variable, short);
+        }
         let (element, stride) = pointer.at.elements()?;
         // Where the variable's own bounds catch a stray index, the offset is kept for the report.
-        let count = match (&pointer.at.ty.shape, &pointer.root) {
-            (Shape::Array { len: None, .. }, _) => u32::MAX,
-            (Shape::Array { .. }, Root::Memory(_)) if whole => u32::MAX,
-            _ => pointer.at.ty.parts(),
-        };
-        let limits = [count.min(u32::MAX / stride.max(1)), stride].map(|n| self.build.constant(n));
-        let distance = self.build.narrow(Math::Scale, &[index, limits[0], limits[1]]);
-        pointer.at = element;
-        match self.build.known(distance) {
-            Some(known) if known != POISON => {
-                pointer.at.offset = pointer.at.offset.saturating_add(known)
+        let (math, count) = match (&pointer.at.ty.shape, &pointer.root) {
+            (Shape::Array { len: None, .. }, Root::Address(_)) => {
+                (pointer.at, pointer.whole) = (element, false);
+                return self.step(pointer, index, stride);
             }
-            _ => pointer.dynamic = [self.offset_of(pointer), distance],
+            (Shape::Array { len: None, .. }, _) => (Math::Reach, FAR),
+            (Shape::Array { .. }, Root::Memory(_)) if pointer.whole => (Math::Reach, FAR),
+            _ => (Math::Scale, pointer.at.ty.parts()),
+        };
+        (pointer.at, pointer.whole) = (element, false);
+        let count = count.min(FAR / stride.max(1));
+        let limits = [count, stride].map(|n| self.build.constant(n));
+        let mut distance = self.build.narrow(math, &[short, limits[0], limits[1]]);
+        let mut constant = 0;
+        match (self.build.known(distance), self.build.split_sum(distance)) {
+            (Some(known), _) if known != POISON => (distance, constant) = (ZERO, known),
+            (_, Some((rest, by))) if self.build.most(distance) < FAR => {
+                (distance, constant) = (rest, by)
+            }
+            _ => {}
         }
+        pointer.at.offset = pointer.at.offset.saturating_add(constant);
+        if distance != ZERO {
+            pointer.dynamic = [self.offset_of(pointer), distance];
+        }
+        Ok(())
+    }
+
+    /// An element that is not bound gives the view of the array itself, which is empty.
+    fn choose_descriptor(
+        &mut self,
+        pointer: &mut Pointer,
+        variable: u32,
+        index: Reg,
+    ) -> Result<()> {
+        let Shape::Array { element, len, .. } = &pointer.at.ty.clone().shape else {
+            return malformed("an array of descriptors was expected");
+        };
+        let memory = self.memory_of(variable);
+        let [first, bound] = [Initial::FirstElement(variable), Initial::Elements(variable)]
+            .map(|it| self.build.given(it));
+        let count = self.build.with_constant(Math::UMin, bound, len.unwrap_or(u32::MAX));
+        let (inside, view) = (
+            self.build.narrow(Math::ULt, &[index, count]),
+            self.build.narrow(Math::Add, &[first, index]),
+        );
+        let view = self.build.narrow(Math::Select, &[inside, view, memory.view]);
+        (pointer.root, pointer.at.ty) = (Root::Memory(Memory { view, ..memory }), element.clone());
         Ok(())
     }
 
@@ -175,110 +362,8 @@ impl Decoder<'_> {
         self.build.narrow(Math::AddSaturating, &pointer.dynamic)
     }
 
-    /// Notes an access to a variable in memory.
-    pub(super) fn address(
-        &mut self,
-        variable: u32,
-        offset: u32,
-        bytes: u8,
-        write: bool,
-    ) -> Result<Address> {
-        let entry = &mut self.variables[variable as usize];
-        if write && matches!(entry.home, Home::Push) {
-            return malformed("a store to push constants");
-        }
-        entry.narrowest = Some(entry.narrowest.unwrap_or(u8::MAX).min(bytes));
-        entry.written |= write;
-        Ok(Address { variable, offset, bytes })
-    }
-
-    /// The offset and size of each word behind a pointer, in the units of its layout.
-    fn words_behind(&mut self, pointer: &Pointer) -> Result<Vec<(u32, u8)>> {
-        self.spend(pointer.at.ty.weight()?)?;
-        if pointer.at.layout != Layout::Words || pointer.dynamic != [ZERO; 2] {
-            self.attribute(pointer.name)?;
-        }
-        let mut words = Vec::new();
-        if pointer.at.layout == Layout::Words {
-            words
-                .extend((0..pointer.at.ty.words).map(|i| (pointer.at.offset.saturating_add(i), 4)));
-        } else {
-            pointer.at.words(&mut words)?;
-        }
-        Ok(words)
-    }
-
-    fn load(&mut self, pointer: &Pointer) -> Result<Vec<Reg>> {
+    fn full_offset(&mut self, pointer: &Pointer) -> Reg {
         let dynamic = self.offset_of(pointer);
-        let words = self.words_behind(pointer)?;
-        let load = |(offset, bytes)| {
-            Ok(match pointer.root {
-                Root::Registers { first, len } if dynamic == ZERO && offset < len => {
-                    self.build.read_variable(first + offset)
-                }
-                Root::Registers { first, len } => {
-                    let first = if len == 0 { ZERO } else { first };
-                    self.build.compute::<1>(Operation::Pick { offset, len }, &[dynamic, first])[0]
-                }
-                Root::Input(ref regs) => {
-                    let index = self.build.with_constant(Math::Add, dynamic, offset);
-                    self.build.choose(index, regs)
-                }
-                Root::Memory(variable) => {
-                    let address = self.address(variable, offset, bytes, false)?;
-                    self.build.compute::<1>(Operation::Load(address), &pointer.dynamic)[0]
-                }
-            })
-        };
-        words.into_iter().map(load).collect()
-    }
-
-    pub(super) fn store(&mut self, pointer: Id, regs: &[Reg]) -> Result<()> {
-        let pointer = self.pointer(pointer)?;
-        let words = self.words_behind(&pointer)?;
-        if words.len() != regs.len() {
-            return malformed("a stored value does not fit its pointer");
-        }
-        let (dynamic, [first_term, last_term]) = (self.offset_of(&pointer), pointer.dynamic);
-        for ((offset, bytes), &value) in words.into_iter().zip(regs) {
-            match pointer.root {
-                Root::Registers { first, len } if dynamic == ZERO && offset < len => {
-                    self.build.write_variable(first + offset, value);
-                }
-                Root::Registers { first, len } => {
-                    let first = if len == 0 { ZERO } else { first };
-                    self.build.emit(
-                        Operation::Place { offset, len },
-                        &[],
-                        &[dynamic, first, value],
-                    );
-                }
-                Root::Input(_) => return malformed("a store to a built-in"),
-                Root::Memory(variable) => {
-                    let address = self.address(variable, offset, bytes, true)?;
-                    self.build.emit(
-                        Operation::Store(address),
-                        &[],
-                        &[first_term, last_term, value],
-                    );
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn array_length(&mut self, ins: Ins<'_>) -> Result<()> {
-        let pointer = self.pointer(ins.word(2)?)?;
-        let Root::Memory(variable) = pointer.root else {
-            return malformed("OpArrayLength needs a buffer");
-        };
-        let array = pointer.at.part(ins.word(3)?)?;
-        let (_, stride) = array.elements()?;
-        self.address(variable, 0, 4, false)?;
-        let [bytes] = self.build.compute(Operation::Length { variable }, &[]);
-        let end = self.build.with_constant(Math::UMax, bytes, array.offset);
-        let rest = self.build.with_constant(Math::Sub, end, array.offset);
-        let len = self.build.with_constant(Math::UDiv, rest, stride);
-        self.define(ins, &[len])
+        self.build.with_constant(Math::AddSaturating, dynamic, pointer.at.offset)
     }
 }

@@ -3,9 +3,9 @@
 use alloc::{vec, vec::Vec};
 use spirv::{BuiltIn, GroupOperation, Op};
 
-use super::{Decoder, builder::Scalar, module::Ins, types::Num};
+use super::{Decoder, module::Ins, numbers::Scalar, types::Num};
 use crate::{
-    code::{Combine, LANE, Operation, Reg, Scan, ZERO},
+    code::{Combine, Operation, POSITION, Reg, Scan, ZERO},
     error::{Result, malformed, unsupported},
     math::{Form, Math},
 };
@@ -32,9 +32,32 @@ fn reduction(op: Op) -> Option<Math> {
     })
 }
 
+/// What an instruction of the first subgroup extensions became; the later one has a scope.
+fn successor(op: Op) -> Option<Op> {
+    Some(match op {
+        Op::SubgroupBallotKHR => Op::GroupNonUniformBallot,
+        Op::SubgroupFirstInvocationKHR => Op::GroupNonUniformBroadcastFirst,
+        Op::SubgroupReadInvocationKHR => Op::GroupNonUniformBroadcast,
+        Op::SubgroupAllKHR => Op::GroupNonUniformAll,
+        Op::SubgroupAnyKHR => Op::GroupNonUniformAny,
+        Op::SubgroupAllEqualKHR => Op::GroupNonUniformAllEqual,
+        _ => return None,
+    })
+}
+
 impl Decoder<'_> {
     pub(super) fn subgroup(&mut self, ins: Ins<'_>) -> Result<bool> {
+        if let Some(op) = successor(ins.op) {
+            let words = [&[ins.word(0)?, ins.word(1)?, 0], ins.rest(2)].concat();
+            return self.subgroup(Ins { op, words: &words });
+        }
         let result = match ins.op {
+            Op::GroupNonUniformQuadAllKHR => {
+                vec![self.fold_lanes(Math::And, self.scalar(ins, 2)?, Scan::All, 4)]
+            }
+            Op::GroupNonUniformQuadAnyKHR => {
+                vec![self.fold_lanes(Math::Or, self.scalar(ins, 2)?, Scan::All, 4)]
+            }
             Op::GroupNonUniformElect => {
                 let lanes = [self.first_active(), self.subgroup_lane()];
                 vec![Scalar::word(self.build.narrow(Math::Eq, &lanes))]
@@ -58,14 +81,14 @@ impl Decoder<'_> {
     }
 
     pub(super) fn subgroup_lane(&mut self) -> Reg {
-        self.build.with_constant(Math::UMod, LANE, self.subgroup_size)
+        self.build.with_constant(Math::UMod, POSITION, self.target.subgroup_size)
     }
 
     /// One of the built-in masks, or `None` for another built-in.
     pub(super) fn subgroup_mask(&mut self, built_in: BuiltIn) -> Option<[Reg; 4]> {
         let lane = self.subgroup_lane();
         let next = self.build.with_constant(Math::Add, lane, 1);
-        let size = self.build.constant(self.subgroup_size);
+        let size = self.build.constant(self.target.subgroup_size);
         let (start, end) = match built_in {
             BuiltIn::SubgroupEqMask => (lane, next),
             BuiltIn::SubgroupGeMask => (lane, size),
@@ -80,7 +103,7 @@ impl Decoder<'_> {
     /// The ballot in which lanes `start..end` are set.
     fn lane_range(&mut self, start: Reg, end: Reg) -> [Reg; 4] {
         [0, 32, 64, 96].map(|first| {
-            if first >= self.subgroup_size {
+            if first >= self.target.subgroup_size {
                 return ZERO;
             }
             let below =
@@ -111,14 +134,16 @@ impl Decoder<'_> {
         let identity = self.identity(math, value.num);
         let args = [value, identity].map(|arg| self.build.widen(arg, math.forms().0));
         let combine = Combine { math, wide: value.num.bits == 64 };
-        let cluster = cluster.clamp(1, self.subgroup_size) as u8;
+        let too_wide = self.build.constant((cluster > self.target.subgroup_size).into());
+        let cluster = cluster.clamp(1, self.target.subgroup_size) as u8;
         let regs =
-            self.build.compute(Operation::Fold { combine, scan, cluster }, args.as_flattened());
-        self.build.shrink(regs, value.num)
+            self.build.compute(Operation::Fold { combine, scan, cluster }, args.as_flattened(), 0);
+        let result = self.build.shrink(regs, value.num);
+        self.build.guard(result, too_wide, "a cluster that is larger than its subgroup")
     }
 
     fn reduce(&mut self, math: Math, value: Scalar) -> Scalar {
-        self.fold_lanes(math, value, Scan::All, self.subgroup_size)
+        self.fold_lanes(math, value, Scan::All, self.target.subgroup_size)
     }
 
     fn first_active(&mut self) -> Reg {
@@ -128,9 +153,9 @@ impl Decoder<'_> {
 
     fn scan(&self, ins: Ins<'_>) -> Result<(Scan, u32)> {
         match GroupOperation::from_u32(ins.word(FIRST)?) {
-            Some(GroupOperation::Reduce) => Ok((Scan::All, self.subgroup_size)),
-            Some(GroupOperation::InclusiveScan) => Ok((Scan::Inclusive, self.subgroup_size)),
-            Some(GroupOperation::ExclusiveScan) => Ok((Scan::Exclusive, self.subgroup_size)),
+            Some(GroupOperation::Reduce) => Ok((Scan::All, self.target.subgroup_size)),
+            Some(GroupOperation::InclusiveScan) => Ok((Scan::Inclusive, self.target.subgroup_size)),
+            Some(GroupOperation::ExclusiveScan) => Ok((Scan::Exclusive, self.target.subgroup_size)),
             Some(GroupOperation::ClusteredReduce) => {
                 Ok((Scan::All, self.constant(ins.word(FIRST + 2)?)?))
             }
@@ -143,10 +168,6 @@ impl Decoder<'_> {
         let mut values = self.operand(ins, FIRST + 1)?;
         for value in &mut values {
             *value = self.fold_lanes(math, *value, scan, cluster);
-            if ins.op == Op::GroupNonUniformLogicalAnd {
-                // The identity of a bitwise and has more bits than `true`.
-                *value = self.build.math_bits(Math::And, *value, 1);
-            }
         }
         Ok(values)
     }
@@ -158,9 +179,23 @@ impl Decoder<'_> {
             Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => {
                 return Ok(Some(self.scalar(ins, FIRST + 1)?.low()));
             }
+            Op::GroupNonUniformRotateKHR => {
+                let size = ins
+                    .words
+                    .get(FIRST + 2)
+                    .map_or(Ok(self.target.subgroup_size), |&id| self.constant(id))?;
+                let (lane, delta) = (self.subgroup_lane(), self.scalar(ins, FIRST + 1)?.low());
+                let moved = self.build.narrow(Math::Add, &[lane, delta]);
+                let within = size.wrapping_sub(1);
+                let parts = [(moved, within), (lane, !within)]
+                    .map(|(reg, mask)| self.build.with_constant(Math::And, reg, mask));
+                return Ok(Some(self.build.narrow(Math::Or, &parts)));
+            }
             Op::GroupNonUniformShuffleXor | Op::GroupNonUniformQuadSwap => Math::Xor,
             Op::GroupNonUniformShuffleUp => Math::Sub,
-            Op::GroupNonUniformShuffleDown | Op::GroupNonUniformQuadBroadcast => Math::Add,
+            Op::GroupNonUniformShuffleDown | Op::GroupNonUniformQuadBroadcast => {
+                Math::AddSaturating
+            }
             _ => return Ok(None),
         };
         let (mut operand, mut lane) = (self.scalar(ins, FIRST + 1)?.low(), self.subgroup_lane());
@@ -169,7 +204,12 @@ impl Decoder<'_> {
                 operand = self.build.with_constant(Math::Add, operand, 1)
             }
             Op::GroupNonUniformQuadBroadcast => {
-                lane = self.build.with_constant(Math::And, lane, !3)
+                lane = self.build.with_constant(Math::And, lane, !3);
+                let (inside, absent) = (
+                    self.build.with_constant(Math::ULt, operand, 4),
+                    self.build.constant(u32::MAX),
+                );
+                operand = self.build.narrow(Math::Select, &[inside, operand, absent]);
             }
             _ => {}
         }
@@ -177,9 +217,16 @@ impl Decoder<'_> {
     }
 
     fn shuffle(&mut self, ins: Ins<'_>, source: Reg) -> Result<Vec<Scalar>> {
+        let site = self.build.sites.site(
+            None,
+            "a shuffle from a lane that is inactive or does not exist",
+            0,
+            None,
+        );
         self.map(ins, FIRST, &|build, [mut value]| {
             for reg in &mut value.regs[..value.num.words()] {
-                [*reg] = build.compute(Operation::Shuffle, &[*reg, source]);
+                let [word] = build.compute(Operation::Shuffle, &[*reg, source], site);
+                *reg = build.trim(word, value.num);
             }
             value
         })
@@ -209,7 +256,7 @@ impl Decoder<'_> {
     }
 
     fn read_ballot(&mut self, ins: Ins<'_>) -> Result<Scalar> {
-        let (lane, size) = (self.subgroup_lane(), self.build.constant(self.subgroup_size));
+        let (lane, size) = (self.subgroup_lane(), self.build.constant(self.target.subgroup_size));
         let (mask, at) = match ins.op {
             Op::GroupNonUniformInverseBallot => (self.only_lane(lane), FIRST),
             Op::GroupNonUniformBallotBitExtract => {
@@ -242,6 +289,21 @@ impl Decoder<'_> {
             Scalar::word(build.with_constant(Math::Or, part, first_lane))
         });
         let result = build.fold(combine, &parts);
-        Ok(self.build.convert(result, self.result_num(ins)?, Form::Unsigned))
+        let (missing, cause) = match ins.op {
+            Op::GroupNonUniformBallotBitExtract => {
+                let index = self.scalar(ins, FIRST + 1)?.low();
+                (
+                    self.build.narrow(Math::ULe, &[size, index]),
+                    "the bit of a ballot for a lane that does not exist",
+                )
+            }
+            _ if measure == Math::BitCount => (ZERO, ""),
+            _ => (
+                build.with_constant(Math::Eq, result.low(), u32::MAX),
+                "a search of an empty ballot",
+            ),
+        };
+        let result = self.build.convert(result, self.result_num(ins)?, Form::Unsigned);
+        Ok(self.build.guard(result, missing, cause))
     }
 }

@@ -4,30 +4,41 @@
 
 use alloc::{rc::Rc, vec::Vec};
 
+use crate::code::Tile;
 use crate::error::{LoadError, Result, malformed};
 
 const MAX_DEPTH: u32 = 64;
 const MAX_WEIGHT: u32 = 1 << 17;
 
-/// A scalar type. Signedness belongs to operations.
+/// A scalar type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Num {
     pub float: bool,
+    /// A 16-bit float with the exponent of a 32-bit one.
+    pub bfloat: bool,
+    /// Nearly all operations say for themselves how they read an integer.
+    pub signed: bool,
     pub bits: u32,
 }
 
 impl Num {
-    /// Also holds a `bool`, as 0 or 1.
+    pub const BOOL: Self = Self::int(1);
     pub const WORD: Self = Self::int(32);
-    pub const SINGLE: Self = Self { float: true, bits: 32 };
-    pub const HALF: Self = Self { float: true, bits: 16 };
+    pub const SINGLE: Self = Self { float: true, ..Self::WORD };
+    pub const HALF: Self = Self { bits: 16, ..Self::SINGLE };
+    pub const DOUBLE: Self = Self { bits: 64, ..Self::SINGLE };
 
     pub const fn int(bits: u32) -> Self {
-        Self { float: false, bits }
+        Self { float: false, bfloat: false, signed: false, bits }
     }
 
     pub fn words(self) -> usize {
         self.bits.div_ceil(32) as usize
+    }
+
+    /// In memory, where a `bool` takes a word.
+    fn bytes(self) -> u32 {
+        if self == Self::BOOL { 4 } else { self.bits / 8 }
     }
 
     pub fn all_ones(self) -> u64 {
@@ -67,10 +78,14 @@ pub enum Shape {
         id: u32,
         members: Vec<Member>,
     },
-    Pointer(Ty),
+    /// The elements of a cooperative matrix that one lane holds.
+    Cooperative(Ty, Tile),
+    /// As a value: a device address, or a view and an offset.
+    Pointer,
     /// An image, alone or combined with a sampler; a lone sampler has no axes.
     Texture {
         axes: u8,
+        arrayed: bool,
     },
 }
 
@@ -78,6 +93,7 @@ pub enum Shape {
 pub struct Member {
     pub ty: Ty,
     pub matrix: Strides,
+    pub coherent: bool,
     /// The offset in each [`Layout`].
     pub offsets: [Option<u32>; 3],
 }
@@ -115,9 +131,10 @@ impl Type {
         match &mut shape {
             Shape::Empty | Shape::Texture { .. } => {}
             Shape::Scalar(num) => {
-                (words, bytes, align) = (num.words() as u32, num.bits / 8, num.bits / 8)
+                (words, bytes, align) = (num.words() as u32, num.bytes(), num.bytes())
             }
-            Shape::Pointer(pointee) => _ = append(pointee, 0),
+            Shape::Pointer => (words, bytes, align) = (2, 8, 8),
+            Shape::Cooperative(part, tile) => _ = append(part, tile.held),
             Shape::Vector(part, count) | Shape::Matrix(part, count) => _ = append(part, *count),
             Shape::Array { element, len, .. } => _ = append(element, len.unwrap_or(0)),
             Shape::Struct { members, .. } => {
@@ -147,7 +164,10 @@ impl Type {
     pub fn num(&self) -> Result<Num> {
         match &self.shape {
             Shape::Scalar(num) => Ok(*num),
-            Shape::Vector(part, _) | Shape::Matrix(part, _) => part.num(),
+            Shape::Pointer => Ok(Num::int(64)),
+            Shape::Vector(part, _) | Shape::Matrix(part, _) | Shape::Cooperative(part, _) => {
+                part.num()
+            }
             _ => malformed("a number, vector or matrix was expected"),
         }
     }
@@ -156,10 +176,25 @@ impl Type {
     pub fn parts(&self) -> u32 {
         match &self.shape {
             Shape::Vector(_, count) | Shape::Matrix(_, count) => *count,
+            Shape::Cooperative(_, tile) => tile.held,
             Shape::Array { len, .. } => len.unwrap_or(0),
             Shape::Struct { members, .. } => members.len() as u32,
             _ => 0,
         }
+    }
+}
+
+/// Up to 32 bits of a value in memory.
+pub struct Word {
+    pub offset: u32,
+    /// The type that it belongs to.
+    pub num: Num,
+    pub coherent: bool,
+}
+
+impl Word {
+    pub fn bytes(&self) -> u8 {
+        self.num.bytes().min(4) as u8
     }
 }
 
@@ -169,12 +204,14 @@ pub struct Cursor {
     pub ty: Ty,
     pub offset: u32,
     pub layout: Layout,
+    /// Whether the variable, or a member on the way, is `coherent` or `volatile`.
+    pub coherent: bool,
     matrix: Strides,
 }
 
 impl Cursor {
     pub fn new(ty: Ty, layout: Layout) -> Self {
-        Self { ty, offset: 0, layout, matrix: Strides::default() }
+        Self { ty, offset: 0, layout, coherent: false, matrix: Strides::default() }
     }
 
     /// The first element of an array, matrix or vector, and the distance to the next.
@@ -185,12 +222,14 @@ impl Cursor {
             }
             Shape::Array { element, stride, .. } => (element, *stride),
             Shape::Matrix(column, _) => (column, self.matrix.column),
-            Shape::Vector(component, _) => (component, self.matrix.row),
+            Shape::Vector(component, _) | Shape::Cooperative(component, _) => {
+                (component, self.matrix.row)
+            }
             _ => return malformed("an index goes into something that has no elements"),
         };
         let stride = match self.layout {
             // Only the columns of a row-major matrix lack a stride while its rows have one.
-            Layout::Explicit => decorated.unwrap_or(element.num().map_or(0, |num| num.bits / 8)),
+            Layout::Explicit => decorated.unwrap_or(element.num().map_or(0, Num::bytes)),
             Layout::Natural => element.bytes,
             Layout::Words => element.words,
         };
@@ -207,7 +246,8 @@ impl Cursor {
             let Some(offset) = member.offsets[self.layout as usize] else {
                 return malformed("a member of a buffer has no Offset");
             };
-            (Self { ty: member.ty.clone(), matrix: member.matrix, ..*self }, offset)
+            let coherent = self.coherent || member.coherent;
+            (Self { ty: member.ty.clone(), matrix: member.matrix, coherent, ..*self }, offset)
         } else {
             let (first, stride) = self.elements()?;
             (first, stride.saturating_mul(index))
@@ -216,12 +256,27 @@ impl Cursor {
         Ok(part)
     }
 
-    /// Appends the offset and size in bytes of each word of the value.
-    pub fn words(&self, out: &mut Vec<(u32, u8)>) -> Result<()> {
-        if let Shape::Scalar(num) = self.ty.shape {
-            let bytes = (num.bits / 8).min(4) as u8;
-            out.extend((0..num.words() as u32).map(|i| (self.offset.saturating_add(4 * i), bytes)));
+    /// Appends each word of the value.
+    pub fn words(&self, out: &mut Vec<Word>) -> Result<()> {
+        if let Shape::Scalar(_) | Shape::Pointer = self.ty.shape {
+            let (num, coherent) = (self.ty.num()?, self.coherent);
+            out.extend((0..num.words() as u32).map(|i| Word {
+                offset: self.offset.saturating_add(4 * i),
+                num,
+                coherent,
+            }));
         }
         (0..self.ty.parts()).try_for_each(|index| self.part(index)?.words(out))
+    }
+
+    /// The offset after the last byte of the value.
+    pub fn end(&self) -> Result<u32> {
+        let last = match &self.ty.shape {
+            Shape::Struct { members, .. } => (0..members.len())
+                .max_by_key(|&index| members[index].offsets[self.layout as usize])
+                .map(|index| index as u32),
+            _ => self.ty.parts().checked_sub(1),
+        };
+        last.map_or(Ok(self.offset.saturating_add(self.ty.bytes)), |last| self.part(last)?.end())
     }
 }

@@ -1,188 +1,280 @@
-//! Loads, stores and atomics. Out of bounds, a read gives zero and a write is dropped.
+//! The bytes of each area, and which of their bits are undefined.
 
-use super::Machine;
-use crate::{
-    checks::Kind,
-    code::{Address, Atomic, Inst, Operation, POISON, Reg, SINK},
-    math::Math,
-};
+use alloc::{vec, vec::Vec};
+use core::ops::Range;
 
-/// Whether offsets are consecutive words.
-fn is_contiguous(offsets: &[u32]) -> bool {
-    let first = offsets[0];
-    let length = 4 * (offsets.len() as u32 - 1);
-    first.checked_add(length) == offsets.last().copied()
-        && offsets.iter().zip(&offsets[1..]).fold(0, |odd, (a, b)| odd | (b.wrapping_sub(*a) ^ 4))
-            == 0
+use super::trace::Trace;
+use super::view::{Area, Source};
+use crate::launch::{Contents, Region};
+use crate::random::Dice;
+use crate::taint::{Shade, Taint};
+use crate::undefined::Undefined;
+
+/// A thread copies what it reads of a written area in pieces of this size.
+const PIECE: usize = 4096;
+
+pub enum Bytes<'a> {
+    Lent(Contents<'a>),
+    /// That of each seat, one after another, and what it holds when a workgroup starts.
+    Shared {
+        seats: Vec<u8>,
+        start: Vec<u8>,
+    },
+    /// One thread's copy, which costs memory only where it is touched.
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "there are no threads"))]
+    Private {
+        original: &'a [u8],
+        copy: Vec<u8>,
+        fetched: Vec<bool>,
+    },
 }
 
-/// The little-endian number in `size` bytes at `at`, if they exist.
-#[inline(always)]
-pub fn read(bytes: &[u8], at: usize, size: u8) -> Option<u64> {
-    let from = bytes.get(at..at.checked_add(size.into())?)?;
-    Some(match size {
-        1 => (*from.first()?).into(),
-        2 => u16::from_le_bytes(*from.first_chunk()?).into(),
-        4 => u32::from_le_bytes(*from.first_chunk()?).into(),
-        _ => u64::from_le_bytes(*from.first_chunk()?),
-    })
+/// Where the undefined bits of an area are kept.
+pub enum Holes {
+    /// It has none, or nobody asks.
+    None,
+    Shared(Shade),
+    /// In the device's map.
+    Mapped,
 }
 
-#[inline(always)]
-pub fn write(bytes: &mut [u8], at: usize, size: u8, value: u64) {
-    if let Some(to) = at.checked_add(size.into()).and_then(|end| bytes.get_mut(at..end)) {
+/// An area while a dispatch runs.
+pub struct Store<'a> {
+    pub bytes: Bytes<'a>,
+    /// Of its first byte, in the device's map.
+    pub position: u64,
+    pub holes: Holes,
+    /// The distance between the memory of two seats; zero if they share it.
+    pub seat_bytes: usize,
+    /// The race checker's shadow, or that of the first seat.
+    pub shadow: Option<usize>,
+    pub trace: Option<Trace>,
+}
+
+/// The device's map, which a thread among several may only read.
+pub enum Map<'a> {
+    Own(&'a mut Undefined),
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "there are no threads"))]
+    Lent(&'a Undefined),
+}
+
+impl core::ops::Deref for Map<'_> {
+    type Target = Undefined;
+
+    fn deref(&self) -> &Undefined {
+        match self {
+            Self::Own(map) => map,
+            Self::Lent(map) => map,
+        }
+    }
+}
+
+/// The bytes of each area and their position; shared memory has none yet.
+pub fn lend<'a>(areas: &[Area], push: &'a [u8], regions: &'a mut [Region<'_>]) -> Vec<Region<'a>> {
+    let mut rests: Vec<_> =
+        regions.iter_mut().map(|region| (0, region.position, region.bytes.reborrow())).collect();
+    let cut = |area: &Area| match area.source {
+        Source::Push => {
+            Region { bytes: Contents::ReadOnly(&push[area.range.clone()]), position: 0 }
+        }
+        Source::Shared(_) => Region { bytes: Contents::ReadOnly(&[]), position: 0 },
+        Source::Region(index) => {
+            let (done, position, rest) = &mut rests[index];
+            rest.split_off_front(area.range.start - core::mem::replace(done, area.range.end));
+            Region {
+                bytes: rest.split_off_front(area.range.len()),
+                position: *position + area.range.start as u64,
+            }
+        }
+    };
+    areas.iter().map(cut).collect()
+}
+
+impl<'a> Store<'a> {
+    pub fn new(bytes: Bytes<'a>, position: u64) -> Self {
+        Self { bytes, position, holes: Holes::None, seat_bytes: 0, shadow: None, trace: None }
+    }
+
+    pub fn shared(area: &Area, seats: usize, garbage: &mut Dice, checked: bool) -> Self {
+        // Each seat's memory starts on a word, since origins are kept by word.
+        let seat_bytes = area.range.len().next_multiple_of(8);
+        let mut start = vec![0; seat_bytes];
+        if !area.zeroed {
+            start
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .for_each(|bytes| *bytes = garbage.roll().to_le_bytes());
+        }
+        let holes =
+            if checked { Holes::Shared(Shade::defined(seats * seat_bytes)) } else { Holes::None };
+        Self {
+            holes,
+            seat_bytes,
+            ..Self::new(Bytes::Shared { seats: vec![0; seats * seat_bytes], start }, 0)
+        }
+    }
+
+    /// Gives a new workgroup its shared memory.
+    pub fn reset(&mut self, area: &Area, seat: usize) {
+        let Bytes::Shared { seats, start } = &mut self.bytes else { return };
+        let first = seat * self.seat_bytes;
+        seats[first..][..start.len()].copy_from_slice(start);
+        if let Holes::Shared(shade) = &mut self.holes {
+            shade.fill(first..first + area.range.len(), !area.zeroed);
+        }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Lent(contents) => contents,
+            Bytes::Shared { seats: bytes, .. } | Bytes::Private { copy: bytes, .. } => bytes,
+        }
+    }
+
+    /// Empty if they are read-only.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.bytes {
+            Bytes::Lent(contents) => contents.writable(..),
+            Bytes::Shared { seats: bytes, .. } | Bytes::Private { copy: bytes, .. } => bytes,
+        }
+    }
+
+    /// Makes sure that a thread's copy has these bytes.
+    #[inline]
+    pub fn fetch(&mut self, base: usize, offsets: &[u32], bytes: u8) {
+        let Bytes::Private { original, copy, fetched } = &mut self.bytes else { return };
+        for &offset in offsets.iter().take_while(|_| !original.is_empty()) {
+            let first = base + offset as usize;
+            for piece in [first / PIECE, (first + usize::from(bytes) - 1) / PIECE] {
+                if !core::mem::replace(&mut fetched[piece], true) {
+                    let range = piece * PIECE..original.len().min((piece + 1) * PIECE);
+                    copy[range.clone()].copy_from_slice(&original[range]);
+                }
+            }
+        }
+    }
+
+    /// A copy of `bytes` for one thread. If the kernel never reads them, nothing is copied.
+    #[cfg(feature = "std")]
+    pub fn private(bytes: &'a [u8], is_read: bool) -> Bytes<'a> {
+        let original = if is_read { bytes } else { &[] };
+        Bytes::Private {
+            original,
+            copy: vec![0; bytes.len()],
+            fetched: vec![false; original.len().div_ceil(PIECE)],
+        }
+    }
+
+    /// Whether any of these bytes may have undefined bits.
+    #[inline]
+    pub fn may_have_holes(&self, map: &Undefined, bytes: impl FnOnce() -> Range<usize>) -> bool {
+        match &self.holes {
+            Holes::None => false,
+            Holes::Shared(shade) => shade.count > 0,
+            Holes::Mapped => {
+                let Range { start, end } = bytes();
+                map.meets(self.position + start as u64..self.position + end as u64)
+            }
+        }
+    }
+
+    /// The undefined bits of up to four bytes.
+    #[inline]
+    pub fn taint(&self, map: &Undefined, at: usize, bytes: u8) -> Taint {
+        match &self.holes {
+            Holes::None => Taint::NONE,
+            Holes::Shared(shade) => shade.load(at, bytes),
+            Holes::Mapped => map.load(self.position + at as u64, bytes),
+        }
+    }
+}
+
+/// The little-endian number in `size` bytes at `at`, which exist.
+#[inline]
+pub fn read(bytes: &[u8], at: usize, size: u8) -> u128 {
+    let mut number = [0; 16];
+    number[..size.into()].copy_from_slice(&bytes[at..][..size.into()]);
+    u128::from_le_bytes(number)
+}
+
+/// Does nothing if the bytes do not exist.
+#[inline]
+pub fn write(bytes: &mut [u8], at: usize, size: u8, value: u128) {
+    if let Some(to) = bytes.get_mut(at..at + usize::from(size)) {
         to.copy_from_slice(&value.to_le_bytes()[..size.into()]);
     }
 }
 
-/// Reads a value of `size` bytes for each offset.
-fn gather(out: &mut [u32], bytes: &[u8], offsets: &[u32], size: u8) {
-    let word = |offset: u32, size| read(bytes, offset as usize, size).unwrap_or(0) as u32;
-    let run = bytes.get(offsets[0] as usize..).and_then(|rest| rest.get(..4 * out.len()));
-    let out = out.iter_mut();
-    match (size, run) {
-        (4, Some(run)) if is_contiguous(offsets) => {
-            out.zip(run.as_chunks().0).for_each(|(out, word)| *out = u32::from_le_bytes(*word));
-        }
-        (4, _) => out.zip(offsets).for_each(|(out, &offset)| *out = word(offset, 4)),
-        _ => out.zip(offsets).for_each(|(out, &offset)| *out = word(offset, size)),
-    }
+/// Whether offsets are those of consecutive values of `size` bytes.
+#[inline(always)]
+fn is_contiguous(offsets: &[u32], size: usize) -> bool {
+    let (first, size) = (offsets[0], size as u32);
+    first.checked_add(size * (offsets.len() as u32 - 1)) == offsets.last().copied()
+        && offsets
+            .iter()
+            .zip(&offsets[1..])
+            .fold(0, |odd, (a, b)| odd | (b.wrapping_sub(*a) ^ size))
+            == 0
 }
 
-/// Writes a value of `size` bytes at each offset.
-fn scatter(values: &[u32], bytes: &mut [u8], offsets: &[u32], size: u8) {
-    let run =
-        bytes.get_mut(offsets[0] as usize..).and_then(|rest| rest.get_mut(..4 * values.len()));
-    let pairs = offsets.iter().zip(values).map(|(&at, &value)| (at as usize, u64::from(value)));
-    match (size, run) {
-        (4, Some(run)) if is_contiguous(offsets) => {
-            let words = run.as_chunks_mut().0.iter_mut();
-            words.zip(values).for_each(|(word, value)| *word = value.to_le_bytes());
-        }
-        (4, _) => pairs.for_each(|(at, value)| write(bytes, at, 4, value)),
-        _ => pairs.for_each(|(at, value)| write(bytes, at, size, value)),
-    }
+#[inline(always)]
+fn word<const SIZE: usize>(bytes: &[u8; SIZE]) -> u32 {
+    let mut word = [0; 4];
+    word[..SIZE].copy_from_slice(bytes);
+    u32::from_le_bytes(word)
 }
 
-impl Machine<'_> {
-    /// Reduces the two offsets of a load or store to one register and the address's constant.
-    fn offsets(&mut self, inst: &Inst, address: Address) -> (Reg, Address) {
-        let [a, b, ..] = inst.args;
-        for (common, other) in [(a, b), (b, a)] {
-            let common = self.registers.uniform(common).filter(|&offset| offset != POISON);
-            if let Some(offset) = common.and_then(|offset| offset.checked_add(address.offset)) {
-                return (other, Address { offset, ..address });
-            }
+/// Reads a value of `size` bytes for each offset, of which there is at least one.
+pub fn gather(out: &mut [u32], bytes: &[u8], offsets: &[u32], size: u8) {
+    #[inline(always)]
+    fn sized<const SIZE: usize>(out: &mut [u32], bytes: &[u8], offsets: &[u32]) {
+        if is_contiguous(offsets, SIZE) {
+            let values = bytes[offsets[0] as usize..].as_chunks::<SIZE>().0;
+            return out.iter_mut().zip(values).for_each(|(out, value)| *out = word(value));
         }
-        self.registers.narrow(Math::AddSaturating, SINK, [a, b, b], &self.lanes);
-        (SINK, address)
-    }
-
-    /// Shows an access of each active lane to the checks.
-    fn check(&mut self, site: u16, offsets: Reg, address: Address, kind: Kind) {
-        let Some(checker) = &mut self.checker else { return };
-        let list = self.lanes.list();
-        // Of many reads of one place, the two lanes farthest apart show every race.
-        let ends = [list[0], list[list.len() - 1]];
-        let same = kind == Kind::Read && self.registers.uniform(offsets).is_some();
-        self.registers.fill(offsets);
-        let mut probe = checker.probe(&mut self.reporter, address.variable as usize, kind, site);
-        probe.all(if same { &ends } else { list }, self.registers.row(offsets), address);
-    }
-
-    pub(super) fn load(&mut self, inst: &Inst, address: Address) {
-        let (offsets, address) = self.offsets(inst, address);
-        self.check(inst.site, offsets, address, Kind::Read);
-        let view = &self.views[address.variable as usize];
-        let bytes = &self.memory[view.region][view.range.clone()];
-        let bytes = bytes.get(address.offset as usize..).unwrap_or_default();
-        if let Some(offset) = self.registers.uniform(offsets) {
-            let word = read(bytes, offset as usize, address.bytes).unwrap_or(0);
-            return self.registers.set_uniform(inst.results[0], word as u32);
-        }
-        self.registers.overwrite(inst.results[0], |out, registers| {
-            for run in self.lanes.runs() {
-                gather(&mut out[run.clone()], bytes, &registers.row(offsets)[run], address.bytes);
-            }
-        });
-    }
-
-    pub(super) fn store(&mut self, inst: &Inst, address: Address) {
-        let (offsets, address) = self.offsets(inst, address);
-        self.check(inst.site, offsets, address, Kind::Write);
-        let view = &self.views[address.variable as usize];
-        let bytes = self.memory[view.region].writable(view.writable());
-        let bytes = bytes.get_mut(address.offset as usize..).unwrap_or_default();
-        let regs = [offsets, inst.args[2]];
-        regs.into_iter().for_each(|reg| self.registers.fill(reg));
-        let [offsets, values] = regs.map(|reg| self.registers.row(reg));
-        for run in self.lanes.runs() {
-            scatter(&values[run.clone()], bytes, &offsets[run], address.bytes);
+        let Some(last) = bytes.len().checked_sub(SIZE) else { return };
+        for (out, &offset) in out.iter_mut().zip(offsets) {
+            // SAFETY: the offset is at most `last`, so `SIZE` bytes of the slice follow it.
+            *out = word(unsafe {
+                &*bytes.as_ptr().add((offset as usize).min(last)).cast::<[u8; SIZE]>()
+            });
         }
     }
+    crate::chunk::widest(
+        #[inline(always)]
+        || match size {
+            1 => sized::<1>(out, bytes, offsets),
+            2 => sized::<2>(out, bytes, offsets),
+            _ => sized::<4>(out, bytes, offsets),
+        },
+    );
+}
 
-    pub(super) fn atomic(&mut self, inst: &Inst, address: Address, atomic: Atomic) {
-        let kind = match atomic {
-            Atomic::Load => Kind::AtomicRead,
-            Atomic::Store | Atomic::Exchange => Kind::AtomicWrite,
-            Atomic::CompareExchange => Kind::CompareExchange,
-            Atomic::Update(_) => Kind::AtomicUpdate,
-        };
-        self.check(inst.site, inst.args[0], address, kind);
-        if let Some(checker) = &mut self.checker {
-            checker.order.atomic(self.lanes.list(), kind);
+/// Writes a value of `size` bytes at each offset, of which there is at least one.
+pub fn scatter(values: &[u32], bytes: &mut [u8], offsets: &[u32], size: u8) {
+    #[inline(always)]
+    fn sized<const SIZE: usize>(values: &[u32], bytes: &mut [u8], offsets: &[u32]) {
+        let put =
+            |to: &mut [u8; SIZE], value: &u32| to.copy_from_slice(&value.to_le_bytes()[..SIZE]);
+        if is_contiguous(offsets, SIZE) {
+            let places = bytes.get_mut(offsets[0] as usize..).unwrap_or_default().as_chunks_mut().0;
+            return places.iter_mut().zip(values).for_each(|(to, value)| put(to, value));
         }
-        let view = &self.views[address.variable as usize];
-        let memory = &mut self.memory[view.region];
-        let update = |lane| {
-            let at = (self.registers.get(inst.args[0], lane) as usize)
-                .saturating_add(address.offset as usize);
-            let old = read(&memory[view.range.clone()], at, address.bytes).unwrap_or(0);
-            let [value, comparator] =
-                [1, 3].map(|arg| self.registers.get_pair(&inst.args[arg..], lane));
-            let new = match atomic {
-                Atomic::Load => None,
-                Atomic::Store | Atomic::Exchange => Some(value),
-                Atomic::CompareExchange => (old == comparator).then_some(value),
-                Atomic::Update(combine) => Some(combine.apply(old, value)),
-            };
-            if let Some(new) = new {
-                write(memory.writable(view.writable()), at, address.bytes, new);
-            }
-            self.registers.set_pair(&inst.results, lane, old);
-        };
-        if self.backwards {
-            self.lanes.iter().rev().for_each(update)
-        } else {
-            self.lanes.iter().for_each(update)
-        }
-    }
-
-    /// Reads or writes an invocation's own variable at an index known only now.
-    pub(super) fn index_local(&mut self, inst: &Inst, offset: u32, len: u32) {
-        let Self { registers, lanes, .. } = self;
-        let ([result, ..], [index, first, value, ..]) = (inst.results, inst.args);
-        let reads = matches!(inst.operation, Operation::Pick { .. });
-        let element =
-            |index: u32| index.checked_add(offset).filter(|&at| at < len).map(|at| first + at);
-        if let Some(reg) = registers.uniform(index).and_then(element) {
-            let (to, from) = if reads { (result, reg) } else { (reg, value) };
-            return registers.copy(to, from, lanes, reads || lanes.is_all_alive());
-        }
-        for lane in lanes.iter() {
-            let reg = element(registers.get(index, lane));
-            if reads {
-                registers.set(result, lane, reg.map_or(0, |reg| registers.get(reg, lane)));
-            } else if let Some(reg) = reg {
-                registers.set(reg, lane, registers.get(value, lane));
-            }
-            if reg.is_none() && self.checker.is_some() {
-                self.reporter.stray_index(
-                    inst.site,
-                    lane as u16,
-                    if reads { Kind::Read } else { Kind::Write },
-                );
+        for (&offset, value) in offsets.iter().zip(values) {
+            if let Some(to) = bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
+                put(to, value);
             }
         }
     }
+    crate::chunk::widest(
+        #[inline(always)]
+        || match size {
+            1 => sized::<1>(values, bytes, offsets),
+            2 => sized::<2>(values, bytes, offsets),
+            _ => sized::<4>(values, bytes, offsets),
+        },
+    );
 }

@@ -1,232 +1,335 @@
-//! Runs a dispatch: one workgroup after another, each with all its invocations in step.
+//! Runs a dispatch. [`Setup`] holds what the launch and its seed decide at the start, and a [`Machine`]
+//! all that changes.
 //!
-//! Every loop passes through a jump, and jumps count steps, so every run ends.
+//! The checks only observe: they change no value, and draw nothing from the seed.
 
+mod access;
+mod compute;
 mod image;
 mod lanes;
 mod memory;
+mod print;
+mod reach;
 mod registers;
+mod report;
+mod schedule;
 mod subgroup;
+#[cfg(feature = "std")]
+mod threads;
+mod trace;
+mod view;
+mod wave;
 
-use alloc::vec::Vec;
+use alloc::{collections::BTreeMap, vec, vec::Vec};
 
-use self::{lanes::Lanes, registers::Registers};
-use super::Contents;
-use super::{
-    checks::{Checker, Reporter},
-    code::{self, Code, GROUP_COUNT, GROUP_ID, Home, Inst, LANE, LOCAL_ID, Operation, Scope},
-    launch::{Launch, Outcome, Region},
-    view::{self, Tour, View},
-};
+use self::memory::{Bytes, Holes, Map, Store};
+use self::report::{Key, Reporter};
+use self::schedule::Tour;
+use self::trace::Trace;
+use self::view::{Source, Views};
+use self::wave::{Poll, Seating, Wave};
+use crate::code::{Code, Operation, coordinates};
+use crate::fault::{Fault, Invocation};
+use crate::launch::{Launch, Outcome, Printed, Region, Touched};
+use crate::race::{Grid, Races};
+use crate::random::{Dice, Purpose};
+use crate::undefined::Undefined;
 
+/// Workgroups run side by side until a wave has about this many lanes.
+const WIDE_WAVE: usize = 256;
+const MAX_SEATS: usize = 16;
+/// Subgroups are interleaved in at most this many waves for each workgroup.
+const MAX_WAVES: usize = 32;
+/// The registers and shared memory of all seats together may take this many bytes.
+const SEATED_BYTES: usize = 64 << 20;
 /// An instruction is charged for at least this many lanes, since decoding it costs as much.
 const LEAST_LANES_CHARGED: usize = 16;
 
-struct Machine<'a> {
-    code: &'a Code,
-    registers: Registers,
-    lanes: Lanes,
-    views: &'a [View],
-    /// The bytes of each region.
-    memory: Vec<Contents<'a>>,
-    checker: Option<Checker<'a>>,
-    reporter: Reporter<'a>,
-    /// Whether atomics take lanes from the last to the first.
-    backwards: bool,
+/// An invocation, as the run knows it.
+#[derive(Clone, Copy)]
+struct Who {
+    /// How many workgroups started before its own.
+    serial: u64,
+    position: u16,
 }
 
-/// The `index`th of a seed's well-mixed numbers (the SplitMix64 generator).
-fn mix(seed: u64, index: u64) -> u64 {
-    let x = seed.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
+struct Setup<'a> {
+    code: &'a Code,
+    launch: &'a Launch<'a>,
+    views: Views,
+    tour: Tour,
+    /// The local index at each position; empty if they are the same.
+    lane_order: Vec<u16>,
+    garbage: u64,
+    interleaves: bool,
+    /// Workgroups that are resident at once.
+    seats: usize,
+    /// The lanes of a wave that one seat takes.
+    stride: usize,
+    waves_per_seat: usize,
+    least_charged: usize,
+}
+
+impl<'a> Setup<'a> {
+    fn new(code: &'a Code, launch: &'a Launch<'a>, regions: &[Region<'_>]) -> Self {
+        let (lanes, liberties, views) =
+            (code.lanes(), code.target.liberties, Views::new(code, launch, regions));
+        let mut dice = Dice::new(launch.seed, Purpose::Tour);
+        let tour = Tour::new(launch.groups, dice.roll());
+        let interleaves = liberties.always_interleaved
+            || code.insts.iter().any(|inst| matches!(inst.operation, Operation::Atomic(..)));
+        let subgroup = code.subgroup_size().min(lanes.next_power_of_two());
+        let (stride, seats) = match interleaves {
+            true => (
+                subgroup.max(lanes.div_ceil(MAX_WAVES).next_power_of_two()),
+                dice.pick(&[1, 2, 2, 3, 3, 4, 4, 8]),
+            ),
+            false => (
+                lanes.next_multiple_of(subgroup),
+                (WIDE_WAVE / lanes.next_multiple_of(subgroup)).min(MAX_SEATS),
+            ),
+        };
+        let shared = views.areas.iter().filter(|area| matches!(area.source, Source::Shared(_)));
+        let bytes = 4 * code.written_registers() * lanes
+            + shared.map(|area| area.range.len()).sum::<usize>();
+        let seats = (seats.min(SEATED_BYTES / bytes) as u64).clamp(1, tour.workgroups()) as usize;
+        let mut lane_order: Vec<_> =
+            (0..lanes as u16).take_while(|_| liberties.shuffled_lanes).collect();
+        let mut dice = Dice::new(launch.seed, Purpose::Lanes);
+        (1..lane_order.len()).for_each(|last| lane_order.swap(last, dice.below(last + 1)));
+        let (garbage, waves_per_seat) =
+            (Dice::new(launch.seed, Purpose::Garbage).roll(), lanes.div_ceil(stride));
+        let least_charged = (LEAST_LANES_CHARGED / waves_per_seat).max(4);
+        Self {
+            code,
+            launch,
+            views,
+            tour,
+            lane_order,
+            garbage,
+            interleaves,
+            seats,
+            stride,
+            waves_per_seat,
+            least_charged,
+        }
+    }
+
+    fn local_index(&self, position: u16) -> u32 {
+        self.lane_order.get(usize::from(position)).copied().unwrap_or(position).into()
+    }
+
+    fn workgroup(&self, serial: u64) -> [u32; 3] {
+        let place = self.tour.workgroup(serial);
+        [0, 1, 2].map(|axis| place[axis].wrapping_add(self.launch.first_group[axis]))
+    }
+
+    fn invocation(&self, who: Who) -> Invocation {
+        let local = coordinates(self.local_index(who.position).into(), self.code.workgroup_size);
+        Invocation { workgroup: self.workgroup(who.serial), local }
+    }
+
+    /// The accesses to traced bindings.
+    fn touched(&self, traces: &[Option<Trace>]) -> Vec<Touched> {
+        let mut traced: Vec<_> = self.views.views.iter().filter(|view| view.traced).collect();
+        traced.sort_unstable_by_key(|view| (view.area, view.range.start));
+        let mut touched = Vec::new();
+        for views in traced.chunk_by(|a, b| a.area == b.area) {
+            let area = &self.views.areas[views[0].area];
+            let (Some(trace), Source::Region(region)) = (&traces[views[0].area], area.source)
+            else {
+                continue;
+            };
+            let (runs, mut done) = (trace.runs(), 0);
+            for view in views {
+                let start = view.range.start.max(done);
+                done = done.max(view.range.end);
+                let inside = runs[runs.partition_point(|(run, _)| run.end <= start)..].iter();
+                for &(ref run, touch) in
+                    inside.take_while(|(run, _)| run.start.max(start) < view.range.end)
+                {
+                    let [start, end] = [run.start.max(start), run.end.min(view.range.end)]
+                        .map(|at| (area.range.start + at) as u64);
+                    let place = self.code.sites[usize::from(trace.site(touch))].place.clone();
+                    touched.push(Touched { region, range: start..end, touch, place });
+                }
+            }
+        }
+        touched
+    }
+}
+
+/// A resident workgroup.
+#[derive(Clone, Default)]
+struct Seat {
+    serial: u64,
+    steps: u64,
+}
+
+struct Machine<'a> {
+    setup: &'a Setup<'a>,
+    checks: bool,
+    /// One for each area.
+    stores: Vec<Store<'a>>,
+    map: Map<'a>,
+    /// The source in the map for each source that a site has stored.
+    stored: BTreeMap<(u32, u16), u32>,
+    races: Option<Races>,
+    reporter: Reporter<'a>,
+    seats: Vec<Seat>,
+    /// Workgroups that have started.
+    started: u64,
+    /// The steps of those that have ended.
+    steps: u64,
+    /// A workgroup is past the step limit.
+    overdue: bool,
+    /// The dispatch ends here.
+    stopped: bool,
+    dice: Dice,
+    /// A wave gives way after one atomic in this many.
+    patience: usize,
+    /// On an unfair target, the seat that now has the device to itself.
+    favourite: Option<usize>,
+    /// Each with its batch.
+    printed: Vec<(u64, Printed)>,
+    unprinted: u64,
+    /// Room for a word and for a position for each lane.
+    words: Vec<u32>,
+    positions: Vec<u16>,
+}
+
+/// What a run leaves besides memory.
+#[derive(Default)]
+struct Findings {
+    faults: Vec<(u64, Key, Fault)>,
+    printed: Vec<(u64, Printed)>,
+    unprinted: u64,
+    steps: u64,
+    /// By area.
+    traces: Vec<Option<Trace>>,
+}
+
+impl<'a> Machine<'a> {
+    /// `stores` has the bytes of each area but shared memory.
+    fn new(setup: &'a Setup<'a>, stores: impl Iterator<Item = Store<'a>>, map: Map<'a>) -> Self {
+        let (code, checks, seats, workgroups) =
+            (setup.code, setup.launch.settings.checks, setup.seats, setup.tour.workgroups());
+        let (mut races, mut garbage) = (None, Dice::new(setup.garbage, Purpose::Garbage));
+        let prepare = |(mut store, area): (Store<'a>, &view::Area)| {
+            let (len, is_shared) = (area.range.len(), matches!(area.source, Source::Shared(_)));
+            if is_shared {
+                store = Store::shared(area, seats, &mut garbage, checks);
+            } else if checks
+                && area.source != Source::Push
+                && map.meets(store.position..store.position + len as u64)
+            {
+                store.holes = Holes::Mapped;
+            }
+            if checks && area.traced || matches!(store.bytes, Bytes::Private { .. }) {
+                store.trace = Some(Trace::new(len, area.shift()));
+            }
+            if checks && area.usage.written && (code.lanes() > 1 || workgroups > 1 && !is_shared) {
+                let grid = Grid {
+                    workgroups,
+                    lanes: code.lanes(),
+                    subgroup_size: code.subgroup_size(),
+                    seats,
+                };
+                let races = races.get_or_insert_with(|| Races::new(&code.model, grid));
+                let shadows =
+                    (0..if is_shared { seats } else { 1 }).map(|_| races.watch(area.shift()));
+                store.shadow = shadows.min();
+            }
+            store
+        };
+        let stores = stores.zip(&setup.views.areas).map(prepare).collect();
+        let mut dice = Dice::new(setup.launch.seed, Purpose::Schedule);
+        Self {
+            setup,
+            checks,
+            stores,
+            map,
+            races,
+            stored: BTreeMap::new(),
+            reporter: Reporter::new(setup),
+            seats: vec![Seat::default(); seats],
+            started: 0,
+            steps: 0,
+            overdue: false,
+            stopped: false,
+            patience: dice.pick(&[1, 2, 2, 8]),
+            dice,
+            favourite: None,
+            printed: Vec::new(),
+            unprinted: 0,
+            words: vec![0; setup.stride * if setup.interleaves { 1 } else { seats }],
+            positions: Vec::new(),
+        }
+    }
+
+    fn who(&self, seating: Seating, lane: u16) -> Who {
+        Who {
+            serial: self.seats[seating.seat_and_end(lane).0].serial,
+            position: seating.position(lane),
+        }
+    }
+
+    fn total_steps(&self) -> u64 {
+        self.seats.iter().fold(self.steps, |total, seat| total.saturating_add(seat.steps))
+    }
+
+    fn findings(self) -> Findings {
+        let (steps, traces) =
+            (self.total_steps(), self.stores.into_iter().map(|store| store.trace).collect());
+        Findings {
+            faults: self.reporter.faults,
+            printed: self.printed,
+            unprinted: self.unprinted,
+            steps,
+            traces,
+        }
+    }
 }
 
 pub fn run(
     code: &Code,
     launch: &Launch<'_>,
     regions: &mut [Region<'_>],
-    all: &mut crate::Undefined,
+    undefined: &mut Undefined,
 ) -> Outcome {
     if launch.groups.contains(&0) || matches!(code.insts[0].operation, Operation::Exit) {
         return Outcome::default();
     }
-    let (views, own_bytes) = view::resolve(code, launch, regions);
-    let mut own = launch.push.to_vec();
-    while own.len() < own_bytes {
-        own.extend(mix(launch.seed, own.len() as u64).to_le_bytes());
-    }
-    let holes = |&Region { ref bytes, position }: &Region<'_>| {
-        let holes = all.holes(position..position + bytes.len() as u64);
-        (
-            position,
-            holes.map(|hole| hole.bytes.start - position..hole.bytes.end - position).collect(),
-        )
-    };
-    let before: Vec<(u64, Vec<_>)> = regions.iter().map(holes).collect();
-    let mut after = before.clone();
-    let mut undefined: Vec<_> = after.iter_mut().map(|(_, holes)| holes).collect();
-    let mut memory: Vec<_> = regions.iter_mut().map(|region| region.bytes.reborrow()).collect();
-    memory.push(Contents::Writable(&mut own));
-    let tour = Tour::new(launch.groups, mix(launch.seed, 1));
-    let mut machine = Machine {
-        code,
-        registers: Registers::new(&code.registers, code.lanes()),
-        lanes: Lanes::new(code.lanes()),
-        views: &views,
-        memory,
-        checker: launch.settings.checks.then(|| Checker::new(code, &views, &undefined)),
-        reporter: Reporter::new(code, &launch.settings, tour),
-        backwards: mix(launch.seed, 0) & 1 == 1,
-    };
-    let steps = machine.dispatch(launch, tour);
-    let touched = machine.checker.as_ref().map_or_else(Vec::new, Checker::touched);
-    Checker::define_written(machine.checker.as_ref(), code, &views, &mut undefined);
-    for ((at, before), (_, after)) in before.into_iter().zip(after) {
-        before.into_iter().for_each(|hole| all.define(at + hole.start..at + hole.end));
-        after.into_iter().for_each(|hole| all.mark_unwritten(at + hole.start..at + hole.end));
-    }
-    Outcome { faults: machine.reporter.findings, steps, touched, ..Outcome::default() }
-}
-
-impl Machine<'_> {
-    /// Gives the steps taken.
-    fn dispatch(&mut self, launch: &Launch<'_>, tour: Tour) -> u64 {
-        self.number_lanes();
-        self.set_all(GROUP_COUNT, launch.groups);
-        let mut total = 0u64;
-        for earlier in 0..tour.workgroups() {
-            self.start_workgroup(tour.workgroup(earlier));
-            let steps = self.workgroup(launch.settings.step_limit);
-            total = total.saturating_add(steps);
-            if steps > launch.settings.step_limit {
-                break;
-            }
+    let setup = Setup::new(code, launch, regions);
+    let mut areas = memory::lend(&setup.views.areas, launch.push, regions);
+    #[cfg(feature = "std")]
+    let findings = threads::run(&setup, &mut areas, undefined);
+    #[cfg(not(feature = "std"))]
+    let findings = None;
+    let findings = findings.unwrap_or_else(|| {
+        let stores = areas
+            .iter_mut()
+            .map(|area| Store::new(Bytes::Lent(area.bytes.reborrow()), area.position));
+        let mut machine = Machine::new(&setup, stores, Map::Own(undefined));
+        if setup.interleaves {
+            machine.run_interleaved();
+        } else {
+            let mut wave = machine.wide_wave();
+            machine.run_side_by_side(&mut wave, 0..setup.tour.workgroups());
         }
-        total
-    }
-
-    fn set_all(&mut self, regs: [code::Reg; 3], values: [u32; 3]) {
-        regs.into_iter()
-            .zip(values)
-            .for_each(|(reg, value)| self.registers.set_uniform(reg, value));
-    }
-
-    fn number_lanes(&mut self) {
-        let [width, height, depth] = self.code.workgroup_size;
-        if self.code.lanes() > 1 {
-            (0..).zip(self.registers.row_mut(LANE)).for_each(|(lane, word)| *word = lane);
-        }
-        if height * depth > 1 {
-            for (reg, (below, size)) in
-                LOCAL_ID.into_iter().zip([(1, width), (width, height), (width * height, depth)])
-            {
-                (0..)
-                    .zip(self.registers.row_mut(reg))
-                    .for_each(|(lane, word)| *word = lane / below % size);
-            }
+        machine.findings()
+    });
+    if !launch.settings.checks {
+        for view in setup.views.views.iter().filter(|view| view.is_written) {
+            let first = areas[view.area].position + view.range.start as u64;
+            undefined.define(first..first + view.range.len() as u64);
         }
     }
-
-    fn start_workgroup(&mut self, id: [u32; 3]) {
-        self.set_all(GROUP_ID, id);
-        self.lanes.reset();
-        self.reporter.workgroup = id;
-        for (variable, view) in self.code.variables.iter().zip(self.views) {
-            if let Home::Shared { zeroed: true, .. } = variable.home {
-                self.memory[view.region].writable(view.range.clone()).fill(0);
-            }
-        }
-        if let Some(checker) = &mut self.checker {
-            checker.order.start_workgroup();
-        }
-    }
-
-    /// Gives the steps taken, which pass `limit` only if that ended the workgroup.
-    fn workgroup(&mut self, limit: u64) -> u64 {
-        let (mut start, mut steps) = (0, 0u64);
-        loop {
-            let (mut end, mut cost) = (start, 1);
-            while self.execute(&self.code.insts[end]) {
-                cost += self.code.insts[end].operation.steps();
-                end += 1;
-            }
-            let last = &self.code.insts[end];
-            let width = self.lanes.span().len().max(LEAST_LANES_CHARGED);
-            steps = steps.saturating_add(cost * width as u64);
-            if steps > limit {
-                self.reporter.step_limit(last.site, self.lanes.span().start);
-                return steps;
-            }
-            match self.follow(last) {
-                Some(next) => start = next as usize,
-                None => return steps,
-            }
-        }
-    }
-
-    /// Takes the jump that ends a block.
-    fn follow(&mut self, inst: &Inst) -> Option<u32> {
-        match inst.operation {
-            Operation::Jump(target) => self.lanes.jump(target),
-            Operation::Branch(yes, no) => match self.registers.uniform(inst.args[0]) {
-                Some(condition) => self.lanes.jump(if condition != 0 { yes } else { no }),
-                None => self.lanes.branch(self.registers.row(inst.args[0]), yes, no),
-            },
-            _ => self.lanes.exit(),
-        }
-    }
-
-    /// Gives false, and does nothing, at the end of a block.
-    #[inline]
-    fn execute(&mut self, inst: &Inst) -> bool {
-        let Self { registers, lanes, .. } = self;
-        let ([result, ..], [a, b, c, ..]) = (inst.results, inst.args);
-        match inst.operation {
-            Operation::Narrow(math) => registers.narrow(math, result, [a, b, c], lanes),
-            Operation::Wide(math) => registers.wide(math, &inst.results, &inst.args, lanes),
-            Operation::Keep => registers.copy(result, a, lanes, lanes.is_all_alive()),
-            Operation::Pass { target } => {
-                registers.copy(result, a, lanes, !lanes.any_waiting_at(target))
-            }
-            Operation::Take => registers.swap(result, a),
-            Operation::Pick { offset, len } | Operation::Place { offset, len } => {
-                self.index_local(inst, offset, len)
-            }
-            Operation::Load(address) => self.load(inst, address),
-            Operation::Store(address) => self.store(inst, address),
-            Operation::Atomic(address, atomic) => self.atomic(inst, address, atomic),
-            Operation::Length { variable } => {
-                let bytes = self.views[variable as usize].range.len();
-                registers.set_uniform(result, bytes.try_into().unwrap_or(u32::MAX));
-            }
-            Operation::Fence { scope, classes } => {
-                if let Some(checker) = &mut self.checker {
-                    checker.order.fence(scope, classes);
-                }
-            }
-            Operation::Barrier(scope) => self.barrier(inst, scope),
-            Operation::Shuffle => self.shuffle(inst),
-            Operation::Fold { combine, scan, cluster } => self.fold(inst, combine, scan, cluster),
-            Operation::Image { variable, access } => self.image(inst, variable as usize, access),
-            Operation::Label(_) | Operation::Jump(_) | Operation::Branch(..) | Operation::Exit => {
-                return false;
-            }
-        }
-        true
-    }
-
-    /// Lanes run in step, so a barrier matters only to the checks.
-    fn barrier(&mut self, inst: &Inst, scope: Scope) {
-        let Some(checker) = &mut self.checker else { return };
-        if scope == Scope::Subgroup {
-            return checker.order.subgroup_barrier(self.lanes.list());
-        }
-        checker.order.barrier();
-        if !self.lanes.is_everyone() {
-            let absent = (0..).find(|&lane| !self.lanes.is_active(lane)).unwrap_or(0);
-            self.reporter.divergence(inst.site, self.lanes.list(), absent);
-        }
+    Outcome {
+        touched: if launch.settings.checks { setup.touched(&findings.traces) } else { Vec::new() },
+        faults: findings.faults.into_iter().map(|(_, _, fault)| fault).collect(),
+        printed: findings.printed.into_iter().map(|(_, printed)| printed).collect(),
+        steps: findings.steps,
+        unprinted: findings.unprinted,
     }
 }

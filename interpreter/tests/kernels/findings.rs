@@ -34,10 +34,12 @@ fn twins(case: u64, kind: Kind, variable: Option<&str>, prepare: fn(&mut Rig)) -
     let each_seed = (0..8).map(|seed| {
         let (found, (silent, rig)) = (run(&faulty, seed).0, run(&repaired, seed));
         assert_eq!(silent, []);
+        // Among racing writes, some may happen to have the same value.
+        let found: Vec<_> = found.into_iter().filter(|it| it.kind != Kind::SameValueRace).collect();
         assert!(found.iter().all(|finding| finding.kind == kind), "{found:#?}");
-        let finding = found
-            .iter()
-            .find(|finding| finding.place.as_ref().is_some_and(|place| place.line == line));
+        let finding = found.iter().find(|finding| {
+            [&finding.place, &finding.other].into_iter().flatten().any(|place| place.line == line)
+        });
         let finding = finding.unwrap_or_else(|| panic!("nothing at line {line}: {found:#?}"));
         assert_eq!(finding.variable.as_deref(), variable);
         assert!(finding.message.contains(&format!("faults.comp:{line}")), "{}", finding.message);
@@ -62,11 +64,11 @@ cases! {
     a_subgroup_barrier_orders_only_its_subgroup: 5, DataRace, Some("tile");
     neighbouring_bytes_do_not_race_but_one_byte_does: 6, DataRace, Some("bytes");
     a_write_races_with_any_of_many_readers: 7, DataRace, Some("tally");
-    a_negative_index_is_out_of_bounds: 13, OutOfBounds, Some("data");
+    a_negative_index_is_out_of_bounds: 13, ReadPastBuffer, Some("data");
     shared_arrays_have_bounds: 14, OutOfBounds, Some("tile");
     local_arrays_have_bounds: 15, OutOfBounds, Some("own");
     an_array_inside_a_block_has_its_own_bounds: 16, OutOfBounds, Some("pair");
-    an_offset_that_wraps_is_out_of_bounds: 17, OutOfBounds, Some("data");
+    an_offset_that_wraps_is_out_of_bounds: 17, ReadPastBuffer, Some("data");
     returning_before_a_barrier_diverges: 21, BarrierDivergence, None;
     an_endless_loop_meets_the_step_limit: 22, StepLimit, None;
 }
@@ -114,6 +116,10 @@ fn a_write_past_a_binding_is_reported_and_dropped() {
 fn shared_memory_starts_uninitialized_in_every_workgroup() {
     let (finding, _) = twins(18, Kind::UninitializedRead, Some("tile"), |_| {});
     assert_eq!((finding.invocations[0].workgroup, finding.bytes), ([2, 0, 0], Some(36..40)));
+    assert_eq!(
+        finding.used.unwrap().text.as_deref(),
+        Some("if (item < 64) result[global] = item;")
+    );
 }
 
 #[test]

@@ -29,11 +29,12 @@ fn a_clean_copy_converts_and_fills_missing_channels() {
 #[test]
 fn faulty_copies_are_reported() {
     assert_eq!(copy(1, 1, |_| {}).0, [(Kind::OutOfBounds, "source".into())]);
-    assert_eq!(copy(0, 2, |_| {}).0, [(Kind::DataRace, "target".into())]);
-    assert_eq!(
-        copy(0, 1, |rig| rig.undefined.mark_unwritten(3..4)).0,
-        [(Kind::UninitializedRead, "source".into())]
-    );
+    assert!(copy(0, 2, |_| {}).0.contains(&(Kind::DataRace, "target".into())));
+    let (faults, rig) = copy(0, 1, |rig| rig.undefined.mark_unwritten(3..4));
+    let [hole] = &rig.undefined.stored_in(0..72)[..] else { panic!("one value was stored") };
+    // Only the red half of the fourth texel comes from that byte.
+    assert_eq!((faults, hole.bytes.clone()), (vec![], 32..34));
+    assert_eq!(hole.stored.unwrap().variable.as_deref(), Some("source"));
     assert_eq!(
         copy(0, 1, |rig| rig.bindings[1].range.end -= 1).0,
         [(Kind::OutOfBounds, "target".into())]

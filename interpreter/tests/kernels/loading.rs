@@ -33,15 +33,16 @@ fn calls(callees: &[Vec<u32>]) -> Vec<u32> {
 #[test]
 fn what_is_unsupported_is_named() {
     assert_eq!(refusal(&module!("refused")), "the simulator does not support images of DimCube");
-    let mut words = module!("sparse");
-    words.splice(
-        5..5,
-        instruction(Op::Capability, &[Capability::PhysicalStorageBufferAddresses as u32]),
-    );
-    assert!(refusal(&words).ends_with("the capability PhysicalStorageBufferAddresses"));
     let mut words = calls(&[vec![]]);
     words.splice(words.len() - 2..words.len() - 2, instruction(Op::DPdx, &[1, 3, 4]));
     assert!(refusal(&words).ends_with("OpDPdx"));
+}
+
+#[test]
+fn a_capability_that_is_only_declared_does_no_harm() {
+    let mut words = module!("sparse");
+    words.splice(5..5, instruction(Op::Capability, &[Capability::RayTracingKHR as u32]));
+    assert!(Program::load(&words, "main", &[], Target::new(32)).is_ok());
 }
 
 #[test]

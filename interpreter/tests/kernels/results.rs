@@ -57,8 +57,7 @@ fn the_seed_decides_order_and_garbage() {
     let runs: Vec<_> = (0..64).map(special).collect();
     let orders: BTreeSet<_> = runs.iter().map(|run| &run[7..]).collect();
     let garbage: BTreeSet<_> = runs.iter().map(|run| run[5]).collect();
-    // Three first workgroups, two directions through them and two through the lanes.
-    assert_eq!((orders.len(), garbage.len()), (12, 64));
+    assert_eq!((orders.len(), garbage.len()), (64, 64));
     assert!(runs.iter().all(|run| run[6] == 24));
 }
 

@@ -135,11 +135,12 @@ void main() {
         // What an earlier workgroup left behind does not count.
         if (REPAIRED || gl_WorkGroupID.x != 2 || me != 9) tile[me] = me;
         barrier();
-        result[global] = tile[63 - me]; // case 18
+        uint item = tile[63 - me]; // case 18
+        if (item < 64) result[global] = item;
         break;
     case 19:
         if (REPAIRED) data[global] = me;
-        result[global] = data[global]; // case 19
+        if (data[global] < 64) result[global] = me; // case 19
         break;
     case 20:
         if (REPAIRED ? gl_WorkGroupID.x < 2 : me < 40) barrier(); // case 20

@@ -9,7 +9,7 @@ void main() {
     uint me = gl_GlobalInvocationID.x;
     order[me] = atomicAdd(tickets, 1);
     if (me == 0) {
-        results = float[](zero / zero, sqrt(zero - 1.0), sin(zero + 1.0), zero + SCALE,
+        results = float[](zero / zero, 1.0 / zero - 1.0 / zero, sin(zero + 1.0), zero + SCALE,
                           scratch[gl_WorkGroupSize.x * 2 - 1]);
     }
 }

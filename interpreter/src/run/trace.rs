@@ -1,0 +1,117 @@
+//! Which parts of an area a run has touched, and how. Only touched pages cost memory.
+
+use alloc::{boxed::Box, vec, vec::Vec};
+use core::ops::Range;
+
+use crate::launch::Touch;
+use crate::race::Kind;
+
+const PAGE_CELLS: usize = 4096;
+const TOUCHES: [Touch; 3] = [Touch::Read, Touch::Atomic, Touch::Write];
+
+/// For each cell, a bit for each [`Touch`].
+type Page = Box<[u8; PAGE_CELLS]>;
+
+pub struct Trace {
+    /// A cell has two to this power bytes.
+    shift: u32,
+    len: usize,
+    pages: Vec<Option<Page>>,
+    /// By touch, the first site in the code that made one.
+    sites: [u16; 3],
+}
+
+#[cold]
+fn blank() -> Page {
+    Box::new([0; PAGE_CELLS])
+}
+
+impl Trace {
+    pub fn new(len: usize, shift: u32) -> Self {
+        Self {
+            shift,
+            len,
+            pages: vec![None; (len >> shift) / PAGE_CELLS + 1],
+            sites: [u16::MAX; 3],
+        }
+    }
+
+    /// Notes accesses of `bytes` at `base` plus each offset.
+    #[inline]
+    pub fn record(&mut self, kind: Kind, site: u16, base: usize, offsets: &[u32], bytes: u8) {
+        let touch = match kind {
+            Kind::Read => Touch::Read,
+            Kind::Write => Touch::Write,
+            _ => Touch::Atomic,
+        } as usize;
+        self.sites[touch] = self.sites[touch].min(site);
+        for first in (base..base + usize::from(bytes)).step_by(1 << self.shift) {
+            for &offset in offsets {
+                let cell = (first + offset as usize) >> self.shift;
+                self.pages[cell / PAGE_CELLS].get_or_insert_with(blank)[cell % PAGE_CELLS] |=
+                    1 << touch;
+            }
+        }
+    }
+
+    pub fn site(&self, touch: Touch) -> u16 {
+        self.sites[touch as usize]
+    }
+
+    /// Whether either wrote a cell that the other touched.
+    #[cfg(feature = "std")]
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let pages =
+            self.pages.iter().zip(&other.pages).filter_map(|(a, b)| a.as_ref().zip(b.as_ref()));
+        let clash = |(&a, &b): (&u8, &u8)| a != 0 && b != 0 && a | b != 1 << Touch::Read as u8;
+        pages
+            .into_iter()
+            .any(|(a, b)| a.iter().zip(&**b).fold(false, |any, cells| any | clash(cells)))
+    }
+
+    #[cfg(feature = "std")]
+    pub fn absorb(&mut self, other: Self) {
+        self.sites = [0, 1, 2].map(|touch| self.sites[touch].min(other.sites[touch]));
+        for (page, more) in self.pages.iter_mut().zip(other.pages) {
+            match (page, more) {
+                (Some(page), Some(more)) => {
+                    page.iter_mut().zip(*more).for_each(|(cell, more)| *cell |= more)
+                }
+                (page, more) => *page = page.take().or(more),
+            }
+        }
+    }
+
+    /// The touched bytes in order, each with its strongest touch.
+    pub fn runs(&self) -> Vec<(Range<usize>, Touch)> {
+        let mut runs: Vec<(Range<usize>, Touch)> = Vec::new();
+        for (number, page) in self.pages.iter().enumerate() {
+            let Some(page) = page else { continue };
+            let mut cell = 0;
+            while let Some(&bits) = page.get(cell) {
+                // Long runs are passed over in pieces that the processor compares at once.
+                let pieces = page[cell..]
+                    .as_chunks::<32>()
+                    .0
+                    .iter()
+                    .take_while(|&piece| *piece == [bits; 32])
+                    .count();
+                let end = cell
+                    + 32 * pieces
+                    + page[cell + 32 * pieces..].iter().take_while(|&&next| next == bits).count();
+                let [start, stop] = [cell, end]
+                    .map(|cell| ((number * PAGE_CELLS + cell) << self.shift).min(self.len));
+                cell = end;
+                let Some(touch) = bits.checked_ilog2().map(|highest| TOUCHES[highest as usize])
+                else {
+                    continue;
+                };
+                match runs.last_mut() {
+                    Some((last, same)) if (last.end, *same) == (start, touch) => last.end = stop,
+                    _ => runs.push((start..stop, touch)),
+                }
+            }
+        }
+        runs
+    }
+}
