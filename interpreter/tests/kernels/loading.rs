@@ -81,7 +81,17 @@ fn every_truncation_is_an_error() {
 
 #[test]
 fn damaged_modules_are_refused_or_run_to_an_end() {
-    let modules = [module!("faults"), module!("subgroups"), module!("special"), module!("texels")];
+    let modules = [
+        module!("faults"),
+        module!("subgroups"),
+        module!("special"),
+        module!("texels"),
+        module!("addresses"),
+        module!("elements"),
+        module!("chosen"),
+        module!("matrices"),
+        module!("spread"),
+    ];
     let mut state = 1u64;
     let mut below = |bound: usize| {
         state =

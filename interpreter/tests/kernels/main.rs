@@ -3,7 +3,10 @@
 mod findings;
 mod images;
 mod loading;
+mod matrices;
+mod pointers;
 mod results;
+mod threads;
 
 use tidegate_interpreter::{
     Binding, Contents, Launch, Outcome, Program, Region, Settings, Undefined,
