@@ -23,6 +23,9 @@ pub struct Launch<'a> {
     pub bindings: &'a [Binding],
     /// Picks the schedule, the order of lanes and the garbage in undefined values.
     pub seed: u64,
+    /// The caller's name for the kernel, and its number for the dispatch. Undefined values that the
+    /// dispatch stores keep both.
+    pub name: (&'a str, u32),
     /// How closely to watch.
     pub settings: Settings,
 }
@@ -31,7 +34,7 @@ impl<'a> Launch<'a> {
     /// A checked dispatch with no push constants, and seed 0.
     pub fn new(groups: [u32; 3], bindings: &'a [Binding]) -> Self {
         let settings = Settings::default();
-        Self { groups, first_group: [0; 3], push: &[], bindings, seed: 0, settings }
+        Self { groups, first_group: [0; 3], push: &[], bindings, seed: 0, name: ("", 0), settings }
     }
 }
 

@@ -38,7 +38,7 @@ pub use undefined::{Hole, Stored, Undefined};
 
 /// One entry point with its specialization constants applied, ready to run.
 #[derive(Debug)]
-pub struct Program(code::Code);
+pub struct Program(alloc::boxed::Box<code::Code>);
 
 impl Program {
     /// Decodes the entry point `entry` of a module in either byte order.
@@ -54,7 +54,7 @@ impl Program {
         constants: &[(u32, u64)],
         target: Target,
     ) -> Result<Self, LoadError> {
-        decode::decode(words, entry, constants, target).map(Self)
+        decode::decode(words, entry, constants, target).map(|code| Self(code.into()))
     }
 
     /// Invocations in a workgroup, on each axis.

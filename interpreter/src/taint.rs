@@ -13,7 +13,8 @@ use crate::math::Math;
 pub struct Origin {
     /// A site of the running kernel, or a value that an earlier kernel stored.
     pub source: u32,
-    /// That of the unwritten bytes, if the site reads memory.
+    /// That of the unwritten bytes, if the site reads memory. For a stored value, the number of the
+    /// dispatch.
     pub offset: u32,
 }
 

@@ -22,6 +22,8 @@ pub struct Stored {
     pub place: Option<Place>,
     /// How it came about, such as "a division by zero".
     pub cause: String,
+    /// The name of the kernel that stored it.
+    pub kernel: String,
     /// The variable through which it was stored.
     pub target: Option<String>,
     /// Where it was stored.
@@ -29,11 +31,13 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// Such as "an undefined value, stored in `out` at a.comp:9, that comes from a division by zero at a.comp:7".
+    /// Such as "an undefined value from a division by zero at a.comp:7, which kernel `a` stored in
+    /// `out` at a.comp:9".
     pub fn describe(&self) -> String {
         let target = self.target.as_ref().map(|name| format!(" in `{}`", Printable(name)));
         let (target, used, source) = (target.unwrap_or_default(), at(&self.used), self.source());
-        format!("an undefined value, stored{target}{used}, that comes from {source}")
+        let kernel = Printable(&self.kernel);
+        format!("an undefined value from {source}, which kernel `{kernel}` stored{target}{used}")
     }
 
     pub(crate) fn source(&self) -> String {
@@ -53,6 +57,8 @@ pub struct Hole<'a> {
     pub bytes: Range<u64>,
     /// `None` if nothing has written them.
     pub stored: Option<&'a Stored>,
+    /// The number of the dispatch that stored the first of them.
+    pub dispatch: u32,
 }
 
 /// The undefined bits of all of a device's memory. The caller gives each byte a position, below 2^63.
@@ -157,7 +163,8 @@ impl Undefined {
                     run.filter(|run| run.start == next.start).map_or(next.end, |run| run.end);
             }
             range.start = bytes.end;
-            Some(Hole { bytes, stored: self.stored(source) })
+            let dispatch = self.load(bytes.start, 1).origin.offset;
+            Some(Hole { bytes, stored: self.stored(source), dispatch })
         })
     }
 

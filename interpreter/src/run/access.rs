@@ -185,6 +185,7 @@ impl Machine<'_> {
             };
             origin.source =
                 *self.stored.entry((origin.source, part.request.site)).or_insert_with(describe);
+            origin.offset = self.setup.launch.name.1;
         }
         store.holes = Holes::Mapped;
         map.store(bytes, stores.into_iter().map(|(at, taint)| (store.position + at as u64, taint)));

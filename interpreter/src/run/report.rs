@@ -266,8 +266,9 @@ impl<'a> Reporter<'a> {
     pub fn stored(&self, map: &Undefined, source: u32, site: u16, view: u32) -> Stored {
         let (target, used) =
             (self.variable(site, view).map(String::from), self.site(site).place.clone());
+        let kernel = self.setup.launch.name.0.into();
         if let Some(earlier) = map.stored(source) {
-            return Stored { target, used, ..earlier.clone() };
+            return Stored { kernel, target, used, ..earlier.clone() };
         }
         let Site { variable, place, cause, .. } = self.site(source as u16);
         let (kind, cause) = match variable {
@@ -285,6 +286,7 @@ impl<'a> Reporter<'a> {
             variable: variable.as_deref().map(String::from),
             place: place.clone(),
             cause,
+            kernel,
             target,
             used,
         }
@@ -312,7 +314,11 @@ impl<'a> Reporter<'a> {
             };
             let detail = match (&bytes, map.stored(origin.source)) {
                 (Some(bytes), _) => format!(" (bytes {bytes:?})"),
-                (_, Some(earlier)) => format!(", and that a kernel stored{}", at(&earlier.used)),
+                (_, Some(earlier)) => format!(
+                    ", which kernel `{}` stored{}",
+                    Printable(&earlier.kernel),
+                    at(&earlier.used)
+                ),
                 _ => String::new(),
             };
             format!("{deed} an undefined value that comes from {}{detail}", source.source())

@@ -86,14 +86,15 @@ impl Device {
         origin: Origin,
         declared_ns: Option<u64>,
     ) -> Option<(u64, Vec<Touched>)> {
+        let (kernel, found) = (self.kernels.get(dispatch.kernel)?, &mut self.checker.found);
         let launch = Launch {
+            name: (&kernel.name, origin.sequence as u32),
             first_group: dispatch.first_group,
             push,
             seed: self.chooser.noise().next(),
             settings: self.settings.checks,
             ..Launch::new(groups, &self.loan.bindings)
         };
-        let (kernel, found) = (self.kernels.get(dispatch.kernel)?, &mut self.checker.found);
         let (regions, undefined) = (&mut self.loan.regions, &mut self.memory.undefined);
         let (name, declared_ns) = (&kernel.name, declared_ns.or(kernel.declared_ns));
         let program = match &kernel.code {

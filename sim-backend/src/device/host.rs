@@ -3,7 +3,7 @@
 
 use alloc::{format, string::String};
 use core::ops::Range;
-use tidegate_core::{Access, MemoryType, Result};
+use tidegate_core::{Access, MemoryType, Result, backend::Origin};
 use tidegate_interpreter::Hole;
 
 use super::{Device, Footprint};
@@ -123,7 +123,8 @@ pub(super) fn undefined_finding(hole: &Hole<'_>, does: &str, name: &str, positio
     let message = |what: String| format!("{does} bytes {bytes:?} of {name}, which hold {what}");
     match hole.stored {
         None => Finding::new(FindingKind::UninitializedRead, message("no value".into())),
-        Some(stored) => Finding::of_stored(stored, message(stored.describe())),
+        Some(stored) => Finding::of_stored(stored, message(stored.describe()))
+            .at(Origin::new(hole.dispatch.into(), "dispatch")),
     }
     .on(bytes)
 }

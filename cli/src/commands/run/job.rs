@@ -107,7 +107,7 @@ impl Job {
             }
         }
         stream.synchronize()?;
-        let _ = probe;
+        probe.inspect(|probe| probe.report_stored_undefined());
         Ok(Finished { read, trace: is_traced.then(|| gpu.chrome_trace()) })
     }
 }
