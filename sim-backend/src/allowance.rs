@@ -70,7 +70,8 @@ impl Allowance {
     /// # Errors
     /// For the first line that is no allowance.
     pub fn list(text: &str) -> Result<Vec<Self>, AllowanceError> {
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(without_comment));
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        let lines = (1..).zip(lines.map(without_comment));
         let parse = |(line, text): (usize, &str)| {
             text.parse().map_err(|error| AllowanceError { line: Some(line), ..error })
         };
@@ -80,7 +81,7 @@ impl Allowance {
     /// The narrowest allowance that covers `finding` and can be written in a [list](Self::list).
     pub fn of(finding: &Finding) -> Self {
         let is_plain = |text: &&str| {
-            without_comment(text) == *text && !text.is_empty() && !text.contains(['@', '\n'])
+            without_comment(text) == *text && !text.is_empty() && !text.contains(['@', '\n', '\r'])
         };
         let is_name = |text: &&str| is_plain(text) && split_line(text).is_none();
         let kernel = finding.kernel.as_ref();

@@ -32,10 +32,9 @@ fn an_allowance_covers_what_it_names_and_nothing_else() {
 }
 
 #[test]
-fn check_counts_over_its_runs_and_a_file_may_be_as_windows_saves_it() {
+fn check_counts_over_its_runs_and_a_file_may_have_any_line_ends() {
     let folder = Folder::new();
-    folder
-        .write("list", "\u{feff}# Known.\r\n\r\n  Data-Race : data  # why\r\nleak\r\n".as_bytes());
+    folder.write("list", "\u{feff}# Known.\r  Data-Race : data  # why\r\nleak\r\n".as_bytes());
     let check = format!("check {RACE} --device phone --seed 4 --allow-file list --json");
     let outcome = folder.run(&check).exits(0).says("1 finding allowed by data-race:data");
     assert_eq!(

@@ -28,6 +28,8 @@ impl Folder {
             "subnormals.spv",
             "faulty.spv",
             "lanes.spv",
+            "liberties.spv",
+            "debugging.spv",
             "images.spv",
             "saxpy.comp",
             "steps.wgsl"

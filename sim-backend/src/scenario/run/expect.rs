@@ -26,10 +26,9 @@ impl<B: Backend> Runner<'_, B> {
         };
         if ended {
             self.probe.inspect(|probe| probe.stop_faults());
-            if let Some(error) =
-                self.context.synchronize().err().filter(|error| !is_planned(error.kind()))
-            {
-                self.end_with(None, error);
+            match self.context.synchronize().err().filter(|error| !is_planned(error.kind())) {
+                Some(error) => self.end_with(None, error),
+                None => _ = self.probe.inspect(|probe| probe.report_stored_undefined()),
             }
         }
         Vec::new()
