@@ -1,7 +1,10 @@
 //! Bytes that hold no value: where they come from, and which call they fail.
 
-use tidegate_core::{Buffer, BufferDesc, Context, ErrorKind, Limits, MemoryKind, Result, Stream};
-use tidegate_sim::{FindingKind, Profile, Sim};
+use tidegate_core::{
+    Access, BindingLayout, Buffer, BufferDesc, Context, Dispatch, ErrorKind, Limits, MemoryKind,
+    NativeKernel, Result, Stream,
+};
+use tidegate_sim::{FindingKind, LoadSpirv, Profile, Sim};
 
 const MAIN: Stream = Stream::DEFAULT;
 
@@ -54,6 +57,42 @@ fn a_buffer_that_takes_over_a_freed_one_holds_no_value_until_it_is_written() -> 
         assert_eq!(stream.read_vec(second.slice(..8)), Ok(vec![2u32; 2]));
         assert!(stream.read_vec::<u32>(second.slice(8..16)).is_err());
         assert_eq!(kinds(&gpu), [FindingKind::UninitializedRead]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_value_that_a_kernel_stored_keeps_its_lines_through_copies_until_it_is_overwritten()
+-> Result<()> {
+    for ending in ["read", "left", "native", "overwritten"] {
+        let sim = Sim::builder().kernel("load", |call| _ = call.load::<u32>(0, 5)).build()?;
+        let (probe, mut gpu) = (sim.probe(), Context::new(sim, Limits::MOBILE)?);
+        let divide = gpu.load_spirv(include_bytes!("shaders/divide.spv"), "divide")?;
+        let load = [BindingLayout::storage(0, Access::Read)];
+        let load = gpu.create_native_kernel(NativeKernel::new("load", &load))?;
+        let (first, second) = (gpu.create_buffer(8)?, gpu.create_buffer(32)?);
+        let mut stream = gpu.on(MAIN);
+        stream.dispatch(Dispatch::new(divide, [1; 3]).bind(0, first))?;
+        stream.copy(first, second.slice(16..24))?;
+        stream.fill(first, 0)?;
+        assert_eq!(stream.read_vec(second.slice(..20)), Ok(vec![0u32; 5]));
+        match ending {
+            "read" => assert!(stream.read_vec::<u32>(second).is_err()),
+            "native" => _ = stream.dispatch(Dispatch::new(load, [1; 3]).bind(0, second))?,
+            "overwritten" => _ = stream.fill(second.slice(20..24), 1)?,
+            _ => {}
+        }
+        _ = gpu.synchronize();
+        if matches!(ending, "left" | "overwritten") {
+            probe.report_stored_undefined();
+        }
+        let expected = (ending != "overwritten").then_some(FindingKind::UndefinedValue);
+        assert_eq!(kinds(&gpu), expected.as_slice(), "{ending}");
+        for finding in probe.findings() {
+            assert!(finding.message.contains("bytes 20..24"), "{finding}");
+            let lines = finding.kernel.map(|site| (site.line, site.used_line));
+            assert_eq!(lines, (ending != "native").then_some((Some(7), Some(8))));
+        }
     }
     Ok(())
 }

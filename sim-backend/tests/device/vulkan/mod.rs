@@ -1,5 +1,6 @@
 //! The device in Vulkan's own terms, as the driver uses it: hazards by the bytes that are touched.
 
+mod addresses;
 mod images;
 mod mapped;
 mod objects;
