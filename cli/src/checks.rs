@@ -21,7 +21,7 @@ pub struct CheckArgs {
     pub no_checks: bool,
     /// Operations that one workgroup may take before it counts as endless
     #[arg(long, value_name = "N")]
-    step_limit: Option<u64>,
+    pub step_limit: Option<u64>,
 }
 
 impl CheckArgs {
@@ -38,6 +38,14 @@ impl CheckArgs {
             all.extend(read_allowances(path).in_file(path)?);
         }
         Ok(all)
+    }
+
+    /// These flags as they would be typed.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let allowed = self.allow.iter().map(|it| format!("--allow={it}"));
+        let files = self.allow_file.iter().map(|path| format!("--allow-file={}", path.display()));
+        let limit = self.step_limit.map(|steps| format!("--step-limit={steps}"));
+        allowed.chain(files).chain(limit).chain(self.no_checks.then(|| "--no-checks".into()))
     }
 
     /// The files that these flags read, for [`files::check_outputs`].

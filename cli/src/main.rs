@@ -1,4 +1,5 @@
-//! The `tidegate` command. Each subcommand is a file in `commands` that returns a [`Report`].
+//! The `tidegate` command. Each subcommand is a file in `commands` that returns a
+//! [`Report`](report::Report), but for `exec`, whose output and status are its program's.
 
 mod checks;
 mod commands;
@@ -19,8 +20,7 @@ mod value;
 mod wgsl;
 
 use clap::Parser;
-use commands::{check, devices, inspect, play, run};
-use report::{Report, Result};
+use commands::{check, devices, exec, inspect, play, run};
 use std::process::ExitCode;
 
 /// Runs, inspects and checks GPU compute kernels, on Vulkan or on a deterministic simulator.
@@ -49,23 +49,30 @@ enum Command {
     Play(play::Args),
     /// Looks for faults in a kernel or a scenario on the simulator, over many profiles and seeds
     Check(check::Args),
+    /// Runs any Vulkan compute program on the simulator, and reports its faults
+    Exec(exec::Args),
 }
 
 impl Command {
-    fn execute(self) -> Result<Report> {
-        match self {
+    fn execute(self, as_json: bool) -> ExitCode {
+        let outcome = match self {
             Self::Devices(args) => devices::execute(&args),
             Self::Inspect(args) => inspect::execute(args),
             Self::Run(args) => run::execute(&args),
             Self::Play(args) => play::execute(&args),
             Self::Check(args) => check::execute(&args),
-        }
+            Self::Exec(args) => match exec::execute(&args, as_json) {
+                Ok(status) => return status,
+                Err(failure) => Err(failure),
+            },
+        };
+        report::finish(outcome, as_json)
     }
 }
 
 fn main() -> ExitCode {
     match Cli::try_parse() {
-        Ok(cli) => report::finish(cli.command.execute(), cli.json),
+        Ok(cli) => cli.command.execute(cli.json),
         Err(error) if error.use_stderr() && std::env::args_os().any(|flag| flag == "--json") => {
             report::finish(Err(report::bad_input(error)), true)
         }

@@ -116,6 +116,12 @@ impl SimBuilder {
         self
     }
 
+    #[doc(hidden)]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.checks.threads = threads;
+        self
+    }
+
     /// Counts the findings that `allowance` covers, in [`Probe::allowed`](crate::Probe::allowed),
     /// instead of reporting them.
     pub fn allowance(mut self, allowance: Allowance) -> Self {

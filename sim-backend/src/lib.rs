@@ -23,6 +23,7 @@ mod debug;
 pub mod device;
 mod fault;
 mod finding;
+mod injection;
 #[cfg(feature = "toml")]
 mod json;
 mod kernel_site;
@@ -53,6 +54,8 @@ pub use choice::Schedule;
 pub use debug::shown;
 pub use fault::{Fault, When};
 pub use finding::{Difference, Finding, Site};
+#[doc(hidden)]
+pub use injection::Injection;
 #[cfg(feature = "toml")]
 #[doc(hidden)]
 pub use json::invocation_json;

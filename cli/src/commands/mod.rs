@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod devices;
+pub mod exec;
 pub mod inspect;
 pub mod play;
 pub mod run;

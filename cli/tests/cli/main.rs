@@ -10,6 +10,8 @@ mod check_kernel;
 mod compat;
 mod debugging;
 mod devices;
+#[cfg(target_os = "linux")]
+mod exec;
 mod gallery;
 mod harness;
 mod images;

@@ -3,13 +3,13 @@
 use crate::choices::NAMED;
 use crate::tables::{AnyOf, Tables};
 
-fn file(owns: &str, lines: Vec<String>) -> String {
+pub fn file(owns: &str, lines: Vec<String>) -> String {
     let header = "//! `scripts/registry` writes this file from Khronos's registry. Do not edit it.";
     format!("//! {owns}\n//!\n{header}\n\n{}\n", lines.join("\n"))
 }
 
 /// As many items to a line as fit.
-fn packed(items: impl Iterator<Item = String>) -> Vec<String> {
+pub fn packed(items: impl Iterator<Item = String>) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for item in items {
         match lines.last_mut().filter(|line| line.len() + item.len() < 100) {

@@ -1,6 +1,7 @@
 //! Writes the generated tables, or with `--check` compares them. `scripts/registry` runs it.
 
 mod choices;
+mod driver;
 mod emit;
 mod registry;
 mod tables;
@@ -18,12 +19,14 @@ fn main() -> Result<ExitCode> {
     };
     let xml = fs::read_to_string(path)?;
     let document = roxmltree::Document::parse(&xml)?;
-    let tables = tables::Tables::new(&registry::Registry::new(&document))?;
+    let registry = registry::Registry::new(&document);
+    let tables = tables::Tables::new(&registry)?;
     let mut status = ExitCode::SUCCESS;
     for (path, text) in [
         ("core/src/info/generated.rs", emit::features(&tables)),
         ("core/src/spirv/generated.rs", emit::declarations(&tables)),
         ("vk-backend/src/generated.rs", emit::vulkan(&tables)),
+        ("sim-driver/src/registry/generated.rs", driver::tables(&document, &registry, &tables)?),
     ] {
         if fs::read_to_string(path).is_ok_and(|old| old == text) {
             continue;

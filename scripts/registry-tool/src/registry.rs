@@ -33,7 +33,7 @@ pub fn below<'a>(parent: Element<'a>, tag: &'a str) -> impl Iterator<Item = Elem
     parent.descendants().filter(move |node| node.has_tag_name(tag))
 }
 
-fn text_of<'a>(parent: Element<'a>, tag: &'a str) -> Option<&'a str> {
+pub fn text_of<'a>(parent: Element<'a>, tag: &'a str) -> Option<&'a str> {
     below(parent, tag).next()?.text()
 }
 
@@ -79,6 +79,10 @@ impl<'a> Registry<'a> {
             members: flags.filter_map(|member| text_of(member, "name")).collect(),
             type_name: type_name.unwrap_or("VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2"),
         })
+    }
+
+    pub fn definition(&self, structure: &Structure<'_>) -> Element<'a> {
+        self.types[structure.name]
     }
 
     /// The feature structure that an extension adds, unless a later extension has taken it over.

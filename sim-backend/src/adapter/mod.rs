@@ -7,7 +7,7 @@ mod backend;
 mod batch;
 mod kernel;
 mod memory;
-mod record;
+pub(crate) mod record;
 mod submit;
 mod wait;
 #[cfg(feature = "std")]

@@ -243,7 +243,8 @@ fn lower_binding(
     }
 }
 
-fn texels(desc: ImageDesc) -> interpreter::Image {
+/// An image as the interpreter takes it.
+pub fn texels(desc: ImageDesc) -> interpreter::Image {
     let format = desc.format();
     let channel_bytes = (format.texel_bytes() / format.channels()) as u8;
     let encoding = match format.numeric() {

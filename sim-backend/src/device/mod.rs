@@ -31,6 +31,7 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{boxed::Box, string::String, vec::Vec};
 use tidegate_core::{Error, Result};
 
+pub use crate::adapter::record::texels;
 pub use crate::checker::claims::Layout;
 pub use crate::checker::contract::Rule;
 pub use crate::checker::scope::{ALL_COMMANDS, Dependency, Usage};
@@ -44,6 +45,7 @@ pub use record::Recorder;
 pub use recording::{
     Barrier, Binding, Covering, Dispatch, Fill, Groups, QueryCopy, Recording, Side,
 };
+pub use run::Span;
 pub use sync::Point;
 pub use wait::{Awaited, Waited};
 
@@ -73,6 +75,8 @@ pub struct Device {
     pub memory: Memory,
     /// The virtual time.
     pub now_ns: u64,
+    /// Gets each fill, copy and dispatch that runs, once the owner has put a list here.
+    pub spans: Option<Vec<Span>>,
     pub(crate) settings: SimBuilder,
     pub(crate) chooser: Chooser,
     pub(crate) counters: SimCounters,
@@ -118,6 +122,7 @@ impl Device {
         Self {
             memory: Memory::new(profile.clone(), first, chooser.noise()),
             now_ns: 0,
+            spans: None,
             chooser,
             counters: SimCounters::default(),
             lost: None,

@@ -40,7 +40,7 @@ pub(super) struct Pending {
 pub(super) struct Time {
     busy_ns: u64,
     /// The time of commands that ran ahead of their submission's turn; `u64::MAX` if one hangs.
-    owed_ns: u64,
+    pub owed_ns: u64,
     longest: (u64, Origin),
 }
 

@@ -1,6 +1,7 @@
 //! Takes the queues' steps: starts submissions, runs their commands, and signals their ends.
 
 use alloc::format;
+use tidegate_core::backend::Origin;
 use tidegate_core::{Error, ErrorKind};
 
 use super::queues::{Pending, Queues, Step};
@@ -14,6 +15,19 @@ use crate::text::Printable;
 
 const TRANSFER_NS: u64 = 200;
 const BYTES_PER_NS: u64 = 32;
+
+/// When a command ran, in virtual time.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    /// The command.
+    pub origin: Origin,
+    /// The position of its queue in the profile.
+    pub queue: usize,
+    /// Its start.
+    pub start_ns: u64,
+    /// Its duration.
+    pub took_ns: u64,
+}
 
 impl Device {
     /// Takes the steps that are due, until none is or the host, when it `may_leave`, is chosen.
@@ -82,6 +96,12 @@ impl Device {
         }
         let took_ns = self.run_free(&recording, action, at, turn).saturating_add(delay_ns);
         self.mirror_transfer(&recording, action);
+        if let Some(spans) = &mut self.spans {
+            let state = &self.queues.list[queue];
+            let owed = state.pending.iter().map(|pending| pending.time.owed_ns);
+            let start_ns = owed.fold(state.free_at_ns, u64::saturating_add);
+            spans.push(Span { origin: *origin, queue, start_ns, took_ns });
+        }
         self.queues.list[queue].pending[turn].time.owe(took_ns, *origin);
         self.queues.charge(queue, self.settings.profile.watchdog_ns);
     }

@@ -1,0 +1,169 @@
+//! The C library's calls that the driver stands in for when it is preloaded: those that hand a
+//! program's buffer to the kernel, and those that would disable the handler of `SIGSEGV`.
+//!
+//! They may unwind, since cancelling a thread does.
+#![allow(clippy::missing_safety_doc, reason = "each has the contract of the call that it replaces")]
+
+use libc::{FILE, c_int, c_uint, c_void, iovec, off_t, off64_t, sigset_t, sockaddr, socklen_t};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use tidegate_core::Access;
+
+use super::{ANY_MAPPED, Opened, find, signal};
+use crate::gpu::process;
+
+/// Calls the definition of a function that comes after ours.
+macro_rules! next {
+    ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
+        static NEXT: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+        // SAFETY: the C library defines the name with this type, or the program could not call it.
+        // The arguments are the caller's own.
+        unsafe {
+            if NEXT.load(Relaxed).is_null() {
+                let name = concat!(stringify!($name), "\0");
+                NEXT.store(libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()), Relaxed);
+            }
+            type Next = unsafe extern "C-unwind" fn($($type),*) -> $result;
+            std::mem::transmute::<*mut c_void, Next>(NEXT.load(Relaxed))($($argument),*)
+        }
+    }};
+}
+
+pub fn is_interposed() -> bool {
+    // SAFETY: the name ends with a zero byte.
+    let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"fread".as_ptr()) };
+    process::module_of(found) == process::own_module()
+}
+
+/// A call may fill less than it is given, so what it writes is left for the comparison to find.
+const FILLS: Option<Access> = None;
+const DRAINS: Option<Access> = Some(Access::Read);
+
+fn open(start: *const c_void, bytes: usize, access: Option<Access>) -> Option<Opened> {
+    let (mapping, offset) = find(start.addr()).filter(|_| bytes > 0)?;
+    Some(Opened::new(mapping, offset..offset.saturating_add(bytes), access))
+}
+
+fn open_each(list: *const iovec, count: c_int, access: Option<Access>) -> Vec<Opened> {
+    let count = if list.is_null() || !ANY_MAPPED.load(Relaxed) { 0 } else { count.clamp(0, 1024) };
+    // SAFETY: the caller of the C function promises that many entries.
+    let entries = (0..count as usize).map(|at| unsafe { list.add(at).read() });
+    entries.filter_map(|entry| open(entry.iov_base, entry.iov_len, access)).collect()
+}
+
+macro_rules! transfers {
+    ($([$($name:ident)*] $arguments:tt -> $result:ty: $opened:expr;)*) => {
+        $($(transfers!(@one $name $arguments $result, $opened);)*)*
+    };
+    (@one $name:ident ($($argument:ident: $type:ty),*) $result:ty, $opened:expr) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
+            let _opened = $opened;
+            next!($name($($argument: $type),*) -> $result)
+        }
+    };
+}
+
+transfers! {
+    [read](file: c_int, to: *mut c_void, bytes: usize) -> isize: open(to, bytes, FILLS);
+    [__read_chk](file: c_int, to: *mut c_void, bytes: usize, room: usize) -> isize: open(to, bytes, FILLS);
+    [pread](file: c_int, to: *mut c_void, bytes: usize, at: off_t) -> isize: open(to, bytes, FILLS);
+    [pread64](file: c_int, to: *mut c_void, bytes: usize, at: off64_t) -> isize: open(to, bytes, FILLS);
+    [readv](file: c_int, list: *const iovec, count: c_int) -> isize: open_each(list, count, FILLS);
+    [preadv](file: c_int, list: *const iovec, count: c_int, at: off_t) -> isize: open_each(list, count, FILLS);
+    [preadv64](file: c_int, list: *const iovec, count: c_int, at: off64_t) -> isize:
+        open_each(list, count, FILLS);
+    [recv](socket: c_int, to: *mut c_void, bytes: usize, flags: c_int) -> isize: open(to, bytes, FILLS);
+    [recvfrom](socket: c_int, to: *mut c_void, bytes: usize, flags: c_int, peer: *mut sockaddr, size: *mut socklen_t)
+        -> isize: open(to, bytes, FILLS);
+    [getrandom](to: *mut c_void, bytes: usize, flags: c_uint) -> isize: open(to, bytes, FILLS);
+    [fread fread_unlocked](to: *mut c_void, size: usize, count: usize, stream: *mut FILE) -> usize:
+        open(to, size.saturating_mul(count), FILLS);
+    [__fread_chk](to: *mut c_void, room: usize, size: usize, count: usize, stream: *mut FILE) -> usize:
+        open(to, size.saturating_mul(count), FILLS);
+    [write](file: c_int, from: *const c_void, bytes: usize) -> isize: open(from, bytes, DRAINS);
+    [pwrite](file: c_int, from: *const c_void, bytes: usize, at: off_t) -> isize: open(from, bytes, DRAINS);
+    [pwrite64](file: c_int, from: *const c_void, bytes: usize, at: off64_t) -> isize: open(from, bytes, DRAINS);
+    [writev](file: c_int, list: *const iovec, count: c_int) -> isize: open_each(list, count, DRAINS);
+    [send](socket: c_int, from: *const c_void, bytes: usize, flags: c_int) -> isize: open(from, bytes, DRAINS);
+    [sendto](socket: c_int, from: *const c_void, bytes: usize, flags: c_int, peer: *const sockaddr, size: socklen_t)
+        -> isize: open(from, bytes, DRAINS);
+    [fwrite fwrite_unlocked](from: *const c_void, size: usize, count: usize, stream: *mut FILE) -> usize:
+        open(from, size.saturating_mul(count), DRAINS);
+}
+
+pub unsafe fn next_sigaction(
+    number: c_int,
+    new: *const libc::sigaction,
+    old: *mut libc::sigaction,
+) -> c_int {
+    next!(sigaction(number: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaction(
+    number: c_int,
+    new: *const libc::sigaction,
+    old: *mut libc::sigaction,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if number == libc::SIGSEGV {
+            signal::exchange(new, old)
+        } else {
+            next_sigaction(number, new, old)
+        }
+    }
+}
+
+/// Sets the handler of `SIGSEGV` as `signal` does, and returns the old one.
+fn exchange_handler(handler: usize, flags: c_int) -> usize {
+    // SAFETY: all zero is an action with an empty mask.
+    unsafe {
+        let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+        (new.sa_sigaction, new.sa_flags) = (handler, flags);
+        if signal::exchange(&new, &mut old) == 0 { old.sa_sigaction } else { libc::SIG_ERR }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn signal(number: c_int, handler: usize) -> usize {
+    if number == libc::SIGSEGV {
+        return exchange_handler(handler, libc::SA_RESTART);
+    }
+    next!(signal(number: c_int, handler: usize) -> usize)
+}
+
+/// What `signal` means in strict ISO C.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __sysv_signal(number: c_int, handler: usize) -> usize {
+    if number == libc::SIGSEGV {
+        return exchange_handler(handler, libc::SA_RESETHAND | libc::SA_NODEFER);
+    }
+    next!(__sysv_signal(number: c_int, handler: usize) -> usize)
+}
+
+/// A thread that blocks `SIGSEGV` dies of its first fault, and many block every signal.
+macro_rules! masks {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
+            // SAFETY: the caller's promise.
+            let mut kept = unsafe { set.as_ref() }.copied();
+            if let Some(kept) = kept.as_mut().filter(|_| how != libc::SIG_UNBLOCK) {
+                // SAFETY: it is a set of signals.
+                unsafe { libc::sigdelset(kept, libc::SIGSEGV) };
+            }
+            let set = kept.as_ref().map_or(set, std::ptr::from_ref);
+            next!($name(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int)
+        }
+    )*};
+}
+
+masks!(pthread_sigmask sigprocmask);
+
+/// Blocks signals, `SIGSEGV` too.
+pub unsafe fn block(set: *const sigset_t) {
+    let (how, old) = (libc::SIG_BLOCK, null_mut());
+    next!(pthread_sigmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int);
+}

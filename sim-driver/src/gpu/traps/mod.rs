@@ -1,0 +1,159 @@
+//! Catches the host's reads of mapped memory, by taking away the pages that hold device writes which
+//! it may not read yet.
+//!
+//! An access to other bytes of such a page opens it until the program's next call. The kernel would
+//! fail a system call on a closed page, so the C library's calls open theirs first.
+
+mod library;
+mod pages;
+mod signal;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock, Weak};
+use tidegate_core::Access;
+use tidegate_sim::device::{Device, Id};
+
+use super::{Gpu, hold, report};
+use pages::Pages;
+
+struct Mapping {
+    pages: Pages,
+    gpu: Weak<Gpu>,
+    block: Id,
+}
+
+/// Every mapping of the process, by the program's address of its first byte.
+static MAPPINGS: RwLock<BTreeMap<usize, Arc<Mapping>>> = RwLock::new(BTreeMap::new());
+/// Most processes that have the driver loaded never map anything.
+static ANY_MAPPED: AtomicBool = AtomicBool::new(false);
+
+static ENABLED: LazyLock<bool> = LazyLock::new(|| {
+    let enabled = match std::env::var("TIDEGATE_HOST_TRAPS").as_deref() {
+        Ok("0") => return false,
+        Ok("1") => true,
+        _ => library::is_interposed(),
+    };
+    if !enabled {
+        report::say(
+            "the host's reads of mapped memory are not checked, since the driver is not in LD_PRELOAD",
+        );
+    }
+    enabled && signal::install()
+});
+
+thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+
+/// Marks a thread that holds a device's lock, and so cannot take it to judge an access.
+pub struct Inside(bool);
+
+impl Inside {
+    pub fn enter() -> Self {
+        Self(IS_INSIDE.replace(true))
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        IS_INSIDE.set(self.0);
+    }
+}
+
+/// The mappings of one device.
+#[derive(Default)]
+pub struct Traps {
+    mappings: BTreeMap<Id, Arc<Mapping>>,
+    /// The device's count of changes to its hidden bytes, when the traps were last set.
+    changes: u64,
+    /// Whether a page was opened that should be closed again.
+    is_ajar: bool,
+}
+
+impl Traps {
+    /// `None` if the block gets no traps.
+    pub fn map(&mut self, device: &mut Device, block: Id, gpu: &Weak<Gpu>) -> Option<NonNull<u8>> {
+        if let Some(mapping) = self.mappings.get(&block) {
+            return Some(mapping.pages.program());
+        }
+        let pages = Pages::new(device.unmirrored_bytes(block).filter(|_| *ENABLED)?)?;
+        // SAFETY: the pages are new, as large as the block, and kept until it is freed.
+        unsafe { device.map(block, Some(pages.driver())) }?;
+        let (start, mapping) =
+            (pages.program(), Arc::new(Mapping { pages, gpu: gpu.clone(), block }));
+        MAPPINGS
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(start.addr().get(), mapping.clone());
+        ANY_MAPPED.store(true, Relaxed);
+        self.mappings.insert(block, mapping);
+        self.is_ajar = true;
+        Some(start)
+    }
+
+    pub fn unmap(&mut self, block: Id) {
+        if let Some(mapping) = self.mappings.remove(&block) {
+            let start = mapping.pages.program().addr().get();
+            MAPPINGS.write().unwrap_or_else(PoisonError::into_inner).remove(&start);
+        }
+    }
+
+    /// Closes the pages that hold hidden bytes, and opens the rest.
+    pub fn set(&mut self, device: &Device) {
+        let has_changed =
+            std::mem::replace(&mut self.changes, device.hidden_changes()) != self.changes;
+        if std::mem::take(&mut self.is_ajar) || has_changed {
+            for (&block, mapping) in &self.mappings {
+                self.is_ajar |= !mapping.pages.close_only(device.hidden(block));
+            }
+        }
+    }
+}
+
+impl Drop for Traps {
+    fn drop(&mut self) {
+        while let Some(&block) = self.mappings.keys().next() {
+            self.unmap(block);
+        }
+    }
+}
+
+/// The mapping that holds `address`, and the offset in it.
+fn find(address: usize) -> Option<(Arc<Mapping>, usize)> {
+    let mappings = ANY_MAPPED
+        .load(Relaxed)
+        .then(|| MAPPINGS.read().unwrap_or_else(PoisonError::into_inner))?;
+    let (start, mapping) = mappings.range(..=address).next_back()?;
+    (address - start < mapping.pages.len()).then(|| (mapping.clone(), address - start))
+}
+
+/// Keeps pages open while a system call uses them.
+struct Opened(Arc<Mapping>, Range<usize>);
+
+impl Opened {
+    /// Opens the pages of `range`, and judges the host's `access` to it if there is one.
+    fn new(mapping: Arc<Mapping>, range: Range<usize>, access: Option<Access>) -> Self {
+        let was_closed = mapping.pages.pin(&range);
+        let opened = Self(mapping, range);
+        let Self(mapping, range) = &opened;
+        let Some(gpu) = mapping.gpu.upgrade().filter(|_| was_closed && !IS_INSIDE.get()) else {
+            return opened;
+        };
+        let (mut state, _inside) = (hold(&gpu.state), Inside::enter());
+        let (range, page) = (range.start as u64..range.end as u64, pages::page_bytes() as u64);
+        if access.is_some_and(|access| state.device.trap(mapping.block, &range, access, page)) {
+            gpu.settle(&mut state);
+        }
+        state.traps.is_ajar = true;
+        drop(state);
+        opened
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        self.0.pages.unpin(&self.1);
+    }
+}

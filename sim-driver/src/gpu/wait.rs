@@ -1,0 +1,96 @@
+//! The host's waits and polls, and the end of a program whose wait can never end.
+
+use std::sync::PoisonError;
+use std::time::{Duration, Instant};
+use tidegate_core::Result;
+use tidegate_sim::device::{Awaited, Device, Point, Waited};
+
+use super::{Gpu, State, hold, process, report, traps};
+
+/// How long an endless wait gives other threads that make no call.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A timeout of a day or more stands for none.
+const ENDLESS_NS: u64 = 86_400_000_000_000;
+
+impl Gpu {
+    /// Waits in `call` for `all` of some points or else for any, and says whether that happened
+    /// in time. `points` gives `None` for a fence that is not submitted, and is asked again whenever
+    /// another thread may have submitted it.
+    ///
+    /// The timeout passes in virtual time while the device works, and in real time while only another
+    /// thread could help. If none does, a wait without a timeout ends the program.
+    pub fn wait(
+        &self,
+        call: &str,
+        timeout_ns: u64,
+        all: bool,
+        mut points: impl FnMut(&Device) -> Vec<Option<Point>>,
+    ) -> Result<bool> {
+        let (mut state, _inside) = (hold(&self.state), traps::Inside::enter());
+        let (began, mut idle) = (Instant::now(), (state.activity, Instant::now()));
+        loop {
+            let points = points(&state.device);
+            let waited = wait_once(&mut state.device, &points, all, timeout_ns);
+            self.settle(&mut state);
+            state.device.alive()?;
+            if waited != Waited::Stuck || timeout_ns == 0 {
+                return Ok(waited == Waited::Done);
+            }
+            if idle.0 != state.activity {
+                idle = (state.activity, Instant::now());
+            }
+            let left = match timeout_ns {
+                ..ENDLESS_NS => Duration::from_nanos(timeout_ns).checked_sub(began.elapsed()),
+                _ => PATIENCE.checked_sub(idle.1.elapsed()).filter(|_| !process::has_one_thread()),
+            };
+            let Some(left) = left else {
+                if timeout_ns < ENDLESS_NS {
+                    return Ok(false);
+                }
+                self.stall(&mut state, call, &points);
+            };
+            state.waiters += 1;
+            state =
+                self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0;
+            state.waiters -= 1;
+        }
+    }
+
+    fn stall(&self, state: &mut State, call: &str, points: &[Option<Point>]) -> ! {
+        let name = |object: Awaited| match (state.names.get(&object), object) {
+            (Some(name), _) => name.clone(),
+            (None, Awaited::Timeline(_)) => "a semaphore".into(),
+            (None, Awaited::Event(_)) => "an event".into(),
+        };
+        let awaited: Vec<_> = points.iter().flatten().copied().collect();
+        let mut finding = state.device.stall(&format!("`{call}`"), &awaited, name);
+        if points.contains(&None) {
+            finding.message +=
+                "; it waits for a fence that was never submitted, or was reset since";
+        }
+        state.device.report(finding);
+        self.settle(state);
+        report::finish();
+        process::fail()
+    }
+}
+
+/// Lets the device work. The host learns of each point that is reached, if the wait succeeds.
+fn wait_once(device: &mut Device, points: &[Option<Point>], all: bool, timeout_ns: u64) -> Waited {
+    let known: Vec<_> = points.iter().flatten().copied().collect();
+    let waited = if timeout_ns == 0 {
+        device.poll();
+        let is_reached = |point| device.is_reached(point);
+        let is_done = if all { known.iter().all(is_reached) } else { known.iter().any(is_reached) };
+        if is_done { Waited::Done } else { Waited::TimedOut }
+    } else {
+        device.wait(&known, all, timeout_ns)
+    };
+    if all && known.len() < points.len() && waited == Waited::Done {
+        return Waited::Stuck;
+    }
+    if waited == Waited::Done || device.alive().is_err() {
+        known.iter().for_each(|point| device.see(point));
+    }
+    waited
+}
