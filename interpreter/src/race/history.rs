@@ -6,8 +6,9 @@
 use alloc::{rc::Rc, vec, vec::Vec};
 
 use super::judge::{Gap, Judge, Manner};
-use super::model::{Kind, Scope};
+use super::model::{Access, Kind, Scope};
 use super::record::Record;
+use super::workgroup::Context;
 
 /// Marks the second of a cell's other accesses as the index of a crowd.
 const CROWDED: Record = 1 << 63;
@@ -22,7 +23,8 @@ struct Group {
     spread: Scope,
     /// The length at which repeats are weeded out.
     limit: usize,
-    /// An access before which this many records were found to be ordered, and whether some were its own.
+    /// An access before which this many records were found to be ordered, and whether some had an excuse
+    /// that does not hold for other lanes.
     checked: (Record, usize, bool),
 }
 
@@ -125,25 +127,25 @@ impl Group {
     }
 
     /// How many records are known to be ordered before the present access, because they were before one
-    /// by a lane that knows no more. So a workgroup that reads a counter looks at its crowd once.
-    fn ordered(&self, judge: &Judge<'_>) -> usize {
-        let (checker, count, has_own) = self.checked;
-        let state = |record| {
-            judge
-                .workgroup
-                .lanes
-                .get(usize::from(judge.context.layout.lane(record)))
-                .map(Rc::as_ptr)
-        };
-        let is_alike = || match judge.distance(checker) {
-            Scope::Invocation => true,
-            distance => {
-                !has_own
-                    && distance <= judge.context.rules.narrowest
-                    && state(checker) == state(judge.record)
-            }
-        };
-        if count > 0 && judge.manner_of(checker) == judge.manner && is_alike() { count } else { 0 }
+    /// that knew no more. So readers of a counter do not each look at all who have added to it.
+    fn ordered(&self, judge: &mut Judge<'_>) -> usize {
+        let (checker, count, has_excuse) = self.checked;
+        if count == 0 || judge.manner_of(checker) != judge.manner {
+            return 0;
+        }
+        let (Context { rules, layout, .. }, distance) = (&*judge.context, judge.distance(checker));
+        let state =
+            |record| judge.workgroup.lanes.get(usize::from(layout.lane(record))).map(Rc::as_ptr);
+        let is_alike =
+            !has_excuse && distance <= rules.narrowest && state(checker) == state(judge.record);
+        // Order alone decides between a plain read and an update, and order is transitive.
+        let Access { class, kind, .. } = self.manner.access;
+        let (is_transitive, order) =
+            (kind.reads() && judge.manner.access.kind == Kind::Read, rules.order(class, kind));
+        let knows_as_much = distance == Scope::Invocation
+            || is_alike
+            || is_transitive && judge.knows(order, checker);
+        if knows_as_much { count } else { 0 }
     }
 }
 
@@ -160,13 +162,12 @@ impl History<'_> {
         *self.others = [0; 2];
     }
 
-    /// The other accesses; of a crowd, the latest of each manner.
-    fn recent(&self) -> impl Iterator<Item = Record> {
+    /// The other accesses whose manner is wanted; of a crowd, only the latest.
+    fn recent(&self, is_wanted: impl Fn(Access) -> bool) -> impl Iterator<Item = Record> {
         let groups = self.crowd().map_or(&[][..], |crowd| &self.crowds.all[crowd]);
         let inline = self.others.iter().filter(|&&record| record != 0 && groups.is_empty());
-        inline
-            .chain(groups.iter().flat_map(|group| group.records.iter().rev().take(EXCUSES)))
-            .copied()
+        let groups = groups.iter().filter(move |group| is_wanted(group.manner.access));
+        inline.chain(groups.flat_map(|group| group.records.iter().rev().take(EXCUSES))).copied()
     }
 
     fn gap(&self, judge: &mut Judge<'_>, record: Record) -> Option<Gap> {
@@ -174,14 +175,18 @@ impl History<'_> {
         if distance == Scope::Invocation || !judge.conflicts(manner, distance) {
             return None;
         }
-        let gap = judge.gap(record)?;
+        let (gap, present) = (judge.gap(record)?, judge.manner.access.scope);
         let is_bridged = match gap {
             Gap::Unordered => {
                 judge.may_reset(manner.access)
                     && judge.is_bridged(record, gap, self.others[0], true)
             }
+            Gap::Private => false,
             _ => self
-                .recent()
+                .recent(|between| {
+                    between.scope > present
+                        || between.kind.writes() && between.scope > manner.access.scope
+                })
                 .any(|middle| judge.is_bridged(record, gap, middle, middle == self.others[0])),
         };
         (!is_bridged).then_some(gap)
@@ -209,18 +214,21 @@ impl History<'_> {
                 continue;
             }
             let ordered = group.ordered(judge);
-            let mut has_own = ordered > 0 && group.checked.2;
-            let found = group.records[ordered..].iter().rev().find_map(|&record| {
+            let mut has_excuse = ordered > 0 && group.checked.2;
+            let found = (ordered..group.records.len()).rev().find_map(|index| {
                 // An access that needs more than knowledge to be ordered tells nothing about other lanes.
-                let has_gap = judge.gap(record).is_some();
-                has_own |= has_gap;
-                has_gap.then(|| self.gap(judge, record)).flatten().map(|gap| clash(record, gap))
+                judge.gap(group.records[index])?;
+                has_excuse = true;
+                Some((index, self.gap(judge, group.records[index])?))
             });
-            if found.is_none() {
-                let checked = (judge.record, group.records.len(), has_own);
-                self.crowds.all[crowd][at].checked = checked;
+            let Group { records, checked, .. } = &mut self.crowds.all[crowd][at];
+            let count = records.len();
+            *checked = (judge.record, if found.is_some() { 0 } else { count }, has_excuse);
+            if let Some((index, gap)) = found {
+                clashes.push(clash(records[index], gap));
+                // The next access will probably race with it too, and should find it at once.
+                records.swap(index, index.max(count.saturating_sub(2)));
             }
-            clashes.extend(found);
         }
     }
 
@@ -291,7 +299,9 @@ impl History<'_> {
         if !judge.manner.access.kind.writes()
             && clashes.iter().any(|clash| is_plain_write(judge, clash.record))
         {
-            let writes = || [*self.write].into_iter().chain(self.recent());
+            let writes = || {
+                [*self.write].into_iter().chain(self.recent(|access| access.kind == Kind::Write))
+            };
             let follows_one = writes().any(|write| {
                 judge.distance(write) == Scope::Invocation && is_plain_write(judge, write)
             }) || writes()

@@ -84,7 +84,7 @@ impl Judge<'_> {
         }
     }
 
-    fn knows(&mut self, channel: Channel, record: Record) -> bool {
+    pub fn knows(&mut self, channel: Channel, record: Record) -> bool {
         let lane = self.context.layout.lane(self.record);
         self.workgroup.knows(self.context, lane, channel, record)
     }
@@ -163,8 +163,7 @@ impl Judge<'_> {
         let is_wide =
             far <= between.scope || between.kind == Kind::Read && between.scope > Scope::Invocation;
         let fetches = between.kind.reads() && follows && near < far && is_wide;
-        gap != Gap::Private
-            && !between.private
+        !between.private
             && (widens || fetches)
             && (is_own || self.gap(middle).is_none() && self.gap_in_domains(middle, true).is_none())
     }

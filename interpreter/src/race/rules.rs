@@ -48,9 +48,9 @@ pub fn moves_writes(semantics: Semantics) -> bool {
 }
 
 /// Whether all lanes acquire at this barrier all that it releases, so that nothing is left to pair later.
-fn is_closed(execution: Scope, semantics: Semantics) -> bool {
+fn is_closed(execution: Scope, semantics: Semantics, meets_atomics: bool) -> bool {
     execution >= Scope::Workgroup
-        && semantics.scope <= Scope::Workgroup
+        && (semantics.scope <= Scope::Workgroup || !meets_atomics)
         && semantics.acquire
         && semantics.release
 }
@@ -61,6 +61,9 @@ impl Rules {
             |class| model.accesses.iter().flatten().filter(move |access| access.class == class);
         let has_atomics = |class| accesses(class).any(|access| access.kind.is_atomic());
         let is_written = |class| accesses(class).any(|access| access.kind.writes());
+        let meets_atomics = |fence: Semantics| {
+            Class::ALL.into_iter().any(|class| fence.names(class) && has_atomics(class))
+        };
         let barriers = || {
             model.syncs.iter().filter_map(|sync| match *sync {
                 Sync::Barrier(execution, semantics) => Some((execution, semantics)),
@@ -78,7 +81,7 @@ impl Rules {
                     && barrier.scope >= execution
             };
             !moves_writes(fence)
-                && !Class::ALL.into_iter().any(|class| fence.names(class) && has_atomics(class))
+                && !meets_atomics(fence)
                 && named.all(|class| barriers().all(|barrier| repeats(class, barrier)))
         };
         let (mut fences, mut atomics) = (Vec::new(), Vec::new());
@@ -92,7 +95,8 @@ impl Rules {
                 Sync::Atomic(class, _) if orders(semantics) => atomics.push((class, semantics)),
                 Sync::Atomic(..) => {}
                 Sync::Fence(_) if is_idle(semantics) => {}
-                Sync::Barrier(execution, _) if is_closed(execution, semantics) => {}
+                Sync::Barrier(execution, _)
+                    if is_closed(execution, semantics, meets_atomics(semantics)) => {}
                 _ => fences.extend(Some(semantics).filter(|&semantics| orders(semantics))),
             }
         }
@@ -210,8 +214,8 @@ impl Rules {
     /// What a control barrier releases and acquires among its lanes. GLSL's `barrier()` names only shared
     /// memory, and yet completes a memory barrier before it and orders every read.
     pub fn exchanged(&self, barrier: Semantics, level: Scope) -> [Channels; 2] {
-        if self.legacy && barrier.scope >= level {
-            let everything = Semantics { classes: 0b111, ..barrier };
+        if self.legacy && (barrier.scope >= level || !orders(barrier)) {
+            let everything = Semantics { scope: level, classes: 0b111, ..barrier };
             return [
                 self.released(barrier, level) | self.read_orders,
                 self.named(everything, level),
