@@ -1,11 +1,16 @@
 //! Tests of the SPIR-V interpreter alone. Agreement with real drivers is tested in the root crate.
 
 mod findings;
+mod glslc;
 mod images;
 mod loading;
 mod matrices;
 mod pointers;
+mod memory_model;
+mod mutation;
 mod results;
+mod trial;
+mod twins;
 mod threads;
 
 use tidegate_interpreter::{
@@ -21,6 +26,12 @@ use module;
 
 fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
+}
+
+/// Fails with all of the complaints, so that one run shows everything that is wrong.
+#[track_caller]
+fn assert_none(complaints: &[String]) {
+    assert!(complaints.is_empty(), "{} wrong:\n{}", complaints.len(), complaints.join("\n"));
 }
 
 /// A launch whose bindings lie one after another in one region.
