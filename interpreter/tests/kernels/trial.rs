@@ -4,8 +4,8 @@ use tidegate_interpreter::{Fault, FaultKind, Liberties, Place, Program, Target};
 
 use crate::Rig;
 
-/// Steps for each workgroup: ten times what any correct kernel here needs, and still quick to reach.
-const STEP_LIMIT: u64 = 20_000_000;
+/// Steps for each workgroup: more than any correct kernel here needs, and still quick to reach.
+const STEP_LIMIT: u64 = 2_000_000;
 
 pub struct Trial {
     pub groups: u32,

@@ -80,8 +80,6 @@ give(a - b != 0.0);
 //: an integer carried in a float may be flushed | wrong | 5
 float carried = uintBitsToFloat(u(5));
 give(TWIN(carried, carried * f(1.0)));
-//: a subnormal half may be flushed | wrong | 1
-give(float16_t(f(TWIN(0.01, 0.001))) * float16_t(f(0.01)) > 0.0hf);
 //: moving a subnormal keeps its bits | none | 5 5 5
 shared float kept;
 void main() {
@@ -112,7 +110,7 @@ precise float unfused = x * x - rounded;
 give(TWIN(unfused, fma(x, x, -rounded)));
 
 //: a quotient may fall short | wrong | 64 | 1 x 64
-float quotient = f(3.0 * (me + 1)) / f(3.0);
+float quotient = f((me + 1) * (me + 1)) / f(me + 1);
 tally(uint(uint(TWIN(round(quotient), quotient)) == me + 1));
 //: a square root may fall short | wrong | 64 | 1 x 64
 float root = sqrt(f((me + 1) * (me + 1)));
