@@ -72,7 +72,7 @@ impl Decoder<'_> {
     pub(super) fn arithmetic(&mut self, ins: Ins<'_>) -> Result<bool> {
         let binary = direct(ins.op).map(|math| (math, false, false)).or(derived(ins.op));
         let result = if let Some((math, swap, negate)) = binary {
-            // Outside functions, a constant must stay one.
+            // While types are being declared, a constant must stay one.
             let (folds, signs_matter) =
                 (self.workgroup_size[0] == 0, !self.target.negative_remainders);
             self.map(ins, 2, &|build, [a, b]| {

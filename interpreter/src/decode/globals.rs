@@ -44,6 +44,14 @@ impl Decoder<'_> {
         let function = found.ok_or_else(|| LoadError::NoEntryPoint(entry.into()))?.word(1)?;
         self.size_workgroup(function)?;
         self.choose_arithmetic(function)?;
+        // Types needed every constant to have a value. For code, those whose operation is undefined lose it.
+        for &ins in globals {
+            if matches!(ins.op, Op::SpecConstantOp | Op::SpecConstantComposite)
+                && matches!(self.items.get(&ins.word(1)?), Some(Item::Value(_)))
+            {
+                self.global(ins)?;
+            }
+        }
         self.private_slots = self.slots.len();
         globals.iter().filter(|ins| ins.op == Op::Variable).try_for_each(|&ins| self.input(ins))?;
         Ok(function)

@@ -83,7 +83,18 @@ impl Builder {
             }
             Ldexp => {
                 let infinite = [result, x].map(|value| self.math(IsInf, &[value]).low());
-                (self.narrow(ULt, &[infinite[1], infinite[0]]), "an `ldexp` that overflows")
+                let overflows = self.narrow(ULt, &[infinite[1], infinite[0]]);
+                let most = match x.num.bits {
+                    16 => 16,
+                    32 => 128,
+                    _ => 1024,
+                };
+                let most = self.constant(most);
+                let either = [overflows, self.narrow(SLt, &[most, y.low()])];
+                (
+                    self.narrow(Or, &either),
+                    "an `ldexp` that overflows, or whose exponent is too large",
+                )
             }
             Mantissa | Exponent => {
                 let special = [IsInf, IsNan].map(|test| self.math(test, &[x]).low());
