@@ -5,13 +5,13 @@ mod glslc;
 mod images;
 mod loading;
 mod matrices;
-mod pointers;
 mod memory_model;
 mod mutation;
+mod pointers;
 mod results;
+mod threads;
 mod trial;
 mod twins;
-mod threads;
 
 use tidegate_interpreter::{
     Binding, Contents, Launch, Outcome, Program, Region, Settings, Undefined,

@@ -223,7 +223,10 @@ pub fn assemble(steps: &[Step], model: Model) -> Vec<u32> {
     let first_lane = module.compute(Op::IMul, subgroup, four);
     let local = module.compute(Op::IAdd, first_lane, lane);
     let takes_turns = steps.iter().any(|step| step.action.is_atomic());
-    assert!(!takes_turns || steps.is_sorted_by_key(Step::workgroup), "a workgroup would wait for a later one");
+    assert!(
+        !takes_turns || steps.is_sorted_by_key(Step::workgroup),
+        "a workgroup would wait for a later one"
+    );
     let workgroup = if takes_turns {
         module.ticket(local)
     } else {

@@ -69,11 +69,11 @@ fn the_interpreter_tells_each_racy_twin_from_its_clean_one_with_every_seed() {
     });
 }
 
-/// `LITMUS_PROGRAMS=100000` makes a long run of it.
+/// `LITMUS_PROGRAMS=50000` makes a long run, which lists the rare disagreements that the manual describes.
 #[test]
 fn the_interpreter_agrees_with_the_oracle_on_random_programs() {
     let count = std::env::var("LITMUS_PROGRAMS").map_or(2000, |count| count.parse().unwrap());
-    let mut racy = 0;
+    let (mut racy, mut wrong) = (0, Vec::new());
     for seed in 0..count {
         let model = if seed % 3 == 0 { Model::Glsl450 } else { Model::Vulkan };
         let verdicts = |steps: &[&str]| {
@@ -91,9 +91,14 @@ fn the_interpreter_agrees_with_the_oracle_on_random_programs() {
                     steps = fewer;
                 }
             }
-            panic!("seed {seed}, {model:?}: {}\n{:?}", steps.join("; "), verdicts(&steps));
+            wrong.push(format!(
+                "seed {seed}, {model:?}: {}: {:?}",
+                steps.join("; "),
+                verdicts(&steps)
+            ));
         }
     }
     println!("{racy} of {count} programs are racy");
+    crate::assert_none(&wrong);
     assert!((count / 4..count * 3 / 4).contains(&racy), "the programs test too little");
 }

@@ -37,7 +37,7 @@ struct Twins {
     trial: Trial,
     right: Vec<Value>,
     exposure: Exposure,
-    /// Whether `-O` may remove the fault, by choosing a value for what is undefined.
+    /// Whether `-O` may remove the fault, by choosing a value for what is undefined or dropping an idle loop.
     is_folded: bool,
     /// The `line` and `used_line` of the finding, if they are to be checked.
     lines: Option<(u32, u32)>,

@@ -117,7 +117,7 @@ uint place = atomicAdd(zeroed[0], 1);
 if (place == 0) for (uint k = 0; k < 500; k++) atomicAdd(zeroed[1], 1);
 while (LOAD(result[0]) != place) {}
 tally(1);
-//: a wait on a plain word | data-race | 8 | 8 x 1
+//: a wait on a plain word | data-race, folded | 8 | 8 x 1
 uint place = atomicAdd(zeroed[0], 1);
 while (TWIN(LOAD(zeroed[1]), zeroed[1]) != place) {}
 tally(1);

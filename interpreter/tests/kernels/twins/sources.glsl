@@ -45,11 +45,15 @@ give(0x80000000u >> u(TWIN(31, 32)));
 give(i(-5) >> u(TWIN(31, 32)));
 //: shift by a negative count | undefined-value | 2
 give(1u << i(TWIN(1, -1)));
-//: shift by a constant past the width | undefined-value | 0
+//: shift by a constant past the width | undefined-value, folded | 0
 give(u(1) >> TWIN(31, 33));
 //: shift by a specialization constant past the width | undefined-value | 0x7fffffff
 layout(constant_id = 0) const uint bits = TWIN(31, 32);
 void main() { give((1u << bits) - 1); }
+//: a specialization constant that discards a division by zero | none | 3
+layout(constant_id = 0) const uint divisor = 0;
+const uint quotient = 7 / divisor, count = divisor == 0 ? 3 : quotient;
+void main() { uint items[count]; give(items.length() + (count - 3) * u(1)); }
 //: rotation by zero | undefined-value | 5
 uint count = u(0);
 give(u(5) << count | u(5) >> TWIN((32 - count & 31), (32 - count)));
