@@ -42,7 +42,7 @@ mod test_lifecycle;
 mod test_rng;
 mod trace;
 
-pub use backend::Backend;
+pub use backend::{Backend, SendBackend};
 pub use command::{
     Arguments, Binding, BufferDesc, BufferSlice, CommandList, CommandSlot, Dispatch, ImageSlice,
     MemoryKind, Strided, Transfer,

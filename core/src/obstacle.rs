@@ -30,6 +30,9 @@ pub enum Obstacle {
     RangeInUse { entry: Id },
     /// This closed gate holds work that comes before the host's use of those bytes.
     RangeHeld { gate: Id },
+    /// A mapping outside the lock has those bytes.
+    #[cfg(feature = "alloc")]
+    RangePinned,
     /// The table of callbacks is full of ones that are due.
     UnpolledCallbacks,
     /// A callback that comes first has not returned.

@@ -14,6 +14,7 @@
 
 mod campaign;
 mod files;
+mod mappings;
 mod regressions;
 mod simulator;
 mod vulkan;

@@ -64,3 +64,17 @@ fn a_shared_context_crosses_threads_as_far_as_its_lock_does() {
     expect!((false, false) => SharedContext<'_, Sim, Local>, Finished<'_, Sim, Local>);
     expect!((false, false) => Owned<Buffer, &Shared<Sim, Local>>, Owned<Gate, Rc<Shared<Sim>>>);
 }
+
+#[test]
+fn one_bound_lets_generic_code_cross_threads() {
+    fn cross<B: SendBackend>(context: Context<B>) -> Result<()> {
+        expect!((true, false) => Context<B>);
+        expect!((true, true) => Shared<B>, Arc<Shared<B>>, StaticShared<B>, SharedContext<'_, B>);
+        expect!((true, true) => Finished<'_, B>, Owned<Buffer, Arc<Shared<B>>>);
+        let shared = Arc::new(Shared::new(context));
+        let _progress = ProgressThread::spawn(shared.clone())?;
+        std::thread::spawn(move || shared.context().synchronize()).join().unwrap()
+    }
+    let _ = [cross::<Vulkan> as *const (), cross::<AnyBackend> as *const ()];
+    cross(Context::new(Sim::seeded(1), Limits::EMBEDDED).unwrap()).unwrap();
+}

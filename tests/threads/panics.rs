@@ -40,6 +40,9 @@ fn a_panicking_closure_or_operation_leaves_nothing_behind() {
         lane.fold(gpu, 1).and(gpu.flush())?;
         assert!(panics(|| gpu.with_backend(|_| fail::<()>())));
         assert!(panics(|| gpu.with_native_buffer(lane.data, |_| fail::<()>())));
+        let slot = gpu.create_buffer(BufferDesc::upload(4))?;
+        assert!(panics(|| gpu.map_write_unlocked(slot, |words| (words.fill(5u32), fail::<()>()))));
+        assert_eq!(gpu.on(MAIN).read_vec::<u32>(slot)?, [5]);
         assert!(panics(|| shared.try_with(|gpu| lane.fold(gpu, 2).map(|_| fail::<()>()))));
         assert!(panics(|| gpu.create_list("lost", |list| HalfRecorded(lane).record(list))));
         assert!(panics(|| gpu.recorder(list).operation(&HalfRecorded(lane))));

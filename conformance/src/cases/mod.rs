@@ -24,6 +24,7 @@ macro_rules! need {
 
 mod bad_input;
 mod callbacks;
+mod cancelling;
 mod context;
 mod events;
 mod failures;
@@ -37,6 +38,7 @@ mod ordering;
 mod profiling;
 mod streams;
 mod transfers;
+mod unlocked;
 
 /// What every file of cases uses.
 mod prelude {
@@ -68,6 +70,7 @@ pub fn cases<F: crate::Fixture>() -> Vec<crate::Case<F>> {
     let topics = [
         bad_input::cases,
         callbacks::cases,
+        cancelling::cases,
         context::cases,
         events::cases,
         failures::cases,
@@ -81,6 +84,7 @@ pub fn cases<F: crate::Fixture>() -> Vec<crate::Case<F>> {
         profiling::cases,
         streams::cases,
         transfers::cases,
+        unlocked::cases,
     ];
     topics.into_iter().flat_map(|topic: fn() -> _| -> Vec<_> { topic() }).collect()
 }

@@ -263,6 +263,39 @@ pub unsafe trait Backend: Sized + 'static {
     }
 }
 
+/// A backend that can move between threads, with all its objects. Every such backend has this trait.
+///
+/// It is the one bound that generic code needs: with it a [`Context`](crate::Context) is `Send`, and
+/// a [`Shared`](crate::Shared) is `Send` and `Sync` if its lock is.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a backend that can move between threads")]
+pub trait SendBackend:
+    Backend<
+        Memory: Send,
+        Buffer: Send,
+        Image: Send,
+        Module: Send,
+        Kernel: Send,
+        Batch: Send,
+        Fence: Send,
+        Port: Send,
+    > + Send
+{
+}
+
+impl<B> SendBackend for B where
+    B: Backend<
+            Memory: Send,
+            Buffer: Send,
+            Image: Send,
+            Module: Send,
+            Kernel: Send,
+            Batch: Send,
+            Fence: Send,
+            Port: Send,
+        > + Send
+{
+}
+
 /// The calls of a [`Backend`] that block. They may run on any thread while the backend is in use.
 #[allow(unsafe_code, clippy::missing_errors_doc)]
 pub trait Port<B: Backend>: Clone {

@@ -20,6 +20,33 @@ fn miscast<T>(bytes: usize) -> Error {
     .with_amounts(bytes as u64, size_of::<T>() as u64)
 }
 
+/// # Safety
+/// `bytes` can be read, and nothing writes them, until this returns.
+#[inline]
+#[allow(unsafe_code)]
+pub(super) unsafe fn read_values<T: AnyBitPattern, U>(
+    bytes: NonNull<[u8]>,
+    read: impl FnOnce(&[T]) -> U,
+) -> Result<U> {
+    // SAFETY: the caller's promise.
+    bytemuck::try_cast_slice(unsafe { bytes.as_ref() })
+        .map(read)
+        .map_err(|_| miscast::<T>(bytes.len()))
+}
+
+/// # Safety
+/// `bytes` can be written, and nothing else uses them, until this returns.
+#[inline]
+#[allow(unsafe_code)]
+pub(super) unsafe fn write_values<T: Pod, U>(
+    mut bytes: NonNull<[u8]>,
+    write: impl FnOnce(&mut [T]) -> U,
+) -> Result<U> {
+    let refusal = miscast::<T>(bytes.len());
+    // SAFETY: the caller's promise.
+    bytemuck::try_cast_slice_mut(unsafe { bytes.as_mut() }).map(write).map_err(|_| refusal)
+}
+
 #[allow(unsafe_code, reason = "mapping and importing lend raw memory")]
 impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// Creates a buffer: `create_buffer(1024)` for device memory, or from a [`BufferDesc`].
@@ -85,15 +112,12 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: impl Into<BufferSlice>,
         read: impl FnOnce(&[T]) -> U,
     ) -> Result<U> {
-        self.map(range.into(), Access::Read, |bytes| {
-            // SAFETY: nothing writes the range while the engine is borrowed.
-            let bytes = unsafe { bytes.as_ref() };
-            bytemuck::try_cast_slice(bytes).map(read).map_err(|_| miscast::<T>(bytes.len()))
-        })
+        // SAFETY: nothing writes the range while the engine is borrowed.
+        self.map(range.into(), Access::Read, |bytes| unsafe { read_values(bytes, read) })
     }
 
     /// Lends a range for writing, once earlier commands that use it have finished. In a shared
-    /// context `write` runs under the lock.
+    /// context `write` runs under the lock; for long work there is `map_write_unlocked`.
     ///
     /// Work that a gate or a running host step holds does not count: it will see what is written.
     ///
@@ -105,11 +129,8 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: impl Into<BufferSlice>,
         write: impl FnOnce(&mut [T]) -> U,
     ) -> Result<U> {
-        self.map(range.into(), Access::Write, |mut bytes| {
-            let refusal = miscast::<T>(bytes.len());
-            // SAFETY: the range is writable, and nothing else uses it while the engine is borrowed.
-            bytemuck::try_cast_slice_mut(unsafe { bytes.as_mut() }).map(write).map_err(|_| refusal)
-        })
+        // SAFETY: the range is writable, and nothing else uses it while the engine is borrowed.
+        self.map(range.into(), Access::Write, |bytes| unsafe { write_values(bytes, write) })
     }
 
     #[track_caller]

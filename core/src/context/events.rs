@@ -1,4 +1,4 @@
-//! The host's side of order: flushing, waiting, gates, callbacks and read events.
+//! The host's side of order: flushing, cancelling, waiting, gates, callbacks and read events.
 
 use super::transfers::bytes_of_mut;
 use super::wait::{Goal, Patience, Waited};
@@ -23,6 +23,21 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// The driver's error if it refuses a batch. Nothing is dropped: the next call tries again.
     pub fn flush(&mut self) -> Result<bool> {
         self.reach.with(|engine| engine.flush_streams(None))
+    }
+
+    /// Cancels a frame: the dispatches, transfers, writes and replays of one stream that come after
+    /// `after`, up to and including `last`, and have not been submitted. Says how many calls that was.
+    /// They are the last ones of the frame, and each is cancelled whole. With [`Event::COMPLETE`] for
+    /// `after`, the frame has no start.
+    ///
+    /// Waits, callbacks, signals, reads and frees remain, as do the zeros or the upload that a new
+    /// buffer starts with. Nothing fails: a cancelled call's event completes in order, and other
+    /// streams are ordered against the call as if it ran.
+    ///
+    /// # Errors
+    /// `Invalid` unless the events are of one stream, and in order.
+    pub fn cancel(&mut self, after: Event, last: Event) -> Result<u32> {
+        self.reach.with(|engine| engine.cancel(after, last))
     }
 
     /// Moves an event's work along, and says how far it has come.

@@ -10,6 +10,8 @@ mod peer;
 mod profile;
 mod reach;
 mod transfers;
+#[cfg(feature = "alloc")]
+mod unlocked;
 mod wait;
 
 pub use launch::{KernelRef, Launch};

@@ -5,7 +5,7 @@
 
 use super::{Context, On, Reach};
 use crate::backend::Backend;
-use crate::command::{BufferDesc, BufferSlice};
+use crate::command::{BufferDesc, BufferSlice, Transfer};
 use crate::config::FOREVER;
 use crate::error::Result;
 use crate::handle::Buffer;
@@ -106,7 +106,7 @@ impl Passage {
         to.of_length(bytes)?.within(destination.buffer_bytes(to.buffer)?)?;
         let private = |desc: BufferDesc| desc.uninitialized().label(LABEL);
         let readback = source.context.create_buffer(private(BufferDesc::readback(bytes)))?;
-        let ready = source.copy(from, readback);
+        let ready = source.transfer_for_host(Transfer::copy(from, readback));
         let opened = ready.and_then(|ready| {
             let upload = destination.create_buffer(private(BufferDesc::upload(bytes)))?;
             let gate = destination.create_gate(LABEL).inspect_err(|_| _ = destination.free(upload));

@@ -9,6 +9,7 @@ use crate::engine::{Call, ReadEvent};
 use crate::error::{Error, Result};
 use crate::handle::Buffer;
 use crate::kernel::Access;
+use crate::order::cancel::Cancellation;
 use crate::order::event::Event;
 use bytemuck::{NoUninit, Pod};
 
@@ -33,7 +34,9 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     pub fn upload<T: NoUninit>(&mut self, data: &[T]) -> Result<Buffer> {
         let desc = BufferDesc::device(size_of_val(data) as u64);
         let buffer = self.enqueue(|engine, call| engine.create_buffer_on(call, &desc, true))?;
-        self.write(buffer, data).map(|_| buffer).inspect_err(|_| _ = self.free(buffer))
+        let written =
+            self.write_bytes(&self.call(), buffer.into(), bytes_of(data), Cancellation::Never);
+        written.map(|_| buffer).inspect_err(|_| _ = self.free(buffer))
     }
 
     /// Writes `data` to a range of that length, or to the start of an open-ended one. `data` can be
@@ -47,19 +50,26 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// never blocks, and past that less one piece (a quarter, at most 8 MiB) if the write is held.
     #[track_caller]
     pub fn write<T: NoUninit>(&mut self, to: impl Into<BufferSlice>, data: &[T]) -> Result<Event> {
-        self.write_bytes(&self.call(), to.into(), bytes_of(data))
+        self.write_bytes(&self.call(), to.into(), bytes_of(data), Cancellation::Possible)
     }
 
-    fn write_bytes(&mut self, call: &Call, to: BufferSlice, data: &[u8]) -> Result<Event> {
+    fn write_bytes(
+        &mut self,
+        call: &Call,
+        to: BufferSlice,
+        data: &[u8],
+        mut cancellation: Cancellation,
+    ) -> Result<Event> {
         let (mut rest, mut patience) = (data, Patience::Configured);
         loop {
             let event = self.context.block(Goal::Room, patience, |engine| {
-                engine.write_piece(call, to, data, &mut rest)
+                let piece = engine.write_piece(call, to, data, &mut rest);
+                piece.inspect(|&event| engine.set_cancellation(event, cancellation))
             })?;
             if rest.is_empty() {
                 return Ok(event);
             }
-            patience = Patience::UNLIMITED;
+            (patience, cancellation) = (Patience::UNLIMITED, Cancellation::WithFirstPart);
         }
     }
 
@@ -186,11 +196,20 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     pub fn read_image<T: Pod>(&mut self, from: impl Into<ImageSlice>, out: &mut [T]) -> Result<()> {
         let from = self.check_texels(from.into(), size_of_val(out))?;
         let packed = self.alloc(BufferDesc::device(size_of_val(out) as u64).uninitialized())?;
-        let read = match self.transfer(Transfer::copy_from_image(from, packed)) {
+        let read = match self.transfer_for_host(Transfer::copy_from_image(from, packed)) {
             Ok(_) => self.read(packed, out),
             Err(error) => Err(error),
         };
         self.free(packed).and(read)
+    }
+
+    /// Enqueues a transfer whose result the host will take, so that no cancel drops it.
+    #[track_caller]
+    pub(super) fn transfer_for_host(&mut self, transfer: Transfer) -> Result<Event> {
+        self.enqueue(|engine, call| {
+            let event = engine.transfer(call, &transfer);
+            event.inspect(|&event| engine.set_cancellation(event, Cancellation::Never))
+        })
     }
 
     fn check_texels(&self, slice: ImageSlice, bytes: usize) -> Result<ImageSlice> {

@@ -12,6 +12,7 @@ use crate::kernel::Access;
 use crate::memory::resource::{Native, Role};
 use crate::memory::{Unbound, align_up};
 use crate::obstacle::{Attempt, Obstacle, Room, Stop};
+use crate::order::cancel::Cancellation;
 use crate::order::log::{Op, Use};
 use core::panic::Location;
 use core::ptr::NonNull;
@@ -138,7 +139,8 @@ impl<B: Backend> Engine<B> {
         self.memory.take_over(id, desc.bytes, born);
         let buffer = Buffer(self.publish(id, desc.label));
         if clears {
-            self.commit(stream, None);
+            let event = self.commit(stream, None);
+            self.order.set_cancellation(event.point, Cancellation::Never);
         }
         Ok(buffer)
     }
@@ -195,6 +197,20 @@ impl<B: Backend> Engine<B> {
         location: &'static Location<'static>,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<R>,
     ) -> Attempt<R> {
+        let (id, used) = (slice.buffer.0.id, self.begin_map(slice, access, location)?);
+        let visited =
+            self.memory.lend(&mut self.backend, id, (used.start..used.end, access), visit);
+        Ok(self.latch(visited)?)
+    }
+
+    /// Admits a mapping, and tells an observer of it.
+    #[inline]
+    pub(super) fn begin_map(
+        &mut self,
+        slice: BufferSlice,
+        access: Access,
+        location: &'static Location<'static>,
+    ) -> Attempt<Use> {
         let (id, used) = (slice.buffer.0.id, self.admit_host(slice, access)?);
         let touch = Touch {
             resource: self.memory[id].born,
@@ -204,9 +220,7 @@ impl<B: Backend> Engine<B> {
         };
         self.note(|| Note::Mapped { touch, location });
         self.backend.verdict()?;
-        let visited =
-            self.memory.lend(&mut self.backend, id, (used.start..used.end, access), visit);
-        Ok(self.latch(visited)?)
+        Ok(used)
     }
 
     /// Copies out a range of `out`'s length, for a read that was enqueued and has finished.
@@ -224,6 +238,8 @@ impl<B: Backend> Engine<B> {
         self.latch(flushed)?;
         let used = self.memory.check_slice(slice, access)?;
         if let Some(atoms) = self.memory.check_mapping(&self.backend, slice.buffer.0.id, &used)? {
+            #[cfg(feature = "alloc")]
+            self.order.check_not_pinned(&atoms)?;
             self.order.check_not_running(&atoms)?;
             self.order.check_not_held(&used)?;
         }

@@ -10,6 +10,8 @@ mod events;
 mod kernels;
 mod lists;
 mod notes;
+#[cfg(feature = "alloc")]
+mod pins;
 mod report;
 mod retire;
 mod streams;

@@ -1,4 +1,4 @@
-//! Creates, flushes, synchronizes and destroys streams, and enqueues what orders them.
+//! Creates, flushes, synchronizes and destroys streams, enqueues what orders them, and cancels.
 
 use super::{Call, Engine};
 use crate::backend::{Abilities, Backend, ExternalSemaphore, Moment, Note};
@@ -7,8 +7,9 @@ use crate::error::Result;
 use crate::handle::Stream;
 use crate::info::Feature;
 use crate::obstacle::Attempt;
+use crate::order::cancel::Cancellation;
 use crate::order::event::Event;
-use crate::order::log::Op;
+use crate::order::log::{Log, Op};
 use crate::order::stall::Scope;
 use core::panic::Location;
 
@@ -98,6 +99,28 @@ impl<B: Backend> Engine<B> {
             });
         }
         Ok(self.backend.verdict().and(outcome)?)
+    }
+
+    /// Says what a cancel does to the command that was just enqueued.
+    #[inline]
+    pub(crate) fn set_cancellation(&mut self, event: Event, cancellation: Cancellation) {
+        self.order.set_cancellation(event.point, cancellation);
+    }
+
+    pub(crate) fn cancel(&mut self, after: Event, last: Event) -> Result<u32> {
+        self.check_alive()?;
+        let Self { order, memory, kernels, .. } = self;
+        // The host takes the data of a read, which must be there.
+        let is_read = |log: &Log, id| {
+            log.uses(id).last().and_then(|to| to.resource).is_some_and(|to| memory[to].is_staging())
+        };
+        let calls = order.cancel((after, last), is_read, |op| {
+            if let Op::Dispatch { variant, .. } = op {
+                kernels.retire_dispatch(variant);
+            }
+        })?;
+        self.retire_streams();
+        Ok(calls)
     }
 
     /// Ends a stream's failure, once the work that it dropped has retired.

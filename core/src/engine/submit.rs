@@ -10,6 +10,7 @@ use crate::backend::{Abilities, Backend};
 use crate::encode::{Encoder, Job};
 use crate::error::Result;
 use crate::info::Feature;
+use crate::order::cancel::Cancellation;
 use crate::order::event::Event;
 use crate::order::log::Op;
 use crate::pool::batch::Segment;
@@ -140,7 +141,8 @@ impl<B: Backend> Engine<B> {
             // Setting resources to zero is no part of the list, so it gets a batch of its own.
             return self.submit_run(cut, slot, Run::default(), Some(Run::single(id)), None);
         }
-        let first = stream.replay_at.or(replay.commands);
+        let is_cancelled = log[id].cancellation == Cancellation::Done;
+        let first = stream.replay_at.or(replay.commands).filter(|_| !is_cancelled);
         let can_keep = timing.is_none() && self.backend.has(Feature::ReusableBatches);
         let kept = match first.filter(|_| can_keep) {
             Some(first) => self.use_kept_batch(cut, slot, replay.version, first)?,

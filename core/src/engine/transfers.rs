@@ -10,6 +10,7 @@ use crate::kernel::Access;
 use crate::memory::resource::Role;
 use crate::memory::staging::{MAX_READ_PIECE_BYTES, piece_bytes};
 use crate::obstacle::Attempt;
+use crate::order::cancel::Cancellation;
 use crate::order::event::Event;
 use crate::order::log::{Op, Use};
 
@@ -117,6 +118,9 @@ impl<B: Backend> Engine<B> {
                 }
             }
             event = self.commit(stream, Some(call));
+            if start > to.start {
+                self.order.set_cancellation(event.point, Cancellation::WithFirstPart);
+            }
         }
         self.memory.free(&mut self.backend, staging);
         Ok(event)

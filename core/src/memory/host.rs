@@ -112,6 +112,36 @@ impl<B: Backend> Memory<B> {
         unflushed.flush().map(|()| result)
     }
 
+    /// Lends a range that the device does not use, and keeps its resource alive, until
+    /// [`Self::unpin`]. Returns its bytes, and the whole atoms that others must keep off.
+    #[cfg(feature = "alloc")]
+    pub fn pin(&mut self, backend: &mut B, id: Id, used: &Use) -> Result<(NonNull<[u8]>, Use)> {
+        let range = used.start..used.end;
+        let atoms = self.atoms(backend, id, &range);
+        let pinned = if atoms.is_some() { whole_atoms(backend, &range) } else { range.clone() };
+        self.blocks.invalidate(backend, atoms)?;
+        let bytes = self.open(backend, id, range, used.access)?;
+        // It counts as a command, of any stream.
+        self.resources[id].usage.add(Id::FIRST, used.access);
+        Ok((bytes, Use::new(id, if pinned.is_empty() { 0..0 } else { pinned }, used.access)))
+    }
+
+    /// Flushes what may have been written to a pinned range, and releases its resource if it is freed.
+    #[cfg(feature = "alloc")]
+    pub fn unpin(&mut self, backend: &mut B, pin: &Use) -> Result<()> {
+        let Some(id) = pin.resource else { return Ok(()) };
+        let is_needed = pin.access != Access::Read;
+        let written = self.atoms(backend, id, &(pin.start..pin.end)).filter(|_| is_needed);
+        // Only one failed flush is remembered, so another's is repeated first.
+        _ = self.finish_flush(backend);
+        let flushed = self.blocks.flush(backend, written);
+        self.resources[id].usage.remove(Id::FIRST, pin.access);
+        if self.resources[id].can_be_released() {
+            self.release(backend, id);
+        }
+        flushed
+    }
+
     /// Copies out of a range that the device does not write.
     pub fn read(&mut self, backend: &mut B, id: Id, start: u64, out: &mut [u8]) -> Result<()> {
         self.lend(backend, id, (start..start + out.len() as u64, Access::Read), |bytes| {

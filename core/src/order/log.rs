@@ -4,6 +4,7 @@
 //! a spare entry, the draft, so a refused one leaves nothing to undo. Outside `order`, the draft is
 //! the only entry that can be changed.
 
+use super::cancel::Cancellation;
 use super::event::Point;
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::backend::ExternalSemaphore;
@@ -128,6 +129,7 @@ pub(crate) struct Entry {
     pub writes_host: bool,
     /// It is a large copy over the bus, for a transfer queue.
     pub bulk: bool,
+    pub cancellation: Cancellation,
 }
 
 impl Entry {
@@ -150,6 +152,7 @@ impl Entry {
             touches_new: false,
             writes_host: false,
             bulk: false,
+            cancellation: Cancellation::Possible,
         }
     }
 }

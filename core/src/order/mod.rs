@@ -6,12 +6,15 @@
 mod agenda;
 mod append;
 pub(crate) mod callback;
+pub(crate) mod cancel;
 pub(crate) mod chain;
 pub(crate) mod event;
 mod failure;
 pub(crate) mod gate;
 mod hazards;
 pub(crate) mod log;
+#[cfg(feature = "alloc")]
+mod pins;
 mod progress;
 mod ranges;
 pub(crate) mod stall;
@@ -43,6 +46,8 @@ pub(crate) struct Order {
     waits: Table<WaitLinks>,
     index: RangeIndex,
     dependencies: Dependencies,
+    #[cfg(feature = "alloc")]
+    pins: alloc::vec::Vec<log::Use>,
     /// Every entry up to this sequence number is wanted.
     all_wanted: u64,
     /// A wrapping count of the times that entries have retired.
@@ -78,6 +83,8 @@ impl Order {
             waits: carver.table(Log::capacity(limits)),
             index: RangeIndex::new(carver, limits),
             dependencies: Dependencies::new(carver, limits),
+            #[cfg(feature = "alloc")]
+            pins: alloc::vec::Vec::new(),
             all_wanted: 0,
             retirements: 0,
             semaphore_gates: 0,

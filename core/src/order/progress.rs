@@ -5,6 +5,7 @@
 
 use super::Order;
 use super::agenda::{Rank, rank};
+use super::cancel::Cancellation;
 use super::event::{Point, Progress};
 use super::failure::Failure;
 use super::log::{Log, Op, Owner};
@@ -183,12 +184,14 @@ impl Order {
         }
     }
 
-    /// Counts the commands and replays that have neither failed nor been submitted. It is the last
-    /// call on an order.
+    /// Counts the commands and replays that have not failed, been cancelled or been submitted. It is
+    /// the last call on an order.
     pub fn count_abandoned(&mut self) -> u64 {
         while self.settle_next().is_some() {}
         let rest = self.agenda.busy().flat_map(|id| self.log.chain(self.streams[id].cursor));
-        let ops = rest.map(|id| self.log[id].op);
+        let ops = rest
+            .filter(|&id| self.log[id].cancellation != Cancellation::Done)
+            .map(|id| self.log[id].op);
         ops.filter(|op| op.is_command() || matches!(op, Op::Replay(_))).count() as u64
     }
 }

@@ -136,6 +136,12 @@ impl Order {
             NoRoom(room) => says("{name} is taken by work in flight").with_name(room.name()),
             RangeInUse { entry } => says("the device still uses that range, for \"{name}\"")
                 .with_name(self.log[entry].label),
+            #[cfg(feature = "alloc")]
+            RangePinned => says("an unlocked mapping still has that range"),
+            #[cfg(feature = "alloc")]
+            Unfinished if !self.pins.is_empty() => {
+                says("the work has not finished in time; an unlocked mapping may be in its way")
+            }
             UnpolledCallbacks => {
                 let limit = u64::from(self.callbacks.slots.capacity());
                 let error = says("all {allowed} of Limits::{name} await a poll");

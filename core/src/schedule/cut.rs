@@ -128,6 +128,14 @@ impl<SeveralQueues: Fn() -> bool> Cutter<'_, SeveralQueues> {
         !(self.has_several_queues)() || self.queues.follow(queue, ticket, waits)
     }
 
+    #[inline]
+    fn waits_for_pin(&self, _entry: Id) -> bool {
+        #[cfg(feature = "alloc")]
+        return self.order.waits_for_pin(_entry);
+        #[cfg(not(feature = "alloc"))]
+        false
+    }
+
     /// The stream whose unsubmitted work `stream` stands waiting for.
     fn blocker(&self, stream: Id) -> Option<Id> {
         let Op::Wait(target) = self.order.log()[self.order.stream(stream).cursor?].op else {
@@ -153,6 +161,7 @@ impl<SeveralQueues: Fn() -> bool> Cutter<'_, SeveralQueues> {
             queue = self.queues.route(stream.ticket, !work.is_some_and(|entry| entry.bulk));
         }
         let open = self.queues.has_room(queue)
+            && !self.waits_for_pin(cursor)
             && self.follow(queue, stream.ticket, waits)
             && self.follow_prerequisites(queue, cursor, waits);
         open.then_some(queue)
@@ -194,7 +203,10 @@ impl<SeveralQueues: Fn() -> bool> Cutter<'_, SeveralQueues> {
                 _ => true,
             };
             let has_prerequisites = entry.touches_new || matches!(entry.op, Op::Wait(_));
-            if !fits || (has_prerequisites && !self.follow_prerequisites(queue, id, &mut waits)) {
+            if !fits
+                || self.waits_for_pin(id)
+                || (has_prerequisites && !self.follow_prerequisites(queue, id, &mut waits))
+            {
                 break;
             }
             if let Op::Replay(_) = entry.op {

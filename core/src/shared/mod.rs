@@ -56,11 +56,15 @@ pub type SharedContext<'a, B, L = DefaultLock> = Context<B, Locked<'a, B, L>>;
 /// The default lock is the system's with the feature `std`, and a spin lock without. Any crate of a
 /// program can turn that feature on, so name the lock where it matters.
 ///
-/// It can cross threads exactly when its context and its lock can:
+/// It can cross threads exactly when its context and its lock can. Generic code says so with
+/// [`SendBackend`](crate::SendBackend):
 ///
 /// ```
 /// # use tidegate_core::*;
-/// fn share<B: Backend>(gpu: &Shared<B>) -> &dyn Sync where Context<B>: Send { gpu }
+/// fn share<B: SendBackend>(gpu: &Shared<B>) -> &dyn Sync { gpu }
+/// fn spawn<B: SendBackend>(gpu: std::sync::Arc<Shared<B>>) {
+///     std::thread::spawn(move || gpu.context().synchronize());
+/// }
 /// ```
 /// ```compile_fail,E0277
 /// # use tidegate_core::*;
@@ -70,6 +74,10 @@ pub struct Shared<B: Backend, L = DefaultLock> {
     lock: L,
     state: UnsafeCell<State<B, L>>,
 }
+
+#[allow(unsafe_code)]
+// SAFETY: as below. It is written out so that a missing bound is reported in terms of public types.
+unsafe impl<B: Backend, L: Send> Send for Shared<B, L> where Context<B>: Send {}
 
 #[allow(unsafe_code)]
 // SAFETY: the state is reached only under the lock. Besides the context it holds wakers, a function

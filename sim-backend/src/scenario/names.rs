@@ -121,6 +121,7 @@ impl<'a> Scope<'a> {
             Op::DestroyStream { stream } => self.uses(Stream, [stream]),
             Op::Record { event } => self.defines(Event, event),
             Op::Wait { event } | Op::Query { event } => self.uses(Event, [event]),
+            Op::Cancel { after, until } => self.uses(Event, [after, until]),
             Op::Await { events, .. } => self.uses(Event, events),
             Op::Gate { gate } | Op::HostStep { gate } => {
                 self.defines(Event, gate)?;

@@ -114,6 +114,7 @@ operations! {
     Sync { ; all: bool, timeout_ns: Option<u64> }
     Flush { ; all: bool }
     Recover { ; }
+    Cancel { after: Name, until: Name; }
 
     Gate { gate: Name; }
     HostStep { gate: Name; }

@@ -44,9 +44,9 @@ impl Device {
 
 const NO_KERNELS: Error = Error::new(ErrorKind::Unsupported, "this device only fills");
 
-// SAFETY: it maps nothing and touches nothing.
+// SAFETY: it touches nothing, and a mapped block lives until it is freed.
 unsafe impl Backend for Device {
-    type Memory = ();
+    type Memory = Vec<u32>;
     type Buffer = ();
     type Image = ();
     type Module = ();
@@ -67,19 +67,24 @@ unsafe impl Backend for Device {
         const { &[QueueInfo::compute(0)] }
     }
     fn memory_types(&self) -> &[MemoryType] {
-        const { &[MemoryType::device(0, 1 << 30)] }
+        const { &[MemoryType::device(0, 1 << 30), MemoryType::host(1, 1 << 16)] }
     }
     fn port(&self) -> Self {
         self.clone()
     }
-    unsafe fn allocate(&mut self, _: u32, _: u64) -> Result<((), Option<NonNull<u8>>)> {
-        Ok(((), None))
+    unsafe fn allocate(
+        &mut self,
+        kind: u32,
+        bytes: u64,
+    ) -> Result<(Vec<u32>, Option<NonNull<u8>>)> {
+        let mut words = vec![0; kind as usize * bytes.div_ceil(4) as usize];
+        let start = NonNull::new(words.as_mut_ptr().cast()).filter(|_| kind == 1);
+        Ok((words, start))
     }
-    unsafe fn free(&mut self, (): ()) {}
     unsafe fn create_buffer(&mut self, bytes: u64) -> Result<((), Requirements)> {
-        Ok(((), Requirements::new(bytes, 4, 1)))
+        Ok(((), Requirements::new(bytes, 4, 0b11)))
     }
-    unsafe fn bind_buffer(&mut self, (): &mut (), (): &(), _: u64) -> Result<()> {
+    unsafe fn bind_buffer(&mut self, (): &mut (), _: &Vec<u32>, _: u64) -> Result<()> {
         Ok(())
     }
     unsafe fn destroy_buffer(&mut self, (): ()) {}

@@ -192,3 +192,62 @@ fn a_task_against_opening_a_gate_and_an_interrupt() {
         gpu.status(event).map(|status| assert_eq!(status, Status::Complete))
     });
 }
+
+#[test]
+fn a_cancel_against_a_wait_that_submits() {
+    explore(1, |world, gpu| {
+        let start = fill(gpu, Stream::DEFAULT)?;
+        let [middle, last] = [fill(gpu, Stream::DEFAULT)?, fill(gpu, Stream::DEFAULT)?];
+        let mut cancelled = 0;
+        let fills = world.with_running_device(|| {
+            let waiters = [middle, last].map(|event| world.spawn(move |gpu| gpu.wait(event)));
+            cancelled = gpu.cancel(start, last)?;
+            waiters.into_iter().for_each(|join| join());
+            Ok(())
+        })?;
+        assert_eq!((fills + u64::from(cancelled), gpu.current_use().buffers), (3, 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_unlocked_mapping_against_an_enqueue_a_free_and_another_mapping() {
+    explore(1, |world, gpu| {
+        let slot = gpu.create_buffer(BufferDesc::upload(4))?;
+        let map = |device: Device, gpu: &mut Gpu<'_>, slot: Buffer| {
+            let mapped = gpu.map_write_unlocked(slot, |words: &mut [u32]| {
+                // Each look at the device lets other threads run.
+                let look = || device.change(|state| (state.submitted, state.finished));
+                let (before, count) = (look(), words[0]);
+                assert_eq!((before.1, look(), words[0]), (before.0, before, count));
+                words[0] += 1;
+            });
+            mapped.or_else(
+                |error| if error.kind() == ErrorKind::StaleHandle { Ok(()) } else { Err(error) },
+            )
+        };
+        let fills = world.with_running_device(|| {
+            let mappers = [(); 2].map(|()| {
+                let device = world.device.clone();
+                world.spawn(move |gpu| map(device, gpu, slot))
+            });
+            let event = gpu.on(Stream::DEFAULT).fill(slot, 1)?;
+            gpu.free(slot).and(gpu.wait(event))?;
+            mappers.into_iter().for_each(|join| join());
+            Ok(())
+        })?;
+        assert_eq!((fills, gpu.current_use().buffers), (1, 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_unlocked_mapping_delays_no_other_thread() {
+    explore(1, |world, gpu| {
+        let slot = gpu.create_buffer(BufferDesc::upload(4))?;
+        let work = |gpu: &mut Gpu<'_>| fill(gpu, Stream::DEFAULT).and_then(|event| gpu.wait(event));
+        let decode = |_: &mut [u8]| world.spawn(work)();
+        let fills = world.with_running_device(|| gpu.map_write_unlocked(slot, decode));
+        fills.map(|fills| assert_eq!(fills, 1))
+    });
+}

@@ -31,6 +31,7 @@ impl Kind {
     const IMAGE: Self = Self("i0i1i2i3i4i5i6i7i8i9iaibicidieif");
     const STREAM: Self = Self("s0s1s2s3s4s5s6s7s8s9sasbscsdsesf");
     const EVENT: Self = Self("e0e1e2e3e4e5e6e7e8e9eaebecedeeef");
+    const FRAME: Self = Self("f0f1f2f3f4f5f6f7f8f9fafbfcfdfeff");
     const GATE: Self = Self("g0g1g2g3g4g5g6g7g8g9gagbgcgdgegf");
     const LIST: Self = Self("l0l1l2l3l4l5l6l7l8l9lalblcldlelf");
     const TICKET: Self = Self("t0t1t2t3t4t5t6t7t8t9tatbtctdtetf");

@@ -34,6 +34,7 @@ pub(super) const TOPICS: &[(u64, &[Move])] = &[
     (5, &[|it| it.run(Generator::copy_strided)]),
     (5, &[|it| it.run(Generator::fill_grid)]),
     (6, &[|it| it.profile()]),
+    (5, &[|it| it.frame(), |it| it.frame(), |it| it.frame()]),
     (3, &[|it| it.fault()]),
 ];
 
@@ -247,6 +248,21 @@ impl Generator<'_> {
             self.push_on(stream, Op::Sync { all: false, timeout_ns: None });
         }
         self.push_on(stream, Op::Recover {})
+    }
+
+    /// Starts a frame on a stream, or cancels the one that it has started.
+    fn frame(&mut self) -> Option<()> {
+        let stream = self.stream();
+        let start = Kind::FRAME.name(stream);
+        if !self.events.contains(&start) {
+            self.events.push(start.clone());
+            return self.push_on(stream, Op::Record { event: start });
+        }
+        if !self.events.contains(&Kind::EVENT.name(stream)) || !self.dice.one_in(4) {
+            self.record(stream);
+        }
+        let after = if self.dice.one_in(8) { self.event()? } else { start };
+        self.push(Op::Cancel { after, until: Kind::EVENT.name(stream) })
     }
 
     fn record_into(

@@ -82,6 +82,7 @@ impl Command {
 pub(super) enum Fate {
     Ran,
     Dropped,
+    Cancelled,
     Unknown,
 }
 
@@ -157,7 +158,7 @@ impl Memory {
                     self.reads[work.position] = start..self.cells.len();
                 }
                 (_, Fate::Ran) => self.change(command),
-                (_, Fate::Dropped) => {}
+                (_, Fate::Dropped | Fate::Cancelled) => {}
                 (_, Fate::Unknown) => {
                     self.used_unknown = true;
                     let written = command.uses().filter(|(_, access)| *access != Access::Read);

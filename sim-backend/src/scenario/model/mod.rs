@@ -3,6 +3,7 @@
 //! `objects` says what each call means and whether it is valid, `order` what may wait, fail or race,
 //! `errors` which refusals are allowed, and `memory` what the commands compute, one after another.
 
+mod cancel;
 mod commands;
 mod errors;
 mod memory;
@@ -78,7 +79,11 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
     let mut order_is_known = true;
     for (position, (&step, outcome)) in record.steps.iter().zip(record.outcomes).enumerate() {
         let Some(result) = outcome.result else { continue };
-        let mut call = match (objects.interpret(step), result) {
+        let frame = match &step.op {
+            Op::Cancel { after, until } => Some(cancel::bounds(record, &objects, [after, until])),
+            _ => None,
+        };
+        let mut call = match (frame.transpose().and(objects.interpret(step)), result) {
             (Ok(call), _) => call,
             (Err(_), Err(_)) => continue,
             (Err(rule), Ok(())) => {
@@ -94,6 +99,11 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
         };
         if let Some((kind, message)) = complaint.or_else(|| excuses.reject_end(outcome, &waits)) {
             record.blame(report, kind, position, message);
+        }
+        if let (Some(Ok(frame)), Ok(())) = (frame, result)
+            && let Err(message) = cancel::apply(record, position, frame, &order, &mut work)
+        {
+            record.blame(report, FindingKind::WrongOutcome, position, message);
         }
         if result.is_ok() {
             objects.apply(step, position, &call);
@@ -165,7 +175,7 @@ fn fate(step: &Step, outcome: &Outcome) -> Fate {
 
 /// Work runs in the order of its steps, except that mapped access goes ahead of held work.
 fn schedule(all: &mut Vec<Work>, work: Work, outcome: &Outcome, order: &Order<'_>) {
-    if !work.commands.is_empty() {
+    if !work.commands.is_empty() || outcome.event.is_some() {
         all.push(work);
         if let Some(overtaken) = &outcome.overtaken {
             // A step that is not held may count as queued when only its last piece is.

@@ -132,6 +132,11 @@ impl<'a> Order<'a> {
         self.events[position].may & self.closed != 0
     }
 
+    /// Whether it is sure to be.
+    pub fn must_be_held(&self, position: usize) -> bool {
+        self.events[position].must & self.closed != 0
+    }
+
     /// Whether the steps at these positions race with each other.
     pub fn leaves_unordered(&self, one: usize, other: usize) -> bool {
         let uses = |position| self.uses.iter().filter(move |it| it.position == position);

@@ -193,6 +193,9 @@ impl<B: Backend> Runner<'_, B> {
             }
             Op::Flush { all: true } => _ = context.flush()?,
             Op::Flush { .. } => _ = context.on(stream).flush()?,
+            Op::Cancel { after, until } => {
+                outcome.cancelled = context.cancel(events.get(after)?, events.get(until)?)?;
+            }
             Op::Recover {} => context.on(stream).recover()?,
             op => return self.host(op, stream, outcome),
         }

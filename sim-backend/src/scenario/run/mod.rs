@@ -43,6 +43,8 @@ pub(super) struct Outcome {
     pub callbacks: Vec<Result<()>>,
     /// For mapped access: the earlier steps that had not gone to the device; `None` if unknown.
     pub overtaken: Option<Vec<usize>>,
+    /// How many calls it cancelled.
+    pub cancelled: u32,
     /// The last sequence number that the simulator had heard of by its end.
     pub heard: Option<u64>,
 }

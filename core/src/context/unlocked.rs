@@ -1,0 +1,83 @@
+//! Mappings whose closure runs outside the lock of a shared context.
+#![allow(unsafe_code, reason = "a mapping lends raw memory")]
+
+use super::buffers::{read_values, write_values};
+use super::{Context, Reach};
+use crate::backend::Backend;
+use crate::command::BufferSlice;
+use crate::error::Result;
+use crate::kernel::Access;
+use crate::order::log::Use;
+use bytemuck::{AnyBitPattern, Pod};
+use core::panic::Location;
+use core::ptr::NonNull;
+
+/// Ends a mapping, also if its closure panics.
+struct Pinned<'a, B: Backend, R: Reach<B>> {
+    context: &'a mut Context<B, R>,
+    pin: Option<Use>,
+}
+
+impl<B: Backend, R: Reach<B>> Pinned<'_, B, R> {
+    fn unpin(&mut self) -> Result<()> {
+        self.pin.take().map_or(Ok(()), |pin| self.context.reach.with(|engine| engine.unpin(&pin)))
+    }
+}
+
+impl<B: Backend, R: Reach<B>> Drop for Pinned<'_, B, R> {
+    fn drop(&mut self) {
+        _ = self.unpin();
+    }
+}
+
+impl<B: Backend, R: Reach<B>> Context<B, R> {
+    /// Like [`Self::map_read`], but a shared context is not locked while `read` runs. Commands and
+    /// mappings that would write the range wait until it returns.
+    ///
+    /// # Errors
+    /// As for [`Self::map_read`].
+    #[track_caller]
+    pub fn map_read_unlocked<T: AnyBitPattern, U>(
+        &mut self,
+        range: impl Into<BufferSlice>,
+        read: impl FnOnce(&[T]) -> U,
+    ) -> Result<U> {
+        // SAFETY: the pin keeps the memory alive, and every writer away.
+        self.map_unlocked(range.into(), Access::Read, |bytes| unsafe { read_values(bytes, read) })
+    }
+
+    /// Like [`Self::map_write`], but a shared context is not locked while `write` runs, so other
+    /// threads go on. Commands and mappings that use the range wait until it returns, and then see
+    /// all that it wrote. The buffer can be freed meanwhile.
+    ///
+    /// `write` may use the context, but must not wait for what waits for it: such a wait gives up
+    /// after [`Config::stall_timeout`](crate::Config::stall_timeout), and at least 10 s.
+    ///
+    /// # Errors
+    /// As for [`Self::map_write`].
+    #[track_caller]
+    pub fn map_write_unlocked<T: Pod, U>(
+        &mut self,
+        range: impl Into<BufferSlice>,
+        write: impl FnOnce(&mut [T]) -> U,
+    ) -> Result<U> {
+        // SAFETY: the range is writable, and the pin keeps it alive and every other user away.
+        self.map_unlocked(range.into(), Access::Write, |bytes| unsafe {
+            write_values(bytes, write)
+        })
+    }
+
+    #[track_caller]
+    fn map_unlocked<U>(
+        &mut self,
+        range: BufferSlice,
+        access: Access,
+        visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
+    ) -> Result<U> {
+        let location = Location::caller();
+        let (bytes, pin) = self.retry(|engine| engine.pin(range, access, location))?;
+        let mut pinned = Pinned { context: self, pin: Some(pin) };
+        let result = visit(bytes)?;
+        pinned.unpin().map(|()| result)
+    }
+}
