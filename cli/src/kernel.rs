@@ -104,6 +104,12 @@ impl KernelFile {
         Ok(Self { bytes, declared, reflection, details })
     }
 
+    /// Whether it imports the instructions of `debugPrintfEXT`.
+    pub fn prints(&self) -> bool {
+        const IMPORT: &[u8] = b"NonSemantic.DebugPrintf\0";
+        self.bytes.windows(IMPORT.len()).any(|bytes| bytes == IMPORT)
+    }
+
     pub fn module(&self) -> tidegate::Result<Spirv<'_>> {
         module(&self.bytes)
     }

@@ -39,7 +39,8 @@ impl TargetArgs {
         // The other profiles have the names of vendors, which are also parts of adapters' names.
         let is_basic =
             |name: &str| Profile::basic().iter().any(|it| it.name == name.to_lowercase());
-        let is_profile = |name| is_profile_file(name) || is_basic(name);
+        let is_profile =
+            |name| is_profile_file(name) || is_basic(name) || str::ends_with(name, Profile::EXACT);
         match self.backend {
             BackendChoice::Vulkan => Ok(Target::Vulkan(open_vulkan(device)?)),
             BackendChoice::Auto if !device.is_some_and(is_profile) => match open_vulkan(device) {
@@ -97,6 +98,7 @@ fn is_profile_file(device: &str) -> bool {
 
 /// The file that `--device` names, if it does, for [`files::check_outputs`].
 pub fn profile_file(device: Option<&str>) -> Option<(&Path, &'static str)> {
+    let device = device.map(|device| device.strip_suffix(Profile::EXACT).unwrap_or(device));
     device.filter(|device| is_profile_file(device)).map(|path| (Path::new(path), "the profile"))
 }
 
@@ -113,6 +115,13 @@ fn read_profile(path: &Path) -> Result<Profile> {
 
 pub fn profile(device: Option<&str>) -> Result<Profile> {
     let Some(device) = device else { return Ok(Profile::discrete()) };
+    if let Some(device) = device.strip_suffix(Profile::EXACT) {
+        return named_profile(device).map(Profile::exact);
+    }
+    named_profile(device)
+}
+
+fn named_profile(device: &str) -> Result<Profile> {
     if is_profile_file(device) {
         return read_profile(Path::new(device)).about(device);
     }

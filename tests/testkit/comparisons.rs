@@ -2,9 +2,9 @@
 
 use std::num::NonZeroUsize;
 use tidegate::sim::testkit::{Check, Output, Outputs, Search};
-use tidegate::sim::{FindingKind, Profile};
+use tidegate::sim::{FindingKind, LoadSpirv, Profile};
 use tidegate::{
-    Backend, Config, Context, Error, ErrorKind, Limits, Policy, Sim, Stream, StreamDesc,
+    Backend, Config, Context, Dispatch, Error, ErrorKind, Limits, Policy, Sim, Stream, StreamDesc,
 };
 
 fn check() -> Check {
@@ -108,4 +108,24 @@ fn an_allowance_by_the_hosts_line_is_counted_over_the_runs() {
     };
     assert_eq!(Vec::from_iter(allowing(fill_line).unwrap().allowed.into_values()), [18]);
     assert_eq!(allowing(1).unwrap_err().kind(), FindingKind::MissingDependency);
+}
+
+#[test]
+fn a_kernels_lines_reach_the_probe_and_the_report_of_a_failure() {
+    let failure = check().try_compare(|sim| {
+        let probe = sim.probe();
+        let mut gpu = Context::new(sim, Limits::MOBILE)?;
+        let module = include_bytes!("../../cli/tests/cli/shaders/debugging.spv");
+        let kernel = gpu.load_spirv(module, "debugging")?;
+        let mut stream = gpu.on(Stream::DEFAULT);
+        let (data, found) = (stream.upload(&[0u32, 5])?, stream.upload(&[0u32])?);
+        stream.dispatch(Dispatch::new(kernel, [1, 1, 1]).bind(0, data).bind(1, found))?;
+        stream.synchronize()?;
+        Err(format!("{} printed", probe.counters().debug_lines).into())
+    });
+    let report = failure.unwrap_err().to_string();
+    assert!(
+        report.contains("[1, 0, 0]: data[1] is 5\nthe program returned: 1 printed"),
+        "{report}"
+    );
 }

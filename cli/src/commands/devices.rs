@@ -95,6 +95,9 @@ fn show(backend: &str, device: &Value) -> String {
     for key in ["kind", "driver", "api_version", "features"] {
         lines.extend(device.get(key).map(|value| format!("  {key}: {}", plain(value))));
     }
+    let liberties = device["liberties"].as_object().into_iter().flatten();
+    let taken: Vec<_> = liberties.filter(|(_, taken)| **taken == true).map(|it| &**it.0).collect();
+    lines.extend((!taken.is_empty()).then(|| format!("  liberties: {}", taken.join(", "))));
     let list = |key: &str| device[key].as_array().into_iter().flatten();
     let queues =
         list("queues").map(|queue| if queue["compute"] == true { "compute" } else { "transfer" });

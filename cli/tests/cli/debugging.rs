@@ -15,6 +15,8 @@ fn printed_lines_come_before_the_values_and_once_in_a_check() {
     let outcome = folder.run(&format!("check {KERNEL} --seeds 2 --json")).exits(0);
     assert_eq!(outcome.json()["debug_lines"], json!([line]));
     assert!(!outcome.stderr.contains("data[1]"));
+    let on_vulkan = format!("run {}", KERNEL.replace("sim", "vulkan"));
+    folder.run(&on_vulkan).exits(0).says("debugPrintfEXT is ignored: it needs --backend sim");
 }
 
 #[test]
@@ -25,6 +27,7 @@ fn an_undefined_value_left_in_a_buffer_has_both_its_lines_with_their_source() {
         let report = folder.run(&format!("{line} --json")).exits(1).json();
         let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
         assert_eq!(finding["kind"], "undefined-value");
+        assert!(finding["message"].as_str().unwrap().contains("bytes 0..4 of `binding 0`"));
         assert_eq!((&finding["line"], &finding["used_line"]), (&json!(19), &json!(20)));
         let text = folder.run(&line).exits(1).stdout;
         assert!(text.contains("\n  debugging.comp:19 | uint share = 100 / data[at];\n"), "{text}");

@@ -49,3 +49,16 @@ fn a_module_before_spirv_1_6_keeps_the_size_that_its_device_reports() {
         .run(&format!("{check} --device intel --seeds 6 --expect 0=u32:0,0,0,32+f32:100"))
         .exits(0);
 }
+
+#[test]
+fn one_device_is_compared_with_itself_without_its_liberties() {
+    let folder = Folder::new();
+    let check = format!("{} --device mali --seeds 2", RUN.replace("run", "check"));
+    let report = folder.run(&check).exits(1).json();
+    let finding = &report["findings"][0];
+    assert_eq!((&finding["profile"], &finding["element"]), (&"mali".into(), &0.into()));
+    let other = report["other_replay"].as_str().unwrap().strip_prefix("tidegate ").unwrap();
+    let exact = folder.run(&format!("{other} --json")).exits(0).json();
+    assert_eq!(exact["device"], "mali:exact");
+    assert_eq!(exact["printed"][0]["values"][0], 1_048_576f32.to_bits());
+}

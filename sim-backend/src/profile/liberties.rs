@@ -57,6 +57,16 @@ fn subgroup_size_for(info: &DeviceInfo, seed: u64) -> u32 {
 }
 
 impl Profile {
+    /// What [`Self::exact`] adds to a name.
+    #[doc(hidden)]
+    pub const EXACT: &str = ":exact";
+
+    /// This device without its liberties, named such as `mali:exact`.
+    #[must_use]
+    pub fn exact(self) -> Self {
+        Self { name: self.name + Self::EXACT, liberties: Liberties::default(), ..self }
+    }
+
     /// The device that `seed` gives, if it differs from this one, which has passed its check.
     pub(crate) fn for_seed(&self, seed: u64) -> Option<Self> {
         self.liberties.any_subgroup_size.then(|| {

@@ -13,7 +13,7 @@ use super::runner::{our_error, refuse_unused_durations, was_timed};
 use super::spread::first_failing;
 use super::{Check, Failure, Output, Refusal, Search, Summary};
 use crate::text::Printable;
-use crate::{Finding, FindingKind, Probe, Profile, Sim};
+use crate::{Finding, FindingKind, Liberties, Probe, Profile, Sim};
 
 /// What a program gives to [`Check::compare`], so that `?` works on any error.
 pub type Outputs = Result<Vec<Output>, Box<dyn AnyError>>;
@@ -28,6 +28,8 @@ struct Comparison<'a> {
     check: &'a Check,
     program: &'a (dyn Fn(Sim) -> Outputs + Sync),
     first: Option<(Run, Vec<Output>)>,
+    /// How many choices the first run made.
+    choices: u64,
 }
 
 pub(super) fn run(
@@ -59,8 +61,16 @@ pub(super) fn run(
     };
 
     let (mut comparison, mut summary) =
-        (Comparison { check, program, first: None }, Summary::new());
-    let (mut next, mut choices) = (0, 0);
+        (Comparison { check, program, first: None, choices: 0 }, Summary::new());
+    let mut next = 0;
+    // A liberty may spoil every run alike, so some run must be without. Whatever else goes wrong in
+    // this one, the real profile's runs are there to report it.
+    if profiles.iter().all(|it| it.liberties != Liberties::default()) && check.expected.is_empty() {
+        let run = Run { profile: profiles[0].clone().exact(), ..nth(0, 0)? };
+        if let Ok((_, Some(gave))) = comparison.attempt(&run, replay.is_none()) {
+            comparison.begin(run, gave)?;
+        }
+    }
     while comparison.first.is_none() {
         if next == total.min(SEEDS_TO_TRY * count) {
             return Err(Failure::refused_everywhere(&summary));
@@ -69,17 +79,13 @@ pub(super) fn run(
         let (covered, gave) =
             comparison.attempt(&run, replay.is_none()).map_err(|it| it.after(&summary))?;
         summary.merge(covered);
-        if let Some((probe, outputs)) = gave {
-            let declared = check.simulator.durations_ns.keys().map(|name| &**name);
-            refuse_unused_durations(declared.filter(|name| !was_timed(&probe, name)))?;
-            (choices, comparison.first) = (probe.counters().choices, Some((run, outputs)));
-        }
+        gave.map(|gave| comparison.begin(run, gave)).transpose()?;
         next += 1;
     }
     done.fetch_add(next, Relaxed);
 
     let attempt = |index| {
-        let run = replay.clone().map_or_else(|| nth(index, choices), Ok)?;
+        let run = replay.clone().map_or_else(|| nth(index, comparison.choices), Ok)?;
         let (covered, _) = comparison.attempt(&run, replay.is_some())?;
         done.fetch_add(1, Relaxed);
         Ok(covered)
@@ -87,11 +93,19 @@ pub(super) fn run(
     let rest = if replay.is_some() { 0..1 } else { next..total };
     match first_failing(rest, check.jobs, attempt, |covered| summary.merge(covered)) {
         Some((_, failure)) => Err(Failure::after(failure, &summary)),
+        None if summary.runs == 0 => Err(Failure::refused_everywhere(&summary)),
         None => Ok(summary),
     }
 }
 
 impl Comparison<'_> {
+    /// Takes `run` as the one that the others are compared with.
+    fn begin(&mut self, run: Run, (probe, outputs): (Probe, Vec<Output>)) -> Result<(), Failure> {
+        (self.first, self.choices) = (Some((run, outputs)), probe.counters().choices);
+        let declared = self.check.simulator.durations_ns.keys().map(|name| &**name);
+        refuse_unused_durations(declared.filter(|name| !was_timed(&probe, name)))
+    }
+
     fn attempt(&self, run: &Run, echoes: bool) -> Result<Attempt, Failure> {
         let (mut outputs, mut refusal) = (Vec::new(), None);
         let attempt = self.check.attempt(run, None, echoes, &mut |sim| {

@@ -113,7 +113,8 @@ impl Failure {
 /// `text` as one word of a POSIX shell. The command line uses it too.
 #[doc(hidden)]
 pub fn shell_word(text: &str) -> String {
-    match text.chars().all(|letter| letter.is_ascii_alphanumeric() || "=,:._-/".contains(letter)) {
+    match text.chars().all(|letter| letter.is_ascii_alphanumeric() || "=,:._-/+@".contains(letter))
+    {
         true => text.into(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }

@@ -217,6 +217,9 @@ impl Check {
     /// Makes the runs on all cores, and compares each output with the [expected](Self::expect) one,
     /// or else with the first run's: integers exactly, and floats by the [tolerance](Self::tolerance).
     ///
+    /// If every profile takes liberties and nothing is expected, the first run is an extra one on the
+    /// [exact](Profile::exact) form of the first profile.
+    ///
     /// A run that returns `Unsupported` or `TooLarge` is left out, and [listed](Summary::refusals).
     ///
     /// # Panics

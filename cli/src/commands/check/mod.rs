@@ -16,7 +16,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
 use tidegate::Slot;
-use tidegate::sim::{Schedule, testkit};
+use tidegate::sim::{Profile, Schedule, testkit};
 
 const DEFAULT_SEEDS: Range<u64> = 0..100;
 /// The flags that choose runs or write files, and so have no place in the command for one run.
@@ -137,7 +137,11 @@ impl Args {
                 _ => {}
             }
         }
-        let device = testkit::shell_word(self.device.as_deref().unwrap_or(profile));
+        let mut device = self.device.as_deref().unwrap_or(profile).to_string();
+        if profile.ends_with(Profile::EXACT) && !device.ends_with(Profile::EXACT) {
+            device += Profile::EXACT;
+        }
+        let device = testkit::shell_word(&device);
         format!("{} --backend sim --device {device} --seed {seed}", words.join(" "))
     }
 }

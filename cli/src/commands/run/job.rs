@@ -97,6 +97,12 @@ impl Job {
         }
         let mut stream = gpu.on(Stream::DEFAULT);
         stream.dispatch(dispatch.push_bytes(&self.push))?;
+        if let Some(probe) = probe {
+            // Before any read, whose report would name the staging buffer instead of the binding.
+            stream.synchronize()?;
+            probe.report_stored_undefined();
+            stream.synchronize()?;
+        }
         let mut read = BTreeMap::new();
         for slot in &self.wanted {
             let bytes = read.entry(*slot).or_insert_with(|| self.inputs[slot].data.bytes.clone());
@@ -107,7 +113,6 @@ impl Job {
             }
         }
         stream.synchronize()?;
-        probe.inspect(|probe| probe.report_stored_undefined());
         Ok(Finished { read, trace: is_traced.then(|| gpu.chrome_trace()) })
     }
 }

@@ -25,7 +25,7 @@ pub fn execute(args: &Args) -> Result<Report> {
     let kernel = KernelFile::load(&args.kernel, !is_simulated || checks.no_checks)?;
     let (backend, probe) = target.open(settings)?;
     if !is_simulated {
-        checks.note_ignored(&[("--seed", args.seed != 0)]);
+        checks.note_ignored(&[("--seed", args.seed != 0), ("debugPrintfEXT", kernel.prints())]);
     }
     kernel.reflection.check(backend.info()).in_file(&args.kernel.kernel)?;
     let job = Job::new((&args.kernel, kernel), launch, backend.info())?;
