@@ -1,12 +1,12 @@
 //! The interpreter refuses or runs any module without a panic or a hang, writes only inside its
-//! bindings, and gives the same result twice.
+//! bindings, gives the same result twice, and agrees with its own plain form.
 #![no_main]
 
 use tidegate_core::{BindingKind, Spirv};
 use tidegate_fuzz::{Dice, module};
 use tidegate_interpreter::{
-    Addressing, Binding, Contents, Encoding, Image, Launch, Liberties, Program, Region, Sampler,
-    Settings, Slot, Target, Undefined,
+    Addressing, Binding, Contents, Encoding, FaultKind, Image, Launch, Liberties, Program, Region,
+    Sampler, Settings, Slot, Target, Undefined,
 };
 
 const STEP_LIMIT: u64 = 20_000;
@@ -48,7 +48,8 @@ fn bind(cell: u64, (set, binding, kind): (u16, u16, BindingKind), dice: &mut Dic
     }
 }
 
-fn check(program: &Program, bindings: &[Binding], dice: &mut Dice) {
+/// `plain` is the same kernel without the fast paths.
+fn check(program: &Program, plain: Option<&Program>, bindings: &[Binding], dice: &mut Dice) {
     let size = bindings.len() * CELL_BYTES as usize;
     // Small words make indices that are in bounds and loops that end.
     let bound = dice.pick(&[4, 64, usize::MAX]);
@@ -56,18 +57,35 @@ fn check(program: &Program, bindings: &[Binding], dice: &mut Dice) {
         (0..size / 4 + 32).flat_map(|_| (dice.below(bound) as u32).to_le_bytes()).collect();
     let (before, push) = before.split_at(size);
     let settings = Settings { checks: dice.below(4) > 0, step_limit: STEP_LIMIT, threads: 1 };
-    let groups = dice.pick(&[[1, 1, 1], [2, 1, 1], [1, 2, 1]]);
+    let groups = dice.pick(&[[1, 1, 1], [2, 1, 1], [1, 3, 1]]);
     let launch = Launch { push, seed: dice.0, settings, ..Launch::new(groups, bindings) };
     let unwritten = bindings.get(dice.below(8)).map(|it| it.range.start + 2..it.range.end);
-    let [mut first, second] = [(); 2].map(|()| {
-        let mut bytes = before.to_vec();
-        let mut undefined = Undefined::default();
+    let run = |program: &Program, settings| {
+        let (mut bytes, mut undefined) = (before.to_vec(), Undefined::default());
         undefined.mark_unwritten(unwritten.clone().unwrap_or_default());
         let mut regions = [Region { bytes: Contents::Writable(&mut bytes), position: 0 }];
-        let outcome = program.run(&launch, &mut regions, &mut undefined);
-        (bytes, format!("{outcome:?}"))
-    });
-    assert_eq!(first, second);
+        let outcome = program.run(&Launch { settings, ..launch }, &mut regions, &mut undefined);
+        let stored_undefined = !undefined.stored_in(0..size as u64).is_empty();
+        (bytes, outcome, stored_undefined)
+    };
+    let (mut first, second) =
+        (run(program, settings), run(program, Settings { threads: 2, ..settings }));
+    assert!(first.0 == second.0);
+    assert_eq!(format!("{:?}", first.1), format!("{:?}", second.1));
+    let ended = first.1.faults.iter().all(|fault| fault.kind != FaultKind::StepLimit);
+    if let Some(plain) = plain.filter(|_| ended) {
+        let (bytes, outcome, stored_undefined) =
+            run(plain, Settings { checks: true, step_limit: 10 * STEP_LIMIT, threads: 1 });
+        if outcome.faults.is_empty() && !stored_undefined {
+            assert!(bytes == first.0, "the fast paths changed a value");
+            assert_eq!(first.1.faults, []);
+        } else if settings.checks
+            && !stored_undefined
+            && outcome.faults.iter().all(|fault| fault.kind == FaultKind::DataRace)
+        {
+            assert_ne!(first.1.faults, [], "the fast paths hid {:?}", outcome.faults);
+        }
+    }
     for Binding { range, .. } in bindings {
         let range = range.start as usize..range.end as usize;
         first.0[range.clone()].copy_from_slice(&before[range]);
@@ -95,7 +113,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let guess = || (0..4).map(|binding| (0, binding, BindingKind::StorageBuffer)).collect();
             let slots = (0..).zip(layout(bytes).unwrap_or_else(guess));
             let bindings: Vec<_> = slots.map(|(cell, slot)| bind(cell, slot, dice)).collect();
-            check(&program, &bindings, dice);
+            // With atomics the schedule decides, and fusing depends on what the decoder can see.
+            let is_comparable = !liberties.fused_multiply_add && !module::has_atomics(&words);
+            let plain = Program::load(&words, "main", &given, Target { plain: true, ..target });
+            check(&program, plain.as_ref().ok().filter(|_| is_comparable), &bindings, dice);
         }
         Err(error) => assert!(!error.to_string().is_empty()),
     }

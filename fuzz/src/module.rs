@@ -61,3 +61,10 @@ pub fn mutate(input: &mut [u8], size: usize, max_size: usize, seed: u32) -> usiz
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
     replace_input(input, max_size, &bytes)
 }
+
+/// Whether any word could be the start of an atomic instruction.
+pub fn has_atomics(words: &[u32]) -> bool {
+    words.iter().any(|word| {
+        (4..=9).contains(&(word >> 16)) && matches!(word & 0xffff, 227..=242 | 5614 | 5615 | 6035)
+    })
+}

@@ -48,6 +48,52 @@ pub fn quotient(dividend: u32, divisor: u32) -> u32 {
     (nearest.to_bits() - u64::from(nearest - WHOLE > exact)) as u32
 }
 
+/// [`from_half`] after [`to_half`], or only one of them, by the processor's own instructions. Gives
+/// false if it has none.
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+pub fn convert_halves(out: &mut [u32], words: &[u32], [narrows, widens]: [bool; 2]) -> bool {
+    use core::arch::x86_64::*;
+
+    #[target_feature(enable = "avx2,f16c")]
+    fn convert<const NARROWS: bool, const WIDENS: bool>(out: &mut [u32], words: &[u32]) {
+        for (out, words) in out.as_chunks_mut::<8>().0.iter_mut().zip(words.as_chunks::<8>().0) {
+            // SAFETY: the pointer is to eight words.
+            let words = unsafe { _mm256_loadu_si256(words.as_ptr().cast()) };
+            let halves = if NARROWS {
+                _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_castsi256_ps(words))
+            } else {
+                let low = _mm256_and_si256(words, _mm256_set1_epi32(0xffff));
+                _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256::<1>(low))
+            };
+            let results = if WIDENS {
+                let (singles, nan) = (_mm256_cvtph_ps(halves), _mm256_set1_ps(f32::from_bits(NAN)));
+                _mm256_castps_si256(_mm256_blendv_ps(
+                    singles,
+                    nan,
+                    _mm256_cmp_ps::<_CMP_UNORD_Q>(singles, singles),
+                ))
+            } else {
+                _mm256_cvtepu16_epi32(halves)
+            };
+            // SAFETY: the pointer is to eight words that may be written.
+            unsafe { _mm256_storeu_si256(out.as_mut_ptr().cast(), results) };
+        }
+    }
+
+    if !(std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("f16c")) {
+        return false;
+    }
+    // SAFETY: the processor has AVX2 and F16C.
+    unsafe {
+        match (narrows, widens) {
+            (true, true) => convert::<true, true>(out, words),
+            (true, false) => convert::<true, false>(out, words),
+            (false, _) => convert::<false, true>(out, words),
+        }
+    }
+    true
+}
+
 #[cfg(test)]
 mod tests {
     use half::{bf16, f16};

@@ -71,6 +71,9 @@ macro_rules! table {
         // A cast that does nothing at one width converts at the other.
         #[allow(clippy::unnecessary_cast)]
         impl Math {
+            #[cfg(test)]
+            pub const ALL: &[Self] = &[$(Self::$hot,)* $(Self::$cold,)*];
+
             /// The form of the operands and of the result.
             pub fn forms(self) -> (Form, Form) {
                 match self {
@@ -100,11 +103,27 @@ macro_rules! table {
                 use narrow::*;
                 match self {
                     $(Self::$hot => each(out, first, operands, #[inline(always)] |$a, $b, $c| $hot_body),)*
-                    _ => each(out, first, operands, |a, b, c| self.narrow(a, b, c)),
+                    _ => self.call_for_each(out, first, operands),
                 }
             }
         }
     };
+}
+
+impl Math {
+    /// These functions are slow, and neighbouring lanes often ask the same.
+    #[inline(never)]
+    fn call_for_each(self, out: &mut [Chunk], first: usize, operands: [Operand<'_>; 3]) {
+        let last = core::cell::Cell::new(None);
+        each(out, first, operands, |a, b, c| match last.get() {
+            Some((asked, result)) if asked == [a, b, c] => result,
+            _ => {
+                let result = self.narrow(a, b, c);
+                last.set(Some(([a, b, c], result)));
+                result
+            }
+        });
+    }
 }
 
 #[inline(always)]
@@ -205,6 +224,9 @@ table! { |a, b, c|
         FLe: Float -> Bool = U::from(f(a) <= f(b));
         SToSingle: Signed -> Float = (a as I as f32).to_bits() as U;
         UToSingle: Unsigned -> Float = (a as f32).to_bits() as U;
+        // `Field` and `SField` as floats.
+        FieldToSingle: Unsigned -> Float = ((a.wrapping_shr(b as u32) & c) as I as f32).to_bits() as U;
+        SFieldToSingle: Unsigned -> Float = ((a.wrapping_shl(b as u32) as I).wrapping_shr(c as u32) as f32).to_bits() as U;
         FromHalf: Unsigned -> Float = from_half(a as u32) as U;
         ToHalf: Float -> Unsigned = to_half(a as u32) as U;
         RoundToHalf: Float -> Float = from_half(to_half(a as u32)) as U;

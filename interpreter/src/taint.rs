@@ -212,6 +212,13 @@ impl Math {
             Self::Xor | Self::FNeg => a.undefined | b.undefined,
             Self::Shl | Self::Shr | Self::Sar | Self::Field | Self::SField => moved(),
             Self::BitReverse | Self::FAbs => moved(),
+            Self::FieldToSingle | Self::SFieldToSingle => {
+                if moved() == 0 {
+                    0
+                } else {
+                    u64::MAX
+                }
+            }
             Self::Add => sum(a, b),
             Self::Sub => {
                 let extremes = a.least().wrapping_sub(b.most()) ^ a.most().wrapping_sub(b.least());
@@ -273,9 +280,38 @@ mod tests {
     fn a_bit_that_counts_as_defined_never_depends_on_undefined_ones() {
         use Math::*;
         let functions = [
-            Select, And, Or, Xor, FNeg, Shl, Shr, Sar, Field, SField, BitReverse, FAbs, Add, Sub,
-            Mul, MulAdd, Eq, Ne, ULt, ULe, SLt, SLe, UMin, UMax, SMin, SMax, FromHalf, FindLsb,
-            FindUMsb, SDot,
+            Select,
+            And,
+            Or,
+            Xor,
+            FNeg,
+            Shl,
+            Shr,
+            Sar,
+            Field,
+            SField,
+            BitReverse,
+            FAbs,
+            Add,
+            Sub,
+            Mul,
+            MulAdd,
+            Eq,
+            Ne,
+            ULt,
+            ULe,
+            SLt,
+            SLe,
+            UMin,
+            UMax,
+            SMin,
+            SMax,
+            FromHalf,
+            FindLsb,
+            FindUMsb,
+            SDot,
+            FieldToSingle,
+            SFieldToSingle,
         ];
         let mut count = 0;
         let mut word = || {

@@ -11,12 +11,22 @@ pub struct Target {
     pub negative_remainders: bool,
     /// Where to depart from the kindest behaviour.
     pub liberties: Liberties,
+    /// For tests of the interpreter: no unrolling, simplifying, hoisting or sharing of registers, no check
+    /// left out, and one workgroup at a time.
+    #[doc(hidden)]
+    pub plain: bool,
 }
 
 impl Target {
     /// A device that takes no liberty.
     pub fn new(subgroup_size: u32) -> Self {
-        Self { subgroup_size, seed: 0, negative_remainders: false, liberties: Liberties::default() }
+        Self {
+            subgroup_size,
+            seed: 0,
+            negative_remainders: false,
+            liberties: Liberties::default(),
+            plain: false,
+        }
     }
 }
 

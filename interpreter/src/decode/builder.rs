@@ -42,6 +42,7 @@ pub struct Builder {
     pub facts: Vec<Facts>,
     pub sites: Sites,
     pub arithmetic: Arithmetic,
+    pub simplifies: bool,
     /// Instructions so far, also those that were taken back.
     pub emitted: usize,
     given: BTreeMap<Initial, Reg>,
@@ -57,7 +58,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(simplifies: bool) -> Self {
         let mut roles = vec![Role::Given(Initial::Variable); RESERVED];
         let mut facts = vec![Facts::NONE; RESERVED];
         (roles[ZERO as usize], facts[ZERO as usize].most) = (Role::Given(Initial::Constant(0)), 0);
@@ -68,6 +69,7 @@ impl Builder {
             facts,
             sites: Sites::new(),
             arithmetic: Arithmetic::default(),
+            simplifies,
             emitted: 0,
             given: [(Initial::Constant(0), ZERO)].into(),
             computed: BTreeMap::new(),

@@ -79,7 +79,7 @@ impl Decoder<'_> {
                     reg if self.build.facts[reg as usize].unwritten => {
                         (Operation::Claim, [reg, ZERO])
                     }
-                    reg => return reg,
+                    reg => return self.build.trim(reg, word.num),
                 },
                 (_, Some(regs)) => (Operation::Claim, [(regs.start + index) as Reg, ZERO]),
                 (&Root::Registers { first, len }, None) => {

@@ -170,7 +170,7 @@ pub fn decode(
         pinned: BTreeSet::new(),
         pins_all: false,
         rolled: BTreeSet::new(),
-        unrolls: true,
+        unrolls: !target.plain,
     };
     let mut attempts = 0;
     loop {
@@ -209,7 +209,7 @@ impl<'a> Decoder<'a> {
             unrolled: false,
             workgroup_size: [0; 3],
             legacy: true,
-            build: Builder::new(),
+            build: Builder::new(!target.plain),
             items: BTreeMap::new(),
             plans: BTreeMap::new(),
             names: BTreeMap::new(),
@@ -240,7 +240,7 @@ impl<'a> Decoder<'a> {
         self.check_shared_size()?;
         let Builder { blocks, roles, sites, .. } = self.build;
         let (sites, accesses) = sites.finish()?;
-        let (insts, registers) = passes::finish(blocks, roles, &self.products)?;
+        let (insts, registers) = passes::finish(blocks, roles, &self.products, self.target.plain)?;
         let model =
             Model { legacy: self.legacy, accesses, syncs: self.syncs.into_iter().collect() };
         let Self {
@@ -262,7 +262,9 @@ impl<'a> Decoder<'a> {
         if code.written_registers() * code.lanes() > 1 << 26 {
             return Err(LoadError::TooLarge("256 MiB of registers for one workgroup"));
         }
-        passes::clear_race_free_reads(&mut code);
+        if !target.plain {
+            passes::clear_race_free_reads(&mut code);
+        }
         Ok(code)
     }
 }

@@ -114,7 +114,11 @@ impl Builder {
 
     /// Clears the bits of a word that a narrower type lacks.
     pub fn trim(&mut self, word: Reg, num: Num) -> Reg {
-        self.with_constant(Math::And, word, num.all_ones() as u32)
+        if num.bits < 32 {
+            self.with_constant(Math::And, word, num.all_ones() as u32)
+        } else {
+            word
+        }
     }
 
     /// `value`, or an undefined one in the lanes where `condition` is set.

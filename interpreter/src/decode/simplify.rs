@@ -24,10 +24,21 @@ impl Builder {
         if commutes && self.known(args[0]).is_some() {
             args.swap(0, 1);
         }
+        // Adding nothing is how an offset is known to be constant, so that is always seen through.
+        if !self.simplifies && math != AddSaturating {
+            return self.formula(
+                math,
+                args,
+                if math.forms().1 == Form::Bool { 1 } else { u32::MAX },
+            );
+        }
         if let Some(simpler) = self.by_identity(math, args).or_else(|| self.by_bounds(math, args)) {
             return simpler;
         }
         let (math, args) = self.fused(math, args).unwrap_or((math, args));
+        if let Some(simpler) = self.straight_from_source(math, args) {
+            return simpler;
+        }
         match self.bound(math, args) {
             0 => ZERO,
             most => self.formula(math, args, most),
@@ -123,6 +134,12 @@ impl Builder {
         };
         match math {
             Math::And => join(Math::Shr, Math::Field, (a, b)),
+            Math::SToSingle => {
+                let field = |(math, fused)| self.made_by(math, a).map(|args| (fused, args));
+                [(Math::Field, Math::FieldToSingle), (Math::SField, Math::SFieldToSingle)]
+                    .into_iter()
+                    .find_map(field)
+            }
             Math::Sar => join(Math::Shl, Math::SField, (a, b)),
             Math::Add if self.known(b).is_none() => {
                 [(a, b), (b, a)].into_iter().find_map(|pair| join(Math::Mul, Math::MulAdd, pair))
@@ -132,6 +149,39 @@ impl Builder {
             }
             _ => None,
         }
+    }
+
+    /// The lowest bits of `reg` as bits of another register: that one, where they start, and their number.
+    fn low_bits(&self, reg: Reg) -> Option<(Reg, u32, u32)> {
+        let (math, [source, b, c]) = self.facts[reg as usize].formula?;
+        match (math, self.known(b)?, self.known(c)?) {
+            (Math::And, mask, _) => Some((source, 0, mask.trailing_ones())),
+            (Math::Shr, down @ ..32, _) => Some((source, down, 32 - down)),
+            (Math::Field, down @ ..32, mask) => {
+                Some((source, down, mask.trailing_ones().min(32 - down)))
+            }
+            (Math::SField, up, down @ ..32) => Some((source, down.checked_sub(up)?, 32 - down)),
+            _ => None,
+        }
+    }
+
+    /// A field of a field is a field of the whole. Unpacking bytes makes many of these.
+    fn straight_from_source(&mut self, math: Math, [a, b, c]: [Reg; 3]) -> Option<Reg> {
+        let (source, start, count) = self.low_bits(a)?;
+        let fits = |down: u32, mask: u32| {
+            down < 32 && down + (32 - mask.leading_zeros()) <= count && mask != 0
+        };
+        let (down, mask) = match (math, self.known(b)?, self.known(c)?) {
+            (Math::And, mask, _) if fits(0, mask) => (0, mask),
+            (Math::Field, down, mask) if fits(down, mask) => (down, mask),
+            (Math::SField, up, down @ ..32) if up <= down && 32 - up <= count => {
+                let up = self.constant(up - start);
+                return Some(self.formula(Math::SField, [source, up, c], u32::MAX));
+            }
+            _ => return None,
+        };
+        let args = [source, self.constant(start + down), self.constant(mask)];
+        Some(self.formula(Math::Field, args, self.bound(Math::Field, args)))
     }
 
     fn bound(&self, math: Math, args: [Reg; 3]) -> u32 {

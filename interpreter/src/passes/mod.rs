@@ -4,6 +4,7 @@
 mod allocate;
 mod loops;
 mod phases;
+mod plain;
 
 use alloc::{vec, vec::Vec};
 
@@ -32,6 +33,7 @@ pub fn finish(
     mut blocks: Vec<Block>,
     mut roles: Vec<Role>,
     products: &[Product],
+    plain: bool,
 ) -> Result<(Vec<Inst>, Vec<Initial>)> {
     let ends = |block: &Block| {
         block.last().is_some_and(|last| {
@@ -41,8 +43,12 @@ pub fn finish(
     if !blocks.iter().all(ends) {
         return malformed("control flow is not structured");
     }
-    drop_dead(&mut blocks, &roles);
     let loops = Loops::find(&blocks)?;
+    if plain {
+        let registers = plain::mask_results(&mut blocks, &roles, &loops)?;
+        return Ok((lay_out(blocks, products), registers));
+    }
+    drop_dead(&mut blocks, &roles);
     loops.hoist(&mut blocks, &roles);
     loops.protect_escapes(&mut blocks, &mut roles)?;
     let registers = allocate::share_registers(&mut blocks, &roles, &loops);

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use super::lanes::dense;
-use super::memory::{Holes, Map, gather, read, scatter, write};
-use super::reach::{Part, Request, highest};
+use super::memory::{Holes, Map, read, write};
+use super::reach::{Part, Request};
 use super::report::{Spot, Use};
 use super::{Machine, Poll, Wave};
 use crate::chunk::{Operand, flat, flat_mut};
@@ -15,6 +15,7 @@ use crate::race::Kind;
 use crate::taint::{Known, Origin, Taint};
 
 impl Machine<'_> {
+    #[inline(never)]
     pub(super) fn load(&mut self, wave: &mut Wave, inst: &Inst, address: Address) {
         let ([result, _], [view, first, last, ..]) = (inst.results, inst.args);
         self.expect_defined(wave, inst, [view, first, last], Use::Address);
@@ -67,9 +68,9 @@ impl Machine<'_> {
         let (store, size, words) = (&self.stores[part.area], part.request.bytes, &mut self.words);
         let bytes = &store.bytes()[part.base..];
         match dense(part.lanes) {
-            Some(neighbours) => gather(&mut out[neighbours], bytes, part.offsets, size),
+            Some(neighbours) => part.offsets.gather(&mut out[neighbours], bytes),
             None => {
-                gather(&mut words[..part.lanes.len()], bytes, part.offsets, size);
+                part.offsets.gather(&mut words[..part.lanes.len()], bytes);
                 part.lanes
                     .iter()
                     .zip(&*words)
@@ -81,8 +82,8 @@ impl Machine<'_> {
         }
         if let Holes::Shared(shade) = &store.holes {
             let bits = &mut words[..part.lanes.len()];
-            gather(bits, &shade.bits[part.base..], part.offsets, size);
-            if highest(bits) == 0 {
+            part.offsets.gather(bits, &shade.bits[part.base..]);
+            if bits.iter().fold(0, |any, bits| any | bits) == 0 {
                 return;
             }
         }
@@ -98,6 +99,7 @@ impl Machine<'_> {
         Taint { origin: taint.origin.read(part.request.site, part.offset_in_view(index)), ..taint }
     }
 
+    #[inline(never)]
     pub(super) fn store(&mut self, wave: &mut Wave, inst: &Inst, address: Address) {
         let [view, first, last, value, ..] = inst.args;
         self.expect_defined(wave, inst, [view, first, last], Use::Address);
@@ -124,7 +126,7 @@ impl Machine<'_> {
                 };
                 let bytes =
                     this.stores[part.area].bytes_mut().get_mut(part.base..).unwrap_or_default();
-                scatter(words, bytes, part.offsets, address.bytes);
+                part.offsets.scatter(words, bytes);
                 let places = (0..part.lanes.len()).map(|index| part.at(index));
                 if is_undefined {
                     let taints = part.lanes.iter().map(|&lane| registers.taint(value, lane.into()));
@@ -283,7 +285,7 @@ impl Machine<'_> {
             races.atomic(
                 touching,
                 part.request.seating.position(part.lanes[index]),
-                part.offsets[index],
+                part.offsets.each()[index],
                 semantics,
                 wrote,
             );

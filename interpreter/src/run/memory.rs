@@ -3,6 +3,7 @@
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
+use super::offsets::Offsets;
 use super::trace::Trace;
 use super::view::{Area, Source};
 use crate::launch::{Contents, Region};
@@ -144,17 +145,21 @@ impl<'a> Store<'a> {
 
     /// Makes sure that a thread's copy has these bytes.
     #[inline]
-    pub fn fetch(&mut self, base: usize, offsets: &[u32], bytes: u8) {
-        let Bytes::Private { original, copy, fetched } = &mut self.bytes else { return };
-        for &offset in offsets.iter().take_while(|_| !original.is_empty()) {
-            let first = base + offset as usize;
-            for piece in [first / PIECE, (first + usize::from(bytes) - 1) / PIECE] {
-                if !core::mem::replace(&mut fetched[piece], true) {
+    pub fn fetch(&mut self, base: usize, offsets: Offsets<'_>) {
+        let Bytes::Private { original: original @ [_, ..], copy, fetched } = &mut self.bytes else {
+            return;
+        };
+        offsets.ranges(|bytes| {
+            let first = (base + bytes.start) / PIECE;
+            for (piece, is_fetched) in
+                (first..).zip(&mut fetched[first..(base + bytes.end).div_ceil(PIECE)])
+            {
+                if !core::mem::replace(is_fetched, true) {
                     let range = piece * PIECE..original.len().min((piece + 1) * PIECE);
                     copy[range.clone()].copy_from_slice(&original[range]);
                 }
             }
-        }
+        });
     }
 
     /// A copy of `bytes` for one thread. If the kernel never reads them, nothing is copied.
@@ -206,75 +211,4 @@ pub fn write(bytes: &mut [u8], at: usize, size: u8, value: u128) {
     if let Some(to) = bytes.get_mut(at..at + usize::from(size)) {
         to.copy_from_slice(&value.to_le_bytes()[..size.into()]);
     }
-}
-
-/// Whether offsets are those of consecutive values of `size` bytes.
-#[inline(always)]
-fn is_contiguous(offsets: &[u32], size: usize) -> bool {
-    let (first, size) = (offsets[0], size as u32);
-    first.checked_add(size * (offsets.len() as u32 - 1)) == offsets.last().copied()
-        && offsets
-            .iter()
-            .zip(&offsets[1..])
-            .fold(0, |odd, (a, b)| odd | (b.wrapping_sub(*a) ^ size))
-            == 0
-}
-
-#[inline(always)]
-fn word<const SIZE: usize>(bytes: &[u8; SIZE]) -> u32 {
-    let mut word = [0; 4];
-    word[..SIZE].copy_from_slice(bytes);
-    u32::from_le_bytes(word)
-}
-
-/// Reads a value of `size` bytes for each offset, of which there is at least one.
-pub fn gather(out: &mut [u32], bytes: &[u8], offsets: &[u32], size: u8) {
-    #[inline(always)]
-    fn sized<const SIZE: usize>(out: &mut [u32], bytes: &[u8], offsets: &[u32]) {
-        if is_contiguous(offsets, SIZE) {
-            let values = bytes[offsets[0] as usize..].as_chunks::<SIZE>().0;
-            return out.iter_mut().zip(values).for_each(|(out, value)| *out = word(value));
-        }
-        let Some(last) = bytes.len().checked_sub(SIZE) else { return };
-        for (out, &offset) in out.iter_mut().zip(offsets) {
-            // SAFETY: the offset is at most `last`, so `SIZE` bytes of the slice follow it.
-            *out = word(unsafe {
-                &*bytes.as_ptr().add((offset as usize).min(last)).cast::<[u8; SIZE]>()
-            });
-        }
-    }
-    crate::chunk::widest(
-        #[inline(always)]
-        || match size {
-            1 => sized::<1>(out, bytes, offsets),
-            2 => sized::<2>(out, bytes, offsets),
-            _ => sized::<4>(out, bytes, offsets),
-        },
-    );
-}
-
-/// Writes a value of `size` bytes at each offset, of which there is at least one.
-pub fn scatter(values: &[u32], bytes: &mut [u8], offsets: &[u32], size: u8) {
-    #[inline(always)]
-    fn sized<const SIZE: usize>(values: &[u32], bytes: &mut [u8], offsets: &[u32]) {
-        let put =
-            |to: &mut [u8; SIZE], value: &u32| to.copy_from_slice(&value.to_le_bytes()[..SIZE]);
-        if is_contiguous(offsets, SIZE) {
-            let places = bytes.get_mut(offsets[0] as usize..).unwrap_or_default().as_chunks_mut().0;
-            return places.iter_mut().zip(values).for_each(|(to, value)| put(to, value));
-        }
-        for (&offset, value) in offsets.iter().zip(values) {
-            if let Some(to) = bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
-                put(to, value);
-            }
-        }
-    }
-    crate::chunk::widest(
-        #[inline(always)]
-        || match size {
-            1 => sized::<1>(values, bytes, offsets),
-            2 => sized::<2>(values, bytes, offsets),
-            _ => sized::<4>(values, bytes, offsets),
-        },
-    );
 }

@@ -8,6 +8,7 @@ mod compute;
 mod image;
 mod lanes;
 mod memory;
+mod offsets;
 mod print;
 mod reach;
 mod registers;
@@ -35,8 +36,10 @@ use crate::race::{Grid, Races};
 use crate::random::{Dice, Purpose};
 use crate::undefined::Undefined;
 
-/// Workgroups run side by side until a wave has about this many lanes.
-const WIDE_WAVE: usize = 256;
+/// Workgroups run side by side in a wave of about this many lanes: the wider, the faster.
+const WAVE_LANES: [usize; 2] = [128, 512];
+/// Waves stay narrow enough to leave this many batches for threads to share.
+const LEAST_BATCHES: u64 = 32;
 const MAX_SEATS: usize = 16;
 /// Subgroups are interleaved in at most this many waves for each workgroup.
 const MAX_WAVES: usize = 32;
@@ -84,10 +87,12 @@ impl<'a> Setup<'a> {
                 subgroup.max(lanes.div_ceil(MAX_WAVES).next_power_of_two()),
                 dice.pick(&[1, 2, 2, 3, 3, 4, 4, 8]),
             ),
-            false => (
-                lanes.next_multiple_of(subgroup),
-                (WIDE_WAVE / lanes.next_multiple_of(subgroup)).min(MAX_SEATS),
-            ),
+            false if code.target.plain => (lanes.next_multiple_of(subgroup), 1),
+            false => {
+                let stride = lanes.next_multiple_of(subgroup);
+                let [least, most] = WAVE_LANES.map(|lanes| (lanes / stride).min(MAX_SEATS) as u64);
+                (stride, (tour.workgroups() / LEAST_BATCHES).clamp(least, most) as usize)
+            }
         };
         let shared = views.areas.iter().filter(|area| matches!(area.source, Source::Shared(_)));
         let bytes = 4 * code.written_registers() * lanes

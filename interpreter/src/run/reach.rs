@@ -4,10 +4,11 @@
 use alloc::vec::Vec;
 
 use super::lanes::dense;
+use super::offsets::Offsets;
 use super::registers::{Registers, rows};
 use super::report::Spot;
 use super::{Machine, Seating};
-use crate::chunk::{CHUNK, Chunk, Operand, flat, widest};
+use crate::chunk::{CHUNK, Chunk, Operand, flat};
 use crate::code::{Address, Inst, NOWHERE, NULL, POISON};
 use crate::math::Math;
 use crate::race::{Kind, Touching};
@@ -38,7 +39,7 @@ pub struct Part<'p> {
     pub seat: usize,
     pub lanes: &'p [u16],
     /// One for each lane.
-    pub offsets: &'p [u32],
+    pub offsets: Offsets<'p>,
     /// What makes them offsets in the view.
     pub constant: usize,
     /// What makes them offsets in the area's bytes.
@@ -47,18 +48,17 @@ pub struct Part<'p> {
 
 impl Part<'_> {
     pub fn at(&self, index: usize) -> usize {
-        self.base + self.offsets[index] as usize
+        self.base + self.offsets.each()[index] as usize
     }
 
     /// All bytes from the lowest access to the highest.
     pub fn hull(&self) -> core::ops::Range<usize> {
-        let [least, most] = [self.offsets.iter().min(), self.offsets.iter().max()]
-            .map(|at| at.map_or(0, |&at| at as usize));
-        self.base + least..self.base + most + usize::from(self.request.bytes)
+        let hull = self.offsets.hull();
+        self.base + hull.start..self.base + hull.end
     }
 
     pub fn offset_in_view(&self, index: usize) -> u32 {
-        (self.constant as u32).wrapping_add(self.offsets[index])
+        (self.constant as u32).wrapping_add(self.offsets.each()[index])
     }
 }
 
@@ -142,39 +142,47 @@ impl<'a> Machine<'a> {
         let last = last
             .filter(|_| view.writable || !writes)
             .map(|last| last.min(u64::from(POISON - 1)) as u32);
-        let (mut lanes, mut offsets) = match dense(lanes) {
-            Some(neighbours) if Some(highest(&offsets[neighbours.clone()])) <= last => {
-                (lanes, &offsets[neighbours])
-            }
+        let neighbours =
+            dense(lanes).map(|neighbours| Offsets::new(&offsets[neighbours], request.bytes));
+        let (lanes, offsets) = match neighbours {
+            Some(all) if Some(all.highest()) <= last => (lanes, all),
             _ => {
                 self.sort_out(request, number, (lanes, offsets, constant), last, lists);
-                (&lists.lanes[..], &lists.offsets[..])
+                if lists.lanes.is_empty() {
+                    return;
+                }
+                (&lists.lanes[..], Offsets::new(&lists.offsets, request.bytes))
             }
         };
         let store = &self.stores[view.area];
         let (seat_bytes, by_seat) =
             (store.seat_bytes, store.seat_bytes > 0 || store.shadow.is_some() && request.may_race);
-        while let Some(&first) = lanes.first() {
+        let mut done = 0;
+        while let Some(&first) = lanes.get(done) {
             let (seat, end) = request.seating.seat_and_end(first);
-            let count = if by_seat { count_below(lanes, end) } else { lanes.len() };
-            let base = seat * seat_bytes + view.range.start + constant as usize;
-            let part = Part {
-                request,
-                view: number,
-                area: view.area,
-                seat,
-                lanes: &lanes[..count],
-                offsets: &offsets[..count],
-                constant: constant as usize,
-                base,
-            };
-            let store = &mut self.stores[view.area];
-            store.fetch(base, part.offsets, request.bytes);
+            let range =
+                done..if by_seat { done + count_below(&lanes[done..], end) } else { lanes.len() };
+            let (constant, offsets) = (constant as usize, offsets.part(range.clone()));
+            let (store, base) =
+                (&mut self.stores[view.area], seat * seat_bytes + view.range.start + constant);
+            store.fetch(base, offsets);
             if let Some(trace) = &mut store.trace {
-                trace.record(request.kind, request.site, base, part.offsets, request.bytes);
+                trace.record(request.kind, request.site, base, offsets, request.bytes);
             }
-            each(self, part);
-            (lanes, offsets) = (&lanes[count..], &offsets[count..]);
+            done = range.end;
+            each(
+                self,
+                Part {
+                    request,
+                    view: number,
+                    area: view.area,
+                    seat,
+                    lanes: &lanes[range],
+                    offsets,
+                    constant,
+                    base,
+                },
+            );
         }
     }
 
@@ -236,21 +244,21 @@ impl<'a> Machine<'a> {
     pub(super) fn watch(&mut self, part: &Part<'_>, written: Option<&dyn Fn(u16) -> u128>) {
         let (Some(touching), Some(races)) = (self.touching(part), &mut self.races) else { return };
         let positions = part.request.seating.positions(part.lanes, &mut self.positions);
+        let offsets = part.offsets.each();
         match written {
-            None => races.read(touching, positions, part.offsets),
+            None => races.read(touching, positions, offsets),
             Some(written) => {
                 let (bytes, size) = (self.stores[part.area].bytes(), part.request.bytes);
                 let unchanged = |index: usize| {
-                    let earlier = part.offsets[..index]
-                        .iter()
-                        .rposition(|&offset| offset == part.offsets[index]);
+                    let earlier =
+                        offsets[..index].iter().rposition(|&offset| offset == offsets[index]);
                     let old = earlier.map_or_else(
                         || super::memory::read(bytes, part.at(index), size),
                         |it| written(part.lanes[it]),
                     );
                     old == written(part.lanes[index])
                 };
-                races.write(touching, positions, part.offsets, &unchanged);
+                races.write(touching, positions, offsets, &unchanged);
             }
         }
         self.report_races(part);
@@ -280,11 +288,4 @@ pub fn count_below(lanes: &[u16], end: usize) -> usize {
         Some(neighbours) => neighbours.end.min(end) - neighbours.start,
         None => lanes.partition_point(|&lane| usize::from(lane) < end),
     }
-}
-
-pub fn highest(words: &[u32]) -> u32 {
-    widest(
-        #[inline(always)]
-        || words.iter().fold(0, |most, &word| most.max(word)),
-    )
 }

@@ -404,6 +404,15 @@ impl Shadow {
 
 #[inline(never)]
 pub fn rows(math: Math, out: &mut [Chunk], first: usize, operands: [Operand<'_>; 3]) {
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    if let (Math::FromHalf | Math::ToHalf | Math::RoundToHalf, Operand::Lanes(words)) =
+        (math, operands[0])
+    {
+        let steps = [math != Math::FromHalf, math != Math::ToHalf];
+        if crate::floats::convert_halves(flat_mut(out), flat(&words[first..]), steps) {
+            return;
+        }
+    }
     widest(
         #[inline(always)]
         || math.rows(out, first, operands),
@@ -424,4 +433,37 @@ fn blend(out: &mut [Chunk], from: Operand<'_>, lanes: &Lanes) {
             }
         },
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::mix;
+
+    #[test]
+    fn vector_instructions_give_the_bits_of_the_plain_functions() {
+        const EDGES: [u32; 10] =
+            [0, 1, 31, 32, 0x7c01, 0x3880_0000, 0x477f_f000, 0x7f80_0000, 0xff80_0001, !0];
+        let word = |x: u64| {
+            if x >> 62 == 0 { EDGES[(x % 10) as usize] } else { (x as u32) >> (x >> 32 & 16) }
+        };
+        let rows = [1, 2, 3].map(|seed| {
+            let mut row = vec![Chunk::default(); 32];
+            (0..).zip(flat_mut(&mut row)).for_each(|(lane, out)| *out = word(mix(seed, lane)));
+            row
+        });
+        for &math in Math::ALL {
+            for same in 0..4 {
+                let operands = [0, 1, 2].map(|at| {
+                    if at == same { Operand::Same(7) } else { Operand::Lanes(&rows[at]) }
+                });
+                let mut out = [Chunk::default(); 31];
+                super::rows(math, &mut out, 1, operands);
+                for (lane, &found) in (CHUNK..).zip(flat(&out)) {
+                    let [a, b, c] = operands.map(|operand| operand.get(lane));
+                    assert_eq!(found, math.narrow(a, b, c), "{math:?} of {a:#x}, {b:#x}, {c:#x}");
+                }
+            }
+        }
+    }
 }

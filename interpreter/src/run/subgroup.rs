@@ -2,8 +2,9 @@
 
 use alloc::{vec, vec::Vec};
 
+use super::lanes::dense;
 use super::{Machine, Wave};
-use crate::chunk::{flat_mut, widest};
+use crate::chunk::{Operand, flat, flat_mut, widest};
 use crate::code::{Combine, Inst, Product, Reg, Scan, Tile};
 use crate::floats::NAN;
 use crate::taint::Taint;
@@ -25,6 +26,19 @@ impl Machine<'_> {
         registers.overwrite(result, |out, registers| {
             let (out, values, sources) =
                 (flat_mut(out), registers.operand(value), registers.operand(source));
+            // Where whole subgroups are active, every lane that exists is present.
+            let whole = dense(lanes.list()).filter(|all| (all.start | all.end) % size == 0);
+            if let (Some(all), Operand::Lanes(values), Operand::Lanes(sources)) =
+                (whole, values, sources)
+            {
+                let (values, sources) = (flat(values), &flat(sources)[all.clone()]);
+                if sources.iter().fold(0, |any, source| any | source) < size as u32 {
+                    let each = all.clone().zip(&mut out[all]).zip(sources);
+                    return each.for_each(|((lane, out), &source)| {
+                        *out = values[lane & !(size - 1) | source as usize]
+                    });
+                }
+            }
             for lane in lanes.iter() {
                 let other = lane_for(lane, sources.get(lane));
                 suspect |= other.is_none();

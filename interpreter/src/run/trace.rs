@@ -3,6 +3,7 @@
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::ops::Range;
 
+use super::offsets::{Offsets, Pattern};
 use crate::launch::Touch;
 use crate::race::Kind;
 
@@ -37,19 +38,30 @@ impl Trace {
     }
 
     /// Notes accesses of `bytes` at `base` plus each offset.
-    #[inline]
-    pub fn record(&mut self, kind: Kind, site: u16, base: usize, offsets: &[u32], bytes: u8) {
+    pub fn record(&mut self, kind: Kind, site: u16, base: usize, offsets: Offsets<'_>, bytes: u8) {
         let touch = match kind {
             Kind::Read => Touch::Read,
             Kind::Write => Touch::Write,
             _ => Touch::Atomic,
         } as usize;
         self.sites[touch] = self.sites[touch].min(site);
-        for first in (base..base + usize::from(bytes)).step_by(1 << self.shift) {
-            for &offset in offsets {
-                let cell = (first + offset as usize) >> self.shift;
-                self.pages[cell / PAGE_CELLS].get_or_insert_with(blank)[cell % PAGE_CELLS] |=
-                    1 << touch;
+        let (shift, bit, pages) = (self.shift, 1 << touch, &mut self.pages[..]);
+        if offsets.pattern() != Pattern::Scattered {
+            let hull = offsets.hull();
+            let (mut cell, end) =
+                ((base + hull.start) >> shift, ((base + hull.end - 1) >> shift) + 1);
+            while cell < end {
+                let cells = pages[cell / PAGE_CELLS].get_or_insert_with(blank)[cell % PAGE_CELLS..]
+                    .iter_mut();
+                cells.take(end - cell).for_each(|cell| *cell |= bit);
+                cell = (cell + 1).next_multiple_of(PAGE_CELLS);
+            }
+            return;
+        }
+        for first in (base..base + usize::from(bytes)).step_by(1 << shift) {
+            for &offset in offsets.each() {
+                let cell = (first + offset as usize) >> shift;
+                pages[cell / PAGE_CELLS].get_or_insert_with(blank)[cell % PAGE_CELLS] |= bit;
             }
         }
     }

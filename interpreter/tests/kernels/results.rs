@@ -61,6 +61,21 @@ fn the_seed_decides_order_and_garbage() {
     assert!(runs.iter().all(|run| run[6] == 24));
 }
 
+#[test]
+fn the_plain_form_gives_the_bits_of_the_fast_one() {
+    let kernels = [(module!("subgroups"), 1), (module!("spread"), 5)];
+    for (words, groups) in kernels {
+        let [plain, fast] = [true, false].map(|plain| {
+            let program = Program::load(&words, "main", &[], Target { plain, ..Target::new(16) });
+            let mut rig = Rig::new(&[9600, 9600]);
+            assert_eq!(rig.run(&program.unwrap(), groups).faults, []);
+            assert!(!rig.undefined.meets(0..19200) && rig.words(0).iter().any(|&word| word != 0));
+            rig.bytes
+        });
+        assert!(plain == fast);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_barely_used_gibibyte_costs_little() {
