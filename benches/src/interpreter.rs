@@ -1,157 +1,167 @@
-//! The interpreter against single-threaded lavapipe and Oclgrind, in CPU time for each invocation.
+//! The interpreter against one thread of lavapipe, in CPU time; then on several threads, and its memory.
 //!
-//! CPU time counts lavapipe's threads and Oclgrind's process, which wall-clock harnesses cannot, and
-//! suffers less from other load. Rounds are interleaved, outputs are checked, and medians are shown.
+//! CPU time counts lavapipe's threads, and suffers less from other load. Rounds are interleaved, outputs
+//! are compared, and medians are shown. Name `lavapipe`, `threads` or `memory` to run only that.
 
-use std::{fs, path::Path, process::Command};
+use std::time::Instant;
 
+use cpu_time::ProcessTime;
 use tidegate::{
-    Buffer, Context, Dispatch, Kernel, Limits, Sim, Spirv, Stream, Vulkan, backend::Backend,
-    include_spirv,
+    Buffer, BufferDesc, Context, Dispatch, Format, Image, ImageDesc, Kernel, Limits, Result, Sim,
+    Spirv, Stream, Vulkan, backend::Backend, include_spirv,
 };
 
-const ROUNDS: usize = 15;
-const OCLGRIND_ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
+const FRAME: [u32; 2] = [640, 480];
 
 #[derive(Clone, Copy)]
 struct Workload {
     name: &'static str,
     module: &'static [u8],
-    /// Elements, or the order of the matrix.
-    n: u32,
-    /// Oclgrind takes a smaller one where the cost of an invocation does not depend on it.
-    oclgrind_n: u32,
-    /// Of a workgroup.
-    size: [u32; 2],
-    /// The first output after some runs, when all inputs are 1.
-    expected: fn(usize) -> f32,
+    /// Its one push constant; a kernel without one works on two images.
+    n: Option<u32>,
+    groups: [u32; 3],
+    /// Of each binding.
+    words: u32,
 }
 
-const WORKLOADS: [Workload; 3] = [
-    Workload {
-        name: "saxpy",
-        module: include_spirv!("../shaders/saxpy.spv"),
-        n: 1 << 20,
-        oclgrind_n: 1 << 16,
-        size: [256, 1],
-        expected: |runs| 2.0 * runs as f32,
-    },
-    Workload {
-        name: "reduce",
-        module: include_spirv!("../shaders/reduce.spv"),
-        n: 1 << 18,
-        oclgrind_n: 1 << 15,
-        size: [256, 1],
-        expected: |_| 256.0,
-    },
-    Workload {
-        name: "matmul",
-        module: include_spirv!("../shaders/matmul.spv"),
-        n: 128,
-        oclgrind_n: 128,
-        size: [16, 16],
-        expected: |_| 128.0,
-    },
+macro_rules! workload {
+    ($name:literal, $path:literal, $n:expr, $groups:expr, $words:expr) => {
+        Workload {
+            name: $name,
+            module: include_spirv!($path),
+            n: $n,
+            groups: $groups,
+            words: $words,
+        }
+    };
+}
+
+const WORKLOADS: [Workload; 6] = [
+    workload!(
+        "`saxpy`, 2^20 elements",
+        "../shaders/saxpy.spv",
+        Some(1 << 20),
+        [1 << 12, 1, 1],
+        1 << 20
+    ),
+    workload!(
+        "Reduction, 2^18 elements",
+        "../shaders/reduce.spv",
+        Some(1 << 18),
+        [1 << 10, 1, 1],
+        1 << 18
+    ),
+    workload!(
+        "Tiled product, 256 by 256",
+        "../shaders/matmul.spv",
+        Some(256),
+        [16, 16, 1],
+        1 << 16
+    ),
+    workload!(
+        "The same in local arrays, unoptimized",
+        "../shaders/patches.spv",
+        Some(256),
+        [8, 8, 1],
+        1 << 16
+    ),
+    workload!(
+        "8-bit matrix times vector, 2,048 by 2,048",
+        "../shaders/quantized.spv",
+        Some(2048),
+        [2048, 1, 1],
+        17 << 16
+    ),
+    workload!(
+        "Blur of a VGA image",
+        "../../examples/shaders/blur.spv",
+        None,
+        [80, 60, 1],
+        FRAME[0] * FRAME[1]
+    ),
 ];
+const LARGE: Workload = workload!(
+    "Tiled product, 1,024 by 1,024",
+    "../shaders/matmul.spv",
+    Some(1024),
+    [64, 64, 1],
+    1 << 20
+);
 
-impl Workload {
-    fn global(&self) -> [u32; 2] {
-        [self.n, if self.size[1] > 1 { self.n } else { 1 }]
-    }
-
-    fn invocations(&self) -> usize {
-        self.global().iter().product::<u32>() as usize
-    }
-}
-
-fn cpu_ns() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live `timespec`.
-    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) }, 0);
-    time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
+enum Bindings {
+    Buffers([Buffer; 2]),
+    Images([Image; 2]),
 }
 
 struct Runner<B: Backend> {
     gpu: Context<B>,
     workload: Workload,
     kernel: Kernel,
-    buffers: [Buffer; 2],
-    samples: Vec<f64>,
+    bindings: Bindings,
+    /// CPU and wall time of each round, in milliseconds.
+    samples: Vec<[f64; 2]>,
 }
 
 impl<B: Backend> Runner<B> {
-    fn new(backend: B, workload: Workload) -> tidegate::Result<Self> {
+    fn new(backend: B, workload: Workload) -> Result<Self> {
         let mut gpu = Context::new(backend, Limits::DESKTOP)?;
-        // SAFETY: our own kernels, given buffers with an element for each invocation.
+        // SAFETY: our own kernels, given bindings of the sizes that they use.
         let kernel = gpu.create_kernel(unsafe { Spirv::trusted(workload.module) }?)?;
-        let mut filled =
-            |value: f32| gpu.on(Stream::DEFAULT).upload(&vec![value; workload.invocations()]);
-        let buffers = [filled(1.0)?, filled(0.0)?];
-        Ok(Self { gpu, workload, kernel, buffers, samples: Vec::new() })
+        let input: Vec<_> = (0..workload.words).map(|at| (at % 61) as f32 / 7.0).collect();
+        let mut stream = gpu.on(Stream::DEFAULT);
+        let bindings = if workload.n.is_some() {
+            Bindings::Buffers([stream.upload(&input)?, stream.alloc(4 * input.len() as u64)?])
+        } else {
+            let desc = ImageDesc::new_2d(Format::R32Uint, FRAME);
+            let images =
+                [stream.context().create_image(desc)?, stream.context().create_image(desc)?];
+            stream.write_image(images[0], &input)?;
+            Bindings::Images(images)
+        };
+        stream.synchronize()?;
+        Ok(Self { gpu, workload, kernel, bindings, samples: Vec::new() })
     }
 
-    fn round(&mut self) -> tidegate::Result<()> {
-        let ([x, y], mut stream) = (self.workload.global(), self.gpu.on(Stream::DEFAULT));
-        let mut dispatch = Dispatch::global(self.kernel, [x, y, 1]);
-        dispatch.bind(0, self.buffers[0]).bind(1, self.buffers[1]).push(&self.workload.n);
-        let start = cpu_ns();
-        stream.dispatch(&dispatch)?;
-        stream.synchronize()?;
-        self.samples.push((cpu_ns() - start) / self.workload.invocations() as f64);
+    fn round(&mut self) -> Result<()> {
+        let (mut dispatch, n) =
+            (Dispatch::new(self.kernel, self.workload.groups), self.workload.n.unwrap_or(0));
+        match self.bindings {
+            Bindings::Buffers([x, y]) => dispatch.bind(0, x).bind(1, y).push(&n),
+            Bindings::Images([x, y]) => dispatch.bind(0, x).bind(1, y),
+        };
+        let (cpu, wall) = (ProcessTime::now(), Instant::now());
+        self.gpu.on(Stream::DEFAULT).dispatch(&dispatch)?;
+        self.gpu.synchronize()?;
+        self.samples.push([cpu.elapsed(), wall.elapsed()].map(|time| 1e3 * time.as_secs_f64()));
         Ok(())
     }
 
-    fn finish(mut self) -> tidegate::Result<f64> {
-        let output: Vec<f32> = self.gpu.on(Stream::DEFAULT).read_vec(self.buffers[1])?;
-        assert_eq!(output[0], (self.workload.expected)(self.samples.len()));
-        Ok(median(self.samples))
+    /// The median CPU and wall time, and the output.
+    fn finish(mut self) -> Result<([f64; 2], Vec<f32>)> {
+        let (mut stream, mut output) =
+            (self.gpu.on(Stream::DEFAULT), vec![0.0; self.workload.words as usize]);
+        match self.bindings {
+            Bindings::Buffers([_, y]) => stream.read(y, &mut output)?,
+            Bindings::Images([_, y]) => stream.read_image(y, &mut output)?,
+        }
+        let medians = [0, 1].map(|clock| {
+            self.samples.sort_by(|a, b| a[clock].total_cmp(&b[clock]));
+            self.samples[self.samples.len() / 2][clock]
+        });
+        Ok((medians, output))
     }
 }
 
-/// The CPU time of one `oclgrind-kernel` process, start-up included.
-fn oclgrind_process_ns(workload: Workload) -> f64 {
-    let Workload { name, n, size: [width, height], .. } = workload;
-    let ([x, y], bytes) = (workload.global(), 4 * workload.invocations());
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let launch = format!(
-        "kernels.cl\n{name}\n{x} {y} 1\n{width} {height} 1\n<size={bytes} fill=1>\n<size={bytes} fill=0>\n<size=4>\n{n}\n"
+fn assert_close(found: &[f32], expected: &[f32]) {
+    let scale = expected.iter().fold(0f32, |most, value| most.max(value.abs()));
+    assert!(scale > 0.0 && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-4 * scale));
+}
+
+fn against_lavapipe() -> Result<()> {
+    println!(
+        "| Kernel | lavapipe, ms | Checks off | Ratio | Checks on | Ratio |\n|---|--:|--:|--:|--:|--:|"
     );
-    fs::write(folder.join("kernels.cl"), include_str!("../shaders/kernels.cl")).unwrap();
-    fs::write(folder.join("launch.sim"), launch).unwrap();
-    let script =
-        "TIMEFORMAT='%3U %3S'; time oclgrind-kernel --data-races --num-threads 1 launch.sim";
-    let output = Command::new("bash")
-        .args(["-c", script])
-        .current_dir(folder)
-        .env("LC_ALL", "C")
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stderr);
-    let seconds = report.split_whitespace().map(str::parse::<f64>).sum::<Result<f64, _>>();
-    1e9 * seconds.unwrap_or_else(|_| panic!("Oclgrind failed: {report}"))
-}
-
-/// Takes off the time of a launch of one workgroup, which is nearly all start-up.
-fn oclgrind_ns(workload: Workload) -> f64 {
-    let [large, small] =
-        [workload.oclgrind_n, workload.size[0]].map(|n| Workload { n, ..workload });
-    let round = |_| {
-        (oclgrind_process_ns(large) - oclgrind_process_ns(small))
-            / (large.invocations() - small.invocations()) as f64
-    };
-    median((0..OCLGRIND_ROUNDS).map(round).collect())
-}
-
-fn main() -> tidegate::Result<()> {
-    // SAFETY: no other thread exists yet.
-    unsafe { std::env::set_var("LP_NUM_THREADS", "1") };
-    println!("| Kernel | Checks off | lavapipe | Ratio | Checks on | Oclgrind | Times faster |");
-    println!("|---|---|---|---|---|---|---|");
     for workload in WORKLOADS {
         let mut lavapipe =
             Runner::new(Vulkan::options().adapter_name("llvmpipe").open()?, workload)?;
@@ -162,12 +172,76 @@ fn main() -> tidegate::Result<()> {
             unchecked.round()?;
             checked.round()?;
         }
-        let (lavapipe, off, on) = (lavapipe.finish()?, unchecked.finish()?, checked.finish()?);
-        let oclgrind = oclgrind_ns(workload);
-        let (name, ratio, gain) = (workload.name, off / lavapipe, oclgrind / on);
+        let (([theirs, _], expected), ([off, _], found), ([on, _], same)) =
+            (lavapipe.finish()?, unchecked.finish()?, checked.finish()?);
+        assert_close(&found, &expected);
+        assert!(found == same);
         println!(
-            "| {name} | {off:.1} | {lavapipe:.1} | {ratio:.2} | {on:.0} | {oclgrind:.0} | {gain:.0} |"
+            "| {} | {theirs:.1} | {off:.1} | {:.1} | {on:.1} | {:.1} |",
+            workload.name,
+            off / theirs,
+            on / theirs
         );
     }
     Ok(())
+}
+
+fn on_threads() -> Result<()> {
+    let (cores, mut alone) = (std::thread::available_parallelism().map_or(1, usize::from), None);
+    for threads in (0..=cores.ilog2()).map(|power| 1 << power) {
+        let mut runner = Runner::new(Sim::builder().threads(threads).build()?, LARGE)?;
+        (0..3).try_for_each(|_| runner.round())?;
+        let ([_, wall], output) = runner.finish()?;
+        let (first, expected) = alone.get_or_insert((wall, output.clone()));
+        assert!(output == *expected);
+        println!(
+            "{}, {threads} threads: {wall:.0} ms, {:.2} times as fast as one",
+            LARGE.name,
+            *first / wall
+        );
+    }
+    Ok(())
+}
+
+/// Checks a kernel that reads one buffer, and reads and writes another, of 256 MiB each.
+fn peak_memory() -> Result<()> {
+    const WORDS: u32 = 1 << 26;
+    let peak_mib = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        kib.unwrap().trim().parse::<u64>().unwrap() / 1024
+    };
+    for threads in [1, 2] {
+        let mut gpu = Context::new(Sim::builder().threads(threads).build()?, Limits::DESKTOP)?;
+        // SAFETY: our own kernel, given an element for each invocation.
+        let kernel = gpu.create_kernel(unsafe { Spirv::trusted(WORKLOADS[0].module) }?)?;
+        let desc = BufferDesc::device(4 * u64::from(WORDS));
+        let [x, y] = [gpu.create_buffer(desc)?, gpu.create_buffer(desc)?];
+        let mut stream = gpu.on(Stream::DEFAULT);
+        [x, y].into_iter().try_for_each(|buffer| stream.fill(buffer, 1f32.to_bits()).map(drop))?;
+        stream.dispatch(
+            Dispatch::new(kernel, [WORDS / 256, 1, 1]).bind(0, x).bind(1, y).push(&WORDS),
+        )?;
+        assert_eq!(stream.read_vec::<f32>(y.slice(4 * u64::from(WORDS - 1)..))?, [3.0]);
+        println!(
+            "`saxpy` on 256 MiB, {threads} threads: {} MiB beyond its buffers",
+            peak_mib() - 512
+        );
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    // SAFETY: no other thread exists yet.
+    unsafe { std::env::set_var("LP_NUM_THREADS", "1") };
+    let named: Vec<_> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let parts = [
+        ("memory", peak_memory as fn() -> _),
+        ("lavapipe", against_lavapipe),
+        ("threads", on_threads),
+    ];
+    let mut wanted =
+        parts.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name));
+    wanted.try_for_each(|(_, run)| run())
 }

@@ -11,7 +11,7 @@ pub(crate) type Texel = [u32; 4];
 pub struct Image {
     /// Texels on each axis. The layers of an array take the axis after the image's own.
     pub extent: [u32; 3],
-    /// 1 to 4.
+    /// 1, 2 or 4; 3 only with channels of four bytes or packed ones.
     pub channels: u8,
     /// 1, 2 or 4; unused with a packed encoding.
     pub channel_bytes: u8,
@@ -76,6 +76,7 @@ impl Image {
         let size = texels * self.texel_bytes() as u128;
         known
             && (1..=4).contains(&self.channels)
+            && matches!(self.texel_bytes(), 1 | 2 | 4 | 8 | 12 | 16)
             && (1..=bytes.min(POISON as usize) as u128).contains(&size)
     }
 
@@ -111,6 +112,7 @@ impl Image {
     }
 
     /// The offset of a texel, if it is inside.
+    #[inline]
     pub(crate) fn offset(&self, at: [i32; 3]) -> Option<u32> {
         let index = (0..3).rev().try_fold(0, |index, axis| {
             let coordinate = u32::try_from(at[axis]).ok().filter(|&c| c < self.extent[axis])?;
@@ -125,8 +127,9 @@ impl Image {
         [0, 0, 0, if self.channels == 4 { 0 } else { one }]
     }
 
-    pub(crate) fn decode(&self, field: Field, texel: u128) -> u32 {
-        let (bits, spare) = (field.get(texel), 32 - field.width);
+    #[inline]
+    pub(crate) fn decode(&self, field: Field, word: u32) -> u32 {
+        let (bits, spare) = (field.get(word), 32 - field.width);
         let signed = (bits << spare) as i32 >> spare;
         match self.encoding {
             Encoding::Unorm | Encoding::PackedUnorm => {
@@ -173,8 +176,14 @@ impl Field {
         u32::MAX >> (32 - self.width)
     }
 
-    pub fn get(self, texel: u128) -> u32 {
-        (texel >> self.start) as u32 & self.ones()
+    /// The offset in the texel of the word that holds it, and where it lies in that word.
+    pub fn within_word(self) -> (usize, Self) {
+        (self.start as usize / 32 * 4, Self { start: self.start % 32, ..self })
+    }
+
+    /// Only for a field within a word.
+    pub fn get(self, word: u32) -> u32 {
+        word >> self.start & self.ones()
     }
 
     pub fn put(self, bits: u32) -> u128 {

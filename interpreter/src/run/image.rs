@@ -2,11 +2,13 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::memory::{read, write};
+use super::memory::write;
 use super::reach::{Lists, Part, Request, by_view};
+use super::registers::Registers;
 use super::report::{Spot, Use};
 use super::{Machine, Wave};
-use crate::code::{ImageAccess, Inst, POISON};
+use crate::chunk::{CHUNK, flat_mut};
+use crate::code::{ImageAccess, Inst, POISON, Reg};
 use crate::math::Math;
 use crate::race::Kind;
 use crate::taint::Taint;
@@ -52,8 +54,35 @@ fn corner(taps: &Taps, bits: usize) -> ([i32; 3], f32) {
     (tap.map(|(at, _)| at), tap[0].1 * tap[1].1 * tap[2].1)
 }
 
-/// A texel and its undefined bits.
-type Color = (Texel, [Taint; 4]);
+/// A texel for each lane, channel by channel.
+struct Colors {
+    channels: [Vec<u32>; 4],
+    /// Empty while all are defined.
+    taints: Vec<[Taint; 4]>,
+}
+
+impl Colors {
+    fn new(lanes: usize) -> Self {
+        Self { channels: [(); 4].map(|()| vec![0; lanes]), taints: Vec::new() }
+    }
+
+    fn fill(&mut self, lanes: &[u16], texel: Texel) {
+        for (channel, word) in self.channels.iter_mut().zip(texel) {
+            lanes.iter().for_each(|&lane| channel[usize::from(lane)] = word);
+        }
+    }
+
+    fn spoil(&mut self, lane: usize, channel: usize, taint: Taint) {
+        if taint.bits != 0 {
+            self.taints.resize(self.channels[0].len(), [Taint::NONE; 4]);
+            self.taints[lane][channel] = self.taints[lane][channel].or(taint);
+        }
+    }
+
+    fn taint(&self, lane: usize, channel: usize) -> Taint {
+        self.taints.get(lane).map_or(Taint::NONE, |taints| taints[channel])
+    }
+}
 
 /// The lanes that use one image.
 #[derive(Clone, Copy)]
@@ -65,6 +94,7 @@ struct Group<'g> {
 }
 
 impl Machine<'_> {
+    #[inline(never)]
     pub(super) fn image(&mut self, wave: &mut Wave, inst: &Inst, access: ImageAccess) {
         let [first, image, sampler, ..] = inst.args;
         self.expect_defined(
@@ -74,14 +104,17 @@ impl Machine<'_> {
             Use::Address,
         );
         let Wave { registers, lanes, scratch, seating, .. } = wave;
-        let operands = |lane: usize| {
-            core::array::from_fn::<_, 7, _>(|at| registers.get(first + at as u32, lane))
-        };
-        let place = |lane: usize| {
-            Some([0, 1, 2].map(|axis| registers.get(first + axis, lane).cast_signed()))
-        };
-        let mut colors =
-            vec![([0; 4], [Taint::NONE; 4]); usize::from(lanes.list()[lanes.list().len() - 1]) + 1];
+        if let (ImageAccess::Extent, Some(view)) = (access, registers.uniform(image)) {
+            let extent = self.view(view).1.image.unwrap_or(Image::MISSING).extent;
+            return (first + 3..)
+                .zip(extent)
+                .for_each(|(reg, size)| registers.set_uniform(reg, size));
+        }
+        let operands: [_; 7] = core::array::from_fn(|at| registers.operand(first + at as u32));
+        let place =
+            |lane: usize| Some([0, 1, 2].map(|axis| operands[axis].get(lane).cast_signed()));
+        let width = lanes.span().end * CHUNK;
+        let mut colors = Colors::new(width);
         by_view(registers.operand(image), lanes.list(), |view, lanes| {
             let shape = self.view(view).1.image.unwrap_or(Image::MISSING);
             let kind =
@@ -93,28 +126,20 @@ impl Machine<'_> {
                 bytes: shape.texel_bytes() as u8,
                 may_race: true,
             };
-            let (group, lists, each) = (
-                Group { request, view, shape, lanes },
-                scratch.lists(),
-                lanes.iter().map(|&lane| usize::from(lane)),
-            );
+            let (group, lists) = (Group { request, view, shape, lanes }, scratch.lists());
             match access {
                 ImageAccess::Extent => {
-                    each.for_each(|lane| colors[lane].0[..3].copy_from_slice(&shape.extent))
+                    colors.fill(lanes, [0, 1, 2, 2].map(|axis| shape.extent[axis]))
                 }
-                ImageAccess::Offset => each.for_each(|lane| {
-                    colors[lane].0[0] =
-                        place(lane).and_then(|at| shape.offset(at)).unwrap_or(POISON)
-                }),
-                ImageAccess::Read => self.read_texels(group, lists, &place, &mut colors),
+                ImageAccess::Offset => {
+                    for lane in lanes.iter().map(|&lane| usize::from(lane)) {
+                        colors.channels[0][lane] =
+                            place(lane).and_then(|at| shape.offset(at)).unwrap_or(POISON);
+                    }
+                }
+                ImageAccess::Read => self.read_texels(group, lists, place, &mut colors),
                 ImageAccess::Write(components) => {
-                    let color = |lane| {
-                        (
-                            [3, 4, 5, 6].map(|at| registers.get(first + at, lane)),
-                            [3, 4, 5, 6].map(|at| registers.taint(first + at, lane)),
-                        )
-                    };
-                    self.write_texels(group, lists, &place, &color, components);
+                    self.write_texels(group, lists, place, (registers, first + 3), components)
                 }
                 ImageAccess::Sample { axes, gather } => {
                     by_view(registers.operand(sampler), lanes, |sampler, lanes| {
@@ -122,29 +147,40 @@ impl Machine<'_> {
                         let Some(mut sampler) =
                             self.view(sampler).1.sampler.filter(|_| shape.extent[0] > 0)
                         else {
-                            return self.read_texels(group, lists, &|_| Some([-1; 3]), &mut colors);
+                            return self.reach_texels(
+                                group,
+                                lists,
+                                |_| Some([-1; 3]),
+                                &mut |_, _| {},
+                            );
                         };
                         sampler.linear = gather.is_some() || sampler.linear && !shape.is_integer();
-                        let taps: Vec<_> = (0..colors.len())
-                            .map(|lane| taps(shape, sampler, axes.into(), operands(lane)))
-                            .collect();
-                        self.sample(group, lists, &taps, gather, &mut colors);
+                        let taps = |lane| {
+                            taps(
+                                shape,
+                                sampler,
+                                axes.into(),
+                                operands.map(|operand| operand.get(lane)),
+                            )
+                        };
+                        self.sample(
+                            group,
+                            lists,
+                            &(0..width).map(taps).collect::<Vec<_>>(),
+                            gather,
+                            &mut colors,
+                        );
                     })
                 }
             }
         });
-        for channel in (0..4).take_while(|_| !matches!(access, ImageAccess::Write(_))) {
-            let result = first + 3 + channel as u32;
-            registers.set_uniform(result, colors[usize::from(lanes.list()[0])].0[channel]);
-            for lane in lanes
-                .iter()
-                .take_while(|_| {
-                    !matches!(access, ImageAccess::Extent) || registers.uniform(image).is_none()
-                })
-                .collect::<Vec<_>>()
-            {
-                registers.set(result, lane, colors[lane].0[channel], colors[lane].1[channel]);
-            }
+        for (channel, result) in (first + 3..first + 7).enumerate() {
+            registers.overwrite(result, |out, _| {
+                flat_mut(out)[..width].copy_from_slice(&colors.channels[channel])
+            });
+            let spoiled =
+                colors.taints.iter().enumerate().filter(|(_, taints)| taints[channel].bits != 0);
+            spoiled.for_each(|(lane, taints)| registers.set_taint(result, lane, taints[channel]));
         }
     }
 
@@ -153,25 +189,27 @@ impl Machine<'_> {
         &mut self,
         group: Group<'_>,
         lists: &mut Lists,
-        place: &dyn Fn(usize) -> Option<[i32; 3]>,
-        each: impl FnMut(&mut Self, Part<'_>),
+        place: impl Fn(usize) -> Option<[i32; 3]>,
+        each: &mut dyn FnMut(&mut Self, Part<'_>),
     ) {
-        let (mut inside, mut offsets) =
-            (Vec::new(), vec![0; group.lanes.last().map_or(0, |&last| usize::from(last) + 1)]);
-        let mut reported = !self.checks;
+        let mut offsets = vec![0; group.lanes.last().map_or(0, |&last| usize::from(last) + 1)];
+        let (mut inside, mut stray) = (Vec::with_capacity(group.lanes.len()), None);
         for &lane in group.lanes {
             let Some(at) = place(lane.into()) else { continue };
             if let Some(offset) = group.shape.offset(at) {
                 offsets[usize::from(lane)] = offset;
                 inside.push(lane);
-            } else if !core::mem::replace(&mut reported, true) {
-                let spot = Spot {
-                    site: group.request.site,
-                    who: self.who(group.request.seating, lane),
-                    view: group.view,
-                };
-                self.reporter.stray_texel(spot, group.request.kind, at, group.shape.extent);
+            } else {
+                stray.get_or_insert((lane, at));
             }
+        }
+        if let Some((lane, at)) = stray.filter(|_| self.checks) {
+            let spot = Spot {
+                site: group.request.site,
+                who: self.who(group.request.seating, lane),
+                view: group.view,
+            };
+            self.reporter.stray_texel(spot, group.request.kind, at, group.shape.extent);
         }
         lists.missed.clear();
         self.reach_view(group.request, group.view, (&inside, &offsets, 0), lists, each);
@@ -181,45 +219,43 @@ impl Machine<'_> {
         &mut self,
         group: Group<'_>,
         lists: &mut Lists,
-        place: &dyn Fn(usize) -> Option<[i32; 3]>,
-        colors: &mut [Color],
+        place: impl Fn(usize) -> Option<[i32; 3]>,
+        colors: &mut Colors,
     ) {
-        let (shape, size) = (group.shape, group.request.bytes);
-        group
-            .lanes
-            .iter()
-            .for_each(|&lane| colors[usize::from(lane)] = (shape.blank(), [Taint::NONE; 4]));
-        self.reach_texels(group, lists, place, |this, part| {
+        let (shape, piece) = (group.shape, group.request.bytes.min(4));
+        colors.fill(group.lanes, shape.blank());
+        self.reach_texels(group, lists, place, &mut |this, part| {
             this.watch(&part, None);
-            let store = &this.stores[part.area];
-            let has_holes = store.may_have_holes(&this.map, || part.hull());
-            for (index, &lane) in part.lanes.iter().enumerate() {
-                let ((texel, taints), bits) =
-                    (&mut colors[usize::from(lane)], read(store.bytes(), part.at(index), size));
-                texel
-                    .iter_mut()
-                    .zip(shape.fields())
-                    .for_each(|(word, field)| *word = shape.decode(field, bits));
-                for skip in (0..size).step_by(4).take_while(|_| has_holes) {
-                    let taint = this.taint(&part, index, skip.into(), (size - skip).min(4));
-                    for (old, field) in taints.iter_mut().zip(shape.fields()) {
-                        let own = Taint {
-                            bits: field.get(u128::from(taint.bits) << (8 * skip)),
-                            ..taint
-                        };
-                        *old = old.or(if shape.keeps_bits() { own } else { own.widened() });
-                    }
+            let has_holes = this.stores[part.area].may_have_holes(&this.map, || part.hull());
+            for (channel, field) in shape.fields().enumerate() {
+                let (skip, field) = field.within_word();
+                part.offsets.gather(
+                    &mut this.words[..part.lanes.len()],
+                    &this.stores[part.area].bytes()[part.base + skip..],
+                );
+                for (&lane, &word) in part.lanes.iter().zip(&this.words) {
+                    colors.channels[channel][usize::from(lane)] = shape.decode(field, word);
+                }
+                for (index, &lane) in part.lanes.iter().enumerate().take_while(|_| has_holes) {
+                    let taint = this.taint(&part, index, skip, piece);
+                    let own = Taint { bits: field.get(taint.bits), ..taint };
+                    colors.spoil(
+                        lane.into(),
+                        channel,
+                        if shape.keeps_bits() { own } else { own.widened() },
+                    );
                 }
             }
         });
     }
 
+    /// The texel is in the four registers from `first`.
     fn write_texels(
         &mut self,
         group: Group<'_>,
         lists: &mut Lists,
-        place: &dyn Fn(usize) -> Option<[i32; 3]>,
-        color: &dyn Fn(usize) -> Color,
+        place: impl Fn(usize) -> Option<[i32; 3]>,
+        (registers, first): (&Registers, Reg),
         components: u8,
     ) {
         let (shape, size) = (group.shape, group.request.bytes);
@@ -231,33 +267,40 @@ impl Machine<'_> {
             };
             self.reporter.narrow_write(spot, components, shape.channels);
         }
+        let fields: Vec<_> = shape.fields().zip(first..).collect();
         let encoded = |lane: u16| {
-            shape
-                .fields()
-                .zip(color(lane.into()).0)
-                .fold(0, |texel, (field, word)| texel | shape.encode(field, word))
+            fields.iter().fold(0, |texel, &(field, reg)| {
+                texel | shape.encode(field, registers.get(reg, lane.into()))
+            })
         };
-        self.reach_texels(group, lists, place, |this, part| {
+        let may_be_undefined = fields.iter().any(|&(_, reg)| registers.may_be_undefined(reg));
+        self.reach_texels(group, lists, place, &mut |this, part| {
             this.watch(&part, Some(&encoded));
-            let (bytes, mut stores) = (this.stores[part.area].bytes_mut(), Vec::new());
-            // Undefined bits are kept in pieces of at most a word.
-            let piece = 1 << size.trailing_zeros().min(2);
-            for (index, &lane) in part.lanes.iter().enumerate() {
-                write(bytes, part.at(index), size, encoded(lane));
-                let taints = shape.fields().zip(color(lane.into()).1);
-                let (bits, any) = taints.fold((0, Taint::NONE), |(bits, any), (field, taint)| {
-                    (
-                        bits | field
-                            .put(if shape.keeps_bits() { taint } else { taint.widened() }.bits),
-                        any.or(taint),
-                    )
-                });
-                let pieces = (0..usize::from(size)).step_by(piece.into());
-                stores.extend(pieces.map(|skip| {
-                    (part.at(index) + skip, Taint { bits: (bits >> (8 * skip)) as u32, ..any })
-                }));
+            let bytes = this.stores[part.area].bytes_mut();
+            part.lanes
+                .iter()
+                .enumerate()
+                .for_each(|(index, &lane)| write(bytes, part.at(index), size, encoded(lane)));
+            // Undefined bits are kept word by word.
+            let words = (0..part.lanes.len())
+                .flat_map(|index| (0..usize::from(size)).step_by(4).map(move |skip| (index, skip)));
+            if !may_be_undefined {
+                return this.define(
+                    part.area,
+                    size.min(4),
+                    words.map(|(index, skip)| part.at(index) + skip),
+                );
             }
-            this.store_taints(&part, piece, stores);
+            let store = |(index, skip): (usize, usize)| {
+                let taints = fields.iter().map(|&(field, reg)| {
+                    let taint = registers.taint(reg, part.lanes[index].into());
+                    let bits =
+                        field.put(if shape.keeps_bits() { taint } else { taint.widened() }.bits);
+                    Taint { bits: (bits >> (8 * skip)) as u32, ..taint }
+                });
+                (part.at(index) + skip, taints.fold(Taint::NONE, Taint::or))
+            };
+            this.store_taints(&part, size.min(4), words.map(store).collect());
         });
     }
 
@@ -267,10 +310,9 @@ impl Machine<'_> {
         lists: &mut Lists,
         taps: &[Taps],
         gather: Option<u8>,
-        colors: &mut [Color],
+        colors: &mut Colors,
     ) {
-        let (mut texels, lanes) =
-            (colors.to_vec(), group.lanes.iter().map(|&lane| usize::from(lane)));
+        let lanes = group.lanes.iter().map(|&lane| usize::from(lane));
         let corners: &[usize] =
             if gather.is_some() { &[0b10, 0b11, 0b01, 0b00] } else { &[0, 1, 2, 3, 4, 5, 6, 7] };
         for (turn, &bits) in corners.iter().enumerate() {
@@ -283,21 +325,24 @@ impl Machine<'_> {
                 Some(corner(&taps[lane], bits).0)
                     .filter(|&at| counts(lane) && group.shape.offset(at).is_some())
             };
-            self.read_texels(group, lists, &place, &mut texels);
+            let mut texels = Colors::new(taps.len());
+            self.read_texels(group, lists, place, &mut texels);
             for lane in lanes.clone().filter(|&lane| counts(lane)) {
-                let ((sums, spoiled), (texel, taints), weight) =
-                    (&mut colors[lane], texels[lane], corner(&taps[lane], bits).1);
-                match gather {
-                    Some(channel) => {
-                        (sums[turn], spoiled[turn]) =
-                            (texel[usize::from(channel)], taints[usize::from(channel)])
-                    }
-                    None if weight == 1.0 => (*sums, *spoiled) = (texel, taints),
-                    None => {
-                        *sums = [0, 1, 2, 3]
-                            .map(|i| Math::FMulAdd.narrow(texel[i], weight.to_bits(), sums[i]));
-                        *spoiled = [0, 1, 2, 3].map(|i| spoiled[i].or(taints[i]).widened());
-                    }
+                let weight = if gather.is_some() { 1.0 } else { corner(&taps[lane], bits).1 };
+                for from in gather.map_or(0..4, |channel| channel.into()..usize::from(channel) + 1)
+                {
+                    let (to, word, taint) = (
+                        gather.map_or(from, |_| turn),
+                        texels.channels[from][lane],
+                        texels.taint(lane, from),
+                    );
+                    let sum = &mut colors.channels[to][lane];
+                    *sum = if weight == 1.0 {
+                        word
+                    } else {
+                        Math::FMulAdd.narrow(word, weight.to_bits(), *sum)
+                    };
+                    colors.spoil(lane, to, if weight == 1.0 { taint } else { taint.widened() });
                 }
             }
         }

@@ -88,7 +88,7 @@ impl<'a> Offsets<'a> {
         }
     }
 
-    /// Reads a value of up to four bytes for each offset, if all are inside `bytes`.
+    /// Reads the first word of each access, or what it has of one, if all are inside `bytes`.
     pub fn gather(self, out: &mut [u32], bytes: &[u8]) {
         widest(
             #[inline(always)]
@@ -108,8 +108,8 @@ impl<'a> Offsets<'a> {
         let values = bytes[self.each[0] as usize..].as_chunks::<SIZE>().0;
         match self.pattern {
             Pattern::Same => out.fill(word(&values[0])),
-            Pattern::Contiguous => widen(out, values),
-            Pattern::Scattered => {
+            Pattern::Contiguous if usize::from(self.size) == SIZE => widen(out, values),
+            _ => {
                 let at = |offset: u32| {
                     let first = bytes.as_ptr().wrapping_add(offset as usize).cast::<[u8; SIZE]>();
                     // SAFETY: no offset is above `highest`, and `SIZE` bytes of the slice follow that.

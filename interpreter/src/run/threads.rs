@@ -27,8 +27,16 @@ struct Share {
     copies: Vec<Vec<u8>>,
 }
 
+impl Setup<'_> {
+    /// The steps of a batch if every block ran once.
+    fn straight_steps(&self) -> u64 {
+        let each: u64 = self.code.insts.iter().map(|inst| u64::from(inst.cost)).sum();
+        each.saturating_mul((self.code.lanes() * self.seats) as u64)
+    }
+}
+
 /// How many threads are worth it, if a batch takes `steps`.
-pub fn worthwhile(setup: &Setup<'_>, steps: u64) -> usize {
+fn worthwhile(setup: &Setup<'_>, steps: u64) -> usize {
     let batches = setup.tour.workgroups().div_ceil(setup.seats as u64);
     (steps.saturating_mul(batches) / LEAST_STEPS)
         .min(batches)
@@ -53,6 +61,12 @@ pub fn run(
         || batches < 2
         || setup.interleaves
         || settings.checks && areas.iter().zip(plans).any(is_unsettled)
+    {
+        return None;
+    }
+    let mut ends = (0..).zip(&setup.code.insts);
+    if worthwhile(setup, setup.straight_steps()) < 2
+        && ends.all(|(at, inst)| inst.operation.targets().all(|to| to > at))
     {
         return None;
     }
@@ -150,7 +164,7 @@ fn spread(setup: &Setup<'_>, areas: &[Region<'_>], undefined: &Undefined) -> Opt
             helpers.extend((1 + helpers.len()..threads).map_while(spawn));
         };
         // With few batches, waiting for the first would cost too much of the whole.
-        hire(worthwhile(setup, setup.code.insts.len() as u64 * setup.code.lanes() as u64 * seats));
+        hire(worthwhile(setup, setup.straight_steps()));
         let own = work(&mut |steps| hire(worthwhile(setup, steps)));
         let others = helpers
             .into_iter()
