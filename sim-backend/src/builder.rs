@@ -116,7 +116,8 @@ impl SimBuilder {
         self
     }
 
-    #[doc(hidden)]
+    /// Lets a large dispatch use up to this many threads, with the feature `std`; one by default. Its
+    /// bits and findings are the same for any number. A kernel with atomics stays on one.
     pub fn threads(mut self, threads: usize) -> Self {
         self.checks.threads = threads;
         self

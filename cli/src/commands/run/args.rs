@@ -28,6 +28,9 @@ pub struct Args {
     /// The seed of the simulator's choices
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
+    /// How many threads run the kernel on the simulator [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     pub checks: CheckArgs,
 }

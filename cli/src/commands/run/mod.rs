@@ -19,13 +19,18 @@ use tidegate::backend::Backend;
 pub fn execute(args: &Args) -> Result<Report> {
     let (launch, checks, trace) = (&args.launch, &args.checks, args.trace.as_deref());
     launch.check(&args.kernel, args.target.device.as_deref(), checks, trace)?;
-    let settings = checks.apply(Sim::builder().seed(args.seed))?;
+    let threads = args.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let settings = checks.apply(Sim::builder().seed(args.seed).threads(threads))?;
     let target = args.target.choose()?;
     let is_simulated = matches!(target, Target::Sim(_));
     let kernel = KernelFile::load(&args.kernel, !is_simulated || checks.no_checks)?;
     let (backend, probe) = target.open(settings)?;
     if !is_simulated {
-        checks.note_ignored(&[("--seed", args.seed != 0), ("debugPrintfEXT", kernel.prints())]);
+        checks.note_ignored(&[
+            ("--seed", args.seed != 0),
+            ("--threads", args.threads.is_some()),
+            ("debugPrintfEXT", kernel.prints()),
+        ]);
     }
     kernel.reflection.check(backend.info()).in_file(&args.kernel.kernel)?;
     let job = Job::new((&args.kernel, kernel), launch, backend.info())?;
