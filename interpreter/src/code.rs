@@ -100,6 +100,8 @@ pub enum Operation {
     Resolve {
         bytes: u32,
         alignment: u32,
+        /// The widest scalar. A misaligned access is still made if its address is a multiple of this.
+        width: u8,
         write: bool,
     },
     Fence(Semantics),

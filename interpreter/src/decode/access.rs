@@ -164,10 +164,11 @@ impl Decoder<'_> {
                     .fold(start, u32::max);
                 let (constant, dynamic) = (self.build.constant(start), self.offset_of(pointer));
                 let [low, high] = self.displaced(pointer, constant);
-                let least = words.iter().map(|word| size(word).into()).max().unwrap_or(1);
+                let width = words.iter().map(size).max().unwrap_or(1);
                 let resolve = Operation::Resolve {
                     bytes: end - start,
-                    alignment: alignment.max(least),
+                    alignment: alignment.max(width.into()),
+                    width,
                     write: written,
                 };
                 let site = self.build.sites.site(pointer.name, "", 0, None);

@@ -320,7 +320,7 @@ impl Machine<'_> {
         wave: &mut Wave,
         inst: &Inst,
         bytes: u32,
-        alignment: u32,
+        (alignment, width): (u32, u8),
         write: bool,
     ) {
         let ([view, offset], [low, high, added, ..]) = (inst.results, inst.args);
@@ -333,11 +333,12 @@ impl Machine<'_> {
                 ([low, high, added].map(|reg| registers.operand(reg)), flat_mut(offsets));
             // The last view that held a whole access, its address, and the highest offset that it can serve.
             let mut recent = (NOWHERE, 0, None);
+            let mut demanded = if self.checks { alignment } else { width.into() };
             for (index, lane) in list.iter().map(|&lane| usize::from(lane)).enumerate() {
                 let address = (u64::from(low.get(lane)) | u64::from(high.get(lane)) << 32)
                     .wrapping_add(added.get(lane).into());
                 let (distance, is_aligned) =
-                    (address.wrapping_sub(recent.1), address & u64::from(alignment - 1) == 0);
+                    (address.wrapping_sub(recent.1), address & u64::from(demanded - 1) == 0);
                 if Some(distance) <= recent.2 && is_aligned && added.get(lane) != POISON {
                     (self.words[index], offsets[lane]) = (recent.0, distance as u32);
                     continue;
@@ -348,7 +349,7 @@ impl Machine<'_> {
                     .resolve(address, bytes, write)
                     .filter(|_| added.get(lane) != POISON);
                 (self.words[index], offsets[lane]) =
-                    found.filter(|_| is_aligned).unwrap_or((NOWHERE, 0));
+                    found.filter(|_| address.is_multiple_of(width.into())).unwrap_or((NOWHERE, 0));
                 if let Some((number, offset)) = found.filter(|_| is_aligned) {
                     let view = self.view(number).1;
                     let last = view
@@ -366,6 +367,8 @@ impl Machine<'_> {
                     };
                     let address = (added.get(lane) != POISON).then_some(address);
                     self.reporter.bad_address(spot, write, address, found.map(|_| alignment));
+                    // One misaligned lane is enough for the report.
+                    demanded = found.map_or(demanded, |_| width.into());
                 }
             }
         });

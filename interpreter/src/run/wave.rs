@@ -145,8 +145,8 @@ impl Machine<'_> {
                 Operation::Load(address) => self.load(wave, inst, address),
                 Operation::Store(address) => self.store(wave, inst, address),
                 Operation::Length => self.length(wave, inst),
-                Operation::Resolve { bytes, alignment, write } => {
-                    self.resolve(wave, inst, bytes, alignment, write)
+                Operation::Resolve { bytes, alignment, width, write } => {
+                    self.resolve(wave, inst, bytes, (alignment, width), write)
                 }
                 Operation::Shuffle => self.shuffle(wave, inst),
                 Operation::Fold { combine, scan, cluster } => {

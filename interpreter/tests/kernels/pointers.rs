@@ -56,6 +56,16 @@ fn a_bad_address_is_reported_with_its_line() {
 }
 
 #[test]
+fn an_access_that_only_overstates_its_alignment_is_reported_and_made() {
+    // Each node's value is now the upper half of what it was, and its pointer cannot be read.
+    let mut rig = lists();
+    (rig.push[0], rig.bytes[12]) = (rig.push[0] + 4, 9);
+    let faults = walk(&mut rig);
+    assert!(!faults.is_empty() && faults.iter().all(|fault| fault.0 == Kind::MisalignedAddress));
+    assert_eq!(rig.words(2), [9, 0, 0, 0]);
+}
+
+#[test]
 fn an_address_that_nothing_wrote_is_reported() {
     let mut rig = lists();
     rig.undefined.mark_unwritten(48..56);
