@@ -118,6 +118,11 @@ fn liberties_of_devices() {
 }
 
 #[test]
+fn races_in_crowds() {
+    judge("crowds", &table::read(include_str!("crowds.glsl")));
+}
+
+#[test]
 fn schedules_and_progress() {
     judge("schedules", &table::read(include_str!("schedules.glsl")));
 }
