@@ -57,8 +57,9 @@ fn a_bad_address_is_reported_with_its_line() {
 
 #[test]
 fn an_access_that_only_overstates_its_alignment_is_reported_and_made() {
-    // Each node's value is now the upper half of what it was, and its pointer cannot be read.
+    // Lists of one node each, four bytes off the eight that they state. The first has the value 9.
     let mut rig = lists();
+    rig.bytes[..64].fill(0);
     (rig.push[0], rig.bytes[12]) = (rig.push[0] + 4, 9);
     let faults = walk(&mut rig);
     assert!(!faults.is_empty() && faults.iter().all(|fault| fault.0 == Kind::MisalignedAddress));
