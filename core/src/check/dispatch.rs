@@ -15,7 +15,7 @@ use core::ops::Range;
 
 const AXES: [&str; 3] = ["max_groups on axis x", "max_groups on axis y", "max_groups on axis z"];
 
-#[inline]
+#[cfg_attr(target_pointer_width = "64", inline(always))]
 pub(crate) fn draft_dispatch<B: Backend>(
     backend: &B,
     memory: &Memory<B>,
@@ -56,7 +56,7 @@ pub(crate) fn draft_dispatch<B: Backend>(
 }
 
 /// The workgroups on each axis; `None` if a buffer holds them.
-#[inline]
+#[cfg_attr(target_pointer_width = "64", inline(always))]
 fn groups(
     backend: &impl Backend,
     size: Size,

@@ -1,6 +1,7 @@
 //! Enqueues a command: check it into the draft, admit the draft, commit it.
 //!
-//! Checking and admitting can refuse, and change nothing. Committing cannot fail.
+//! Checking and admitting can refuse, and change nothing. Committing cannot fail. Except on small
+//! targets, all three are inlined into `dispatch`, which saves their calls and repeated lookups.
 
 use super::Engine;
 use crate::arena::Id;
@@ -25,11 +26,12 @@ pub(crate) struct Call {
 }
 
 impl<B: Backend> Engine<B> {
-    #[inline]
+    #[inline(never)]
     pub(crate) fn dispatch(&mut self, call: &Call, dispatch: DispatchRef<'_>) -> Attempt<Event> {
         let stream = self.target(call)?;
         self.check_dispatch(dispatch)?;
-        self.enqueue_draft(stream, call)
+        self.admit(stream, 0)?;
+        Ok(self.commit_timed(stream, Some(call), self.profiler.is_enabled()))
     }
 
     pub(crate) fn transfer(&mut self, call: &Call, transfer: &Transfer) -> Attempt<Event> {
@@ -60,7 +62,7 @@ impl<B: Backend> Engine<B> {
         self.order.stream_id(call.stream)
     }
 
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn check_dispatch(&mut self, dispatch: DispatchRef<'_>) -> Result<()> {
         draft_dispatch(&self.backend, &self.memory, &self.kernels, self.order.log_mut(), dispatch)
     }
@@ -75,7 +77,6 @@ impl<B: Backend> Engine<B> {
         TransferCheck { backend, memory, log, bulk_bytes }
     }
 
-    #[inline]
     pub(super) fn enqueue_draft(&mut self, stream: Id, call: &Call) -> Attempt<Event> {
         self.admit(stream, 0)?;
         Ok(self.commit(stream, Some(call)))
@@ -83,36 +84,35 @@ impl<B: Backend> Engine<B> {
 
     /// Finds what the draft must wait for, and checks that the log has room for those waits, for it
     /// and for `further` entries. Returns whether it would be held.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn admit(&mut self, stream: Id, further: u32) -> Attempt<bool> {
         let (memory, policy) = (&self.memory, &self.config.policy);
-        self.order.admit(stream, further, |resource, used| {
+        self.order.admit(stream, further, move |resource, used| {
             memory.is_contested(resource, stream, used.access, *policy == Policy::Order)
         })
     }
 
     /// Appends the admitted draft, after its waits. `call` is `None` for the core's own commands.
-    #[inline]
     pub(super) fn commit(&mut self, stream: Id, call: Option<&Call>) -> Event {
         self.commit_timed(stream, call, self.profiler.is_enabled())
     }
 
     /// Like [`Self::commit`], with a timing record or not, whether or not profiling is on.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn commit_timed(&mut self, stream: Id, call: Option<&Call>, timed: bool) -> Event {
         let id = self.order.keep_draft();
         let mut batch_is_full = !self.order.dependencies().is_empty() && self.append_waits(stream);
-        let touches_new = self.memory.add_claims(self.order.log(), stream, id);
-        match self.order.log()[id].op {
+        let log = self.order.log();
+        let (op, touches_new) = (log[id].op, self.memory.add_claims(log, stream, id));
+        match op {
             Op::Dispatch { variant, .. } => self.kernels.add_dispatch(variant),
             Op::Replay(replay) => self.lists.add_run(replay.version),
             _ => {}
         }
-        batch_is_full |= self.order.append(stream, id, touches_new);
+        let mut event = self.order.append(stream, id, touches_new, &mut batch_is_full);
         if timed && self.backend.has(Feature::Timestamps) {
-            self.start_timing(stream, id);
+            event.timing = self.start_timing(event);
         }
-        let event = self.order.last_event(stream);
         if let Some(call) = call.filter(|_| self.is_noting()) {
             self.note_enqueue(event.point, call);
         }
@@ -127,9 +127,9 @@ impl<B: Backend> Engine<B> {
     fn append_waits(&mut self, stream: Id) -> bool {
         let mut batch_is_full = false;
         while let Some(wait) = self.order.keep_dependency() {
-            batch_is_full |= self.order.append(stream, wait, false);
+            let event = self.order.append(stream, wait, false, &mut batch_is_full);
             if self.profiler.is_enabled() && self.backend.has(Feature::Timestamps) {
-                self.start_timing(stream, wait);
+                self.start_timing(event);
             }
         }
         batch_is_full

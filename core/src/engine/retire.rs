@@ -14,7 +14,9 @@ impl<B: Backend> Engine<B> {
     pub(super) fn retire(&mut self) -> Result<()> {
         let polled = if self.lost.is_none() { self.poll_device() } else { Ok(()) };
         let polled = self.latch(polled);
-        self.retire_streams();
+        if self.order.has_changed_streams() {
+            self.retire_streams();
+        }
         polled.and(self.check_alive())
     }
 
@@ -38,16 +40,14 @@ impl<B: Backend> Engine<B> {
     }
 
     /// Settles each stream that has changed, and retires its finished entries. That can change others.
+    #[inline(never)]
     pub(super) fn retire_streams(&mut self) {
-        if let Some(code) = self.lost {
-            self.order.fail_all(Error::device_lost(code));
-        }
         while let Some(mut retirement) = self.order.settle_next() {
             while let Some((id, ran)) = retirement.next(self.order.log(), self.pool.queues()) {
                 let (log, stream) = (self.order.log(), retirement.stream);
                 let Entry { op, timing, .. } = log[id];
                 self.memory.remove_claims(&mut self.backend, log, stream, id, ran);
-                self.order.release(&retirement, id, ran);
+                self.order.release(stream, id, ran);
                 match op {
                     Op::Dispatch { variant, .. } => self.kernels.retire_dispatch(variant),
                     Op::Replay(replay) => self.edit_lists().release(replay.version),
@@ -97,6 +97,7 @@ impl<B: Backend> Engine<B> {
                 self.finish_oldest(queue);
             }
         }
+        self.order.fail_all(Error::device_lost(code));
         self.retire_streams();
     }
 }

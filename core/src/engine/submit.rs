@@ -22,7 +22,9 @@ impl<B: Backend> Engine<B> {
     /// Retires what has finished, and submits what is wanted and can go.
     pub(super) fn advance(&mut self) -> Result<()> {
         self.retire()?;
-        while let Some(cut) = self.next_cut() {
+        while !self.order.ready_streams().is_empty()
+            && let Some(cut) = self.next_cut()
+        {
             let submitted = self.submit(&cut);
             self.latch(submitted)?;
             self.retire_streams();

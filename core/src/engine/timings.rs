@@ -43,15 +43,14 @@ impl<B: Backend> Engine<B> {
         Ok(event)
     }
 
-    /// Gives a stream's last entry a record.
+    /// Gives the entry that was just appended a record.
     #[inline(never)]
-    pub(super) fn start_timing(&mut self, stream: Id, id: Id) {
-        let (handle, now_ns) = (self.order.last_event(stream).stream(), self.now_ns());
-        let entry = &self.order.log()[id];
-        if let Some(record) = self.profiler.start(entry, handle.unwrap_or(Stream::DEFAULT), now_ns)
-        {
-            self.order.set_timing(id, record);
-        }
+    pub(super) fn start_timing(&mut self, event: Event) -> Option<Id> {
+        let (id, stream) = (event.point.slot, event.stream().unwrap_or(Stream::DEFAULT));
+        let now_ns = self.now_ns();
+        let record = self.profiler.start(&self.order.log()[id], stream, now_ns)?;
+        self.order.set_timing(id, record);
+        Some(record)
     }
 
     pub(crate) fn timing(&mut self, event: Event) -> Result<Timing> {

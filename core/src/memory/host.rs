@@ -98,10 +98,10 @@ impl<B: Backend> Memory<B> {
         (range, access): (Range<u64>, Access),
         visit: impl FnOnce(NonNull<[u8]>) -> Result<R>,
     ) -> Result<R> {
-        let atoms = self.atoms(backend, id, &range);
-        let written = atoms.clone().filter(|_| access != Access::Read);
+        let lent = self.atoms(backend, id, &range);
+        let written = lent.clone().filter(|_| access != Access::Read);
         // Also before a write: the flush would otherwise put stale bytes back into its atoms.
-        self.blocks.invalidate(backend, atoms)?;
+        self.blocks.invalidate(backend, lent)?;
         let bytes = self.open(backend, id, range, access)?;
         if access == Access::Read {
             // A checker may object to the bytes themselves.

@@ -117,7 +117,7 @@ impl<B: Backend> Memory<B> {
 
     /// Counts the claims of an entry that is enqueued. Returns whether any of its resources has
     /// yet to be set to zero.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn add_claims(&mut self, log: &Log, stream: Id, entry: Id) -> bool {
         let resources = &mut self.resources;
         log.visit_claims(entry, move |id, used| {

@@ -23,6 +23,11 @@ impl Users {
     }
 
     #[inline]
+    fn add_other(&mut self, stream: Id) {
+        if self.is_empty() { self.owner = stream } else { self.by_others += 1 }
+    }
+
+    #[inline]
     fn only(&self, stream: Id) -> bool {
         self.is_empty() || (self.owner == stream && self.by_others == 0)
     }
@@ -45,18 +50,19 @@ impl Usage {
     #[inline]
     pub fn add(&mut self, stream: Id, access: Access) {
         let users = self.users(access);
-        if users.is_empty() {
-            users.owner = stream;
+        if users.owner != stream {
+            users.add_other(stream);
         }
         users.all += 1;
-        users.by_others += u32::from(users.owner != stream);
     }
 
     #[inline]
     pub fn remove(&mut self, stream: Id, access: Access) {
         let users = self.users(access);
         users.all -= 1;
-        users.by_others -= u32::from(users.owner != stream);
+        if users.owner != stream {
+            users.by_others -= 1;
+        }
     }
 
     #[inline]

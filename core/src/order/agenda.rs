@@ -80,6 +80,7 @@ impl Agenda {
     }
 
     /// Takes a stream off the busy list, if it is on it.
+    #[inline]
     pub fn mark_idle(&mut self, stream: Id) {
         let places = &mut self.places[stream];
         let (newer, older) = (places.newer.take(), places.older.take());
@@ -89,6 +90,7 @@ impl Agenda {
         }
     }
 
+    #[inline]
     pub fn mark_changed(&mut self, stream: Id) {
         if self.places[stream].next_changed.is_none() && self.last_changed != Some(stream) {
             let last = self.last_changed.replace(stream);
@@ -97,6 +99,12 @@ impl Agenda {
         }
     }
 
+    #[inline]
+    pub fn has_changed(&self) -> bool {
+        self.first_changed.is_some()
+    }
+
+    #[inline]
     pub fn take_changed(&mut self) -> Option<Id> {
         let stream = self.first_changed?;
         self.first_changed = self.places[stream].next_changed.take();
@@ -111,6 +119,7 @@ impl Agenda {
     }
 
     /// Makes a stream ready with this rank, or not ready.
+    #[inline]
     pub fn set_rank(&mut self, stream: Id, rank: Option<Rank>) {
         let (at, item) = match (self.places[stream].in_heap.take(), rank) {
             (Some(at), Some(rank)) => (at, (rank, stream)),

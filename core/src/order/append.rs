@@ -2,10 +2,11 @@
 //! [`Order::append`] cannot fail.
 
 use super::Order;
-use super::event::Point;
+use super::event::{Event, Point};
 use super::log::{Op, Owner, Use};
 use super::stream::{Edge, NOTHING_SPENT};
 use crate::arena::Id;
+use crate::config::Budget;
 use crate::limits::LOG_RESERVE;
 use crate::obstacle::{Attempt, Room};
 
@@ -14,17 +15,17 @@ impl Order {
     /// draft and for `further` entries. Returns whether the draft would be held.
     ///
     /// `is_contested` picks the uses that must be ordered after other streams' conflicting uses.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn admit(
         &mut self,
         stream: Id,
         further: u32,
-        is_contested: impl Fn(Id, &Use) -> bool,
+        is_contested: impl Fn(Id, &Use) -> bool + Copy,
     ) -> Attempt<bool> {
         self.dependencies.clear();
         let mut held = self.streams[stream].held.is_some();
         if self.agenda.is_any_other_busy(stream) {
-            held |= self.find_dependencies(stream, &is_contested);
+            held |= self.find_dependencies(stream, is_contested);
         }
         if let Op::Wait(target) = self.log[self.log.draft()].op {
             held |= self.is_held(target);
@@ -55,31 +56,37 @@ impl Order {
         Some(self.keep_draft())
     }
 
-    /// Links a kept entry to the end of a stream. Returns true if that used up the stream's budget,
-    /// so that its work is now wanted.
-    #[inline]
-    pub fn append(&mut self, stream_id: Id, id: Id, touches_new: bool) -> bool {
+    /// Links a kept entry to the end of a stream, and returns its event. If that uses up the
+    /// stream's budget, its work is wanted and `batch_is_full` is set.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub fn append(
+        &mut self,
+        stream_id: Id,
+        id: Id,
+        touches_new: bool,
+        batch_is_full: &mut bool,
+    ) -> Event {
         let (sequence, stream) = (self.log.next_sequence(), &mut self.streams[stream_id]);
         let entry = self.log.link(stream.tail.replace(id), id);
         (entry.sequence, entry.touches_new) = (sequence, touches_new);
-        stream.last = Point { sequence, slot: id, stream: Some(stream_id) };
+        let point = Point { sequence, slot: id, stream: Some(stream_id) };
+        let (stream_generation, context) = (stream.generation, self.context);
+        stream.last = point;
         self.agenda.mark_busy(stream_id);
         if stream.cursor.is_none() {
             (stream.head, stream.cursor) = (stream.head.or(Some(id)), Some(id));
             self.agenda.mark_changed(stream_id);
         }
-        stream.spent.commands += 1;
-        stream.spent.cost_ns = stream.spent.cost_ns.saturating_add(entry.cost_ns);
-        let (spent, budget) = (stream.spent, stream.budget);
-        let is_full = spent.commands >= budget.commands || spent.cost_ns >= budget.cost_ns;
-        if is_full {
-            (stream.wanted, stream.spent) = (sequence, NOTHING_SPENT);
+        let Budget { commands, cost_ns } = &mut stream.spent;
+        (*commands, *cost_ns) = (*commands + 1, cost_ns.saturating_add(entry.cost_ns));
+        if *commands >= stream.budget.commands || *cost_ns >= stream.budget.cost_ns {
+            (stream.wanted, stream.spent, *batch_is_full) = (sequence, NOTHING_SPENT, true);
             self.agenda.mark_changed(stream_id);
         }
         if let Op::Wait(target) = entry.op {
             self.start_wait(stream_id, id, target);
         }
-        is_full
+        Event { point, stream_generation, context, timing: None }
     }
 
     /// Records what follows from a wait that was just appended.

@@ -123,6 +123,7 @@ impl Order {
         }
     }
 
+    #[inline]
     pub fn progress(&self, point: Point) -> Progress {
         let failure = self.failure_of(point);
         if !self.is_pending(point) {

@@ -138,14 +138,14 @@ impl Order {
     pub(super) fn find_dependencies(
         &mut self,
         stream: Id,
-        is_contested: &impl Fn(Id, &Use) -> bool,
+        is_contested: impl Fn(Id, &Use) -> bool + Copy,
     ) -> bool {
         if self.has_implicit_order(stream) {
             self.follow_by_rule(stream);
         }
         if self.log.visit_claims(self.log.draft(), is_contested) {
             self.update_index();
-            self.follow_conflicts(stream, is_contested);
+            self.follow_conflicts(stream, &is_contested);
         }
         self.dependencies().iter().any(|&point| self.is_held(point))
     }

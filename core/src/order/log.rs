@@ -400,7 +400,7 @@ impl Log {
 
     /// Visits each claim of an entry: a use that keeps its resource alive while the entry is
     /// pending. Returns whether any visit returned true.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn visit_claims(&self, id: Id, mut visit: impl FnMut(Id, &Use) -> bool) -> bool {
         let entry = &self.entries[id];
         if let Op::Replay(replay) = entry.op {

@@ -7,7 +7,6 @@ use super::Order;
 use super::agenda::{Rank, rank};
 use super::cancel::Cancellation;
 use super::event::{Point, Progress};
-use super::failure::Failure;
 use super::log::{Log, Op, Owner};
 use super::ranges::HAS_INDEX;
 use super::stream::NOTHING_SPENT;
@@ -21,7 +20,8 @@ pub(crate) struct Retirement {
     cursor: Option<Id>,
     /// A submission that is known to have finished.
     finished: Ticket,
-    failure: Option<Failure>,
+    /// The sequence number from which entries were dropped.
+    dropped_from: u64,
 }
 
 impl Retirement {
@@ -34,12 +34,13 @@ impl Retirement {
             return None;
         }
         (self.next, self.finished) = (entry.next, entry.ticket);
-        Some((id, self.failure.as_ref().is_none_or(|failure| entry.sequence < failure.from)))
+        Some((id, entry.sequence < self.dropped_from))
     }
 }
 
 impl Order {
     /// Asks for everything up to `point` to be submitted, in a batch that ends there.
+    #[inline]
     pub fn want(&mut self, point: Point) {
         if let Some(stream) = point.stream.filter(|_| self.is_pending(point)) {
             self.log.entry_mut(point.slot).awaited = true;
@@ -62,6 +63,7 @@ impl Order {
         }
     }
 
+    #[inline]
     fn want_up_to(&mut self, stream: Id, sequence: u64) {
         if sequence > self.streams[stream].wanted {
             self.streams[stream].wanted = sequence;
@@ -93,6 +95,7 @@ impl Order {
     }
 
     /// Records that one of a stream's submissions has finished.
+    #[inline]
     pub fn mark_finished(&mut self, stream: Id) {
         self.agenda.mark_changed(stream);
     }
@@ -114,13 +117,21 @@ impl Order {
         }
     }
 
+    #[inline]
+    pub fn has_changed_streams(&self) -> bool {
+        self.agenda.has_changed()
+    }
+
     /// Takes a changed stream, and moves its cursor past the entries that need no device, or past
     /// all if it has failed. The caller must end with [`Self::reschedule`].
+    #[inline]
     pub fn settle_next(&mut self) -> Option<Retirement> {
         // A stream may have been destroyed since it changed.
         let stream = core::iter::from_fn(|| self.agenda.take_changed())
             .find(|&id| self.streams.find(id).is_some())?;
-        self.release_hold(stream);
+        if self.streams[stream].held.is_some() {
+            self.release_hold(stream);
+        }
         while let Some(id) = self.streams[stream].cursor {
             let entry = &self.log[id];
             match entry.op {
@@ -137,37 +148,39 @@ impl Order {
             self.move_cursor_past(stream, id);
         }
         let state = &self.streams[stream];
-        let (next, cursor, failure) = (state.head, state.cursor, state.failure);
-        Some(Retirement { stream, next, cursor, finished: Ticket::NONE, failure })
+        let dropped_from = state.failure.as_ref().map_or(u64::MAX, |failure| failure.from);
+        let (next, cursor) = (state.head, state.cursor);
+        Some(Retirement { stream, next, cursor, finished: Ticket::NONE, dropped_from })
     }
 
-    /// Frees the entry that `retirement` just gave. Its event has now passed.
+    /// Frees the entry that a [`Retirement`] just gave. Its event has now passed.
     #[inline]
-    pub fn release(&mut self, retirement: &Retirement, id: Id, ran: bool) {
+    pub fn release(&mut self, stream: Id, id: Id, ran: bool) {
         let entry = &self.log[id];
         if entry.awaited || entry.indexed || !entry.op.is_command() {
-            self.unlink(retirement, id, ran);
+            self.unlink(stream, id, ran);
         }
         self.log.release(id, Owner::Stream);
     }
 
     #[inline(never)]
-    fn unlink(&mut self, retirement: &Retirement, id: Id, ran: bool) {
+    fn unlink(&mut self, stream: Id, id: Id, ran: bool) {
         match self.log[id].op {
             Op::Wait(target) if self.is_pending(target) => self.unlink_wait(id, target),
             Op::Callback(callback) => {
-                let failure = retirement.failure.filter(|_| !ran);
+                let failure = self.streams[stream].failure.filter(|_| !ran);
                 self.callbacks.make_due(callback, failure.map(|failure| failure.cause));
             }
             _ => {}
         }
         if HAS_INDEX && self.log[id].indexed {
-            self.index.remove_entry(&self.log, retirement.stream, id);
+            self.index.remove_entry(&self.log, stream, id);
         }
         self.end_waits_for(id);
     }
 
     /// Ends a retirement, and gives the stream its place among the ready and the busy ones.
+    #[inline]
     pub fn reschedule(&mut self, &Retirement { stream: id, next: head, .. }: &Retirement) {
         let stream = &mut self.streams[id];
         let any_retired = core::mem::replace(&mut stream.head, head) != head;

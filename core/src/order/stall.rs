@@ -17,8 +17,10 @@ pub(crate) struct Scope {
 
 impl Order {
     /// Why a pending point has not passed.
+    #[inline]
     pub fn obstacle_to(&self, point: Point) -> Obstacle {
-        self.holder(point).map_or(Obstacle::Unfinished, |gate| Obstacle::Held { gate })
+        let gate = if self.gates.live() > 0 { self.holder(point) } else { None };
+        gate.map_or(Obstacle::Unfinished, |gate| Obstacle::Held { gate })
     }
 
     /// The obstacle to report of several. While the device works that is the first, since a wait

@@ -119,6 +119,7 @@ impl Order {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn remove_if_drained(&mut self, id: Id) {
         if self.streams[id].draining && self.streams[id].head.is_none() {
             self.forget_failure(id);

@@ -53,6 +53,7 @@ impl Order {
     }
 
     /// Notifies and forgets the waits for an entry that retires.
+    #[inline]
     pub(super) fn end_waits_for(&mut self, entry: Id) {
         let first = self.waits.get_mut(entry.index()).and_then(|links| links.first.take());
         self.notify_waits(first);

@@ -13,6 +13,7 @@ impl Ticket {
     /// A submission that is always finished.
     pub const NONE: Self = Self(0);
 
+    #[inline]
     pub(super) fn new(queue: Id, value: u64) -> Self {
         Self(value << 8 | queue.index() as u64)
     }
@@ -60,18 +61,22 @@ impl Queues {
         Self { list, native_waits: waits }
     }
 
+    #[inline]
     pub fn ids(&self) -> impl Iterator<Item = Id> + use<> {
         self.list.ids()
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.list.len()
     }
 
+    #[inline]
     pub fn info(&self, queue: Id) -> QueueInfo {
         self.list[queue].info
     }
 
+    #[inline]
     pub fn has_room(&self, queue: Id) -> bool {
         self.list[queue].has_room
     }
@@ -81,6 +86,7 @@ impl Queues {
         self.list[queue].submitted - self.list[queue].finished
     }
 
+    #[inline]
     pub fn is_idle(&self) -> bool {
         self.ids().all(|queue| self.in_flight(queue) == 0)
     }
@@ -91,29 +97,35 @@ impl Queues {
     }
 
     /// The ticket that the next submission to `queue` gets.
+    #[inline]
     pub fn next_ticket(&self, queue: Id) -> Ticket {
         Ticket::new(queue, self.list[queue].submitted + 1)
     }
 
     /// The submission that `queue` finishes next, if it has any in flight.
+    #[inline]
     pub fn oldest_ticket(&self, queue: Id) -> Option<Ticket> {
         (self.in_flight(queue) > 0).then(|| Ticket::new(queue, self.list[queue].finished + 1))
     }
 
+    #[inline]
     pub fn mark_submitted(&mut self, queue: Id) {
         self.list[queue].submitted += 1;
     }
 
+    #[inline]
     pub fn mark_finished(&mut self, queue: Id) {
         self.list[queue].finished += 1;
     }
 
+    #[inline]
     pub fn set_room(&mut self, queue: Id, has_room: bool) {
         self.list[queue].has_room = has_room;
     }
 
     /// Makes a batch on `queue` follow `ticket`; false if it must stay in the log until the host has
     /// seen that fence.
+    #[inline]
     pub fn follow(&self, queue: Id, ticket: Ticket, waits: &mut Waits) -> bool {
         // Within a queue, the barrier that starts a batch does it.
         if ticket.queue() == queue || self.is_done(ticket) {

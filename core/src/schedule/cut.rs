@@ -13,6 +13,8 @@ use crate::pool::queue::{Queues, Ticket, Waits};
 
 /// How many ready streams are considered for one batch. They always include the six most urgent.
 const CANDIDATES: usize = 63;
+/// A batch that starts with more waits than this goes to a compute queue, whatever follows them.
+const WAITS_SKIPPED: usize = 64;
 
 /// Consecutive entries, of a stream or of a list, that fit one batch.
 #[derive(Clone, Copy, Default)]
@@ -156,7 +158,7 @@ impl<SeveralQueues: Fn() -> bool> Cutter<'_, SeveralQueues> {
         let (log, stream) = (self.order.log(), self.order.stream(stream));
         let (cursor, mut queue, waits) = (stream.cursor?, Id::FIRST, &mut Waits::default());
         if (self.has_several_queues)() {
-            let mut entries = log.chain(Some(cursor)).map(|id| &log[id]);
+            let mut entries = log.chain(Some(cursor)).take(WAITS_SKIPPED).map(|id| &log[id]);
             let work = entries.find(|entry| !matches!(entry.op, Op::Wait(_)));
             queue = self.queues.route(stream.ticket, !work.is_some_and(|entry| entry.bulk));
         }

@@ -106,14 +106,17 @@ impl Planner {
     }
 
     /// Plans the commands of a run, in place of the last plan.
-    #[inline]
+    #[inline(never)]
     pub fn plan(&mut self, log: &Log, run: &Run, freedom: Freedom, marks: &mut impl Marks) {
         self.start();
-        for (id, entry) in run.entries(log).filter(|(_, entry)| Run::records(entry)) {
-            let in_order = freedom == Freedom::InOrder || !entry.op.is_command();
+        for (id, entry) in run.entries(log) {
             match freedom {
+                _ if !Run::records(entry) => {}
                 Freedom::Serial => self.add_to_wave(id, 0),
-                _ => self.place(id, log.uses_of(id, entry), in_order, marks),
+                _ => {
+                    let in_order = freedom == Freedom::InOrder || !entry.op.is_command();
+                    self.place(id, log.uses_of(id, entry), in_order, marks)
+                }
             }
         }
         if freedom != Freedom::Serial {
@@ -132,8 +135,11 @@ impl Planner {
     /// all later ones.
     #[inline]
     fn place(&mut self, entry: Id, uses: &[Use], in_order: bool, marks: &mut impl Marks) {
-        let last_wave = self.waves.len().saturating_sub(1) as u16;
-        let mut wave = if in_order { last_wave } else { self.floor };
+        if in_order {
+            core::hint::cold_path();
+            self.floor = self.waves.len().saturating_sub(1) as u16;
+        }
+        let mut wave = self.floor;
         self.touched.clear();
         for used in uses {
             // Weights are read in hundreds of ranges and never written: nothing can conflict.
@@ -172,6 +178,18 @@ impl Planner {
     /// The span of exactly this use, and the first wave that the spans it overlaps leave free.
     #[inline]
     fn find_span(&mut self, mark: &mut Mark, resource: Id, used: &Use) -> (Id, u16) {
+        // Most resources are used through one range only.
+        if let Some(id) = mark.listed.filter(|_| mark.spans == 1) {
+            let span = &self.spans[id];
+            if (span.start, span.end) == (used.start, used.end) {
+                return (id, span.free_from[used.access as usize]);
+            }
+        }
+        self.search_spans(mark, resource, used)
+    }
+
+    #[inline(never)]
+    fn search_spans(&mut self, mark: &mut Mark, resource: Id, used: &Use) -> (Id, u16) {
         let Use { start, end, access, .. } = *used;
         let mut search = Search { start, end, resource, access, wave: 0, same: None };
         self.search_chain(mark.listed, &mut search);

@@ -52,8 +52,7 @@ impl Rig {
     pub fn push(&mut self, stream: Id, op: Op, uses: &[Use]) -> Point {
         self.order.log.start_draft(op, "", uses);
         let id = self.order.keep_draft();
-        self.order.append(stream, id, false);
-        self.order.streams[stream].last
+        self.order.append(stream, id, false, &mut false).point
     }
 
     pub fn work(&mut self, stream: Id) -> Point {
@@ -110,7 +109,7 @@ impl Rig {
         let mut visited = Vec::new();
         while let Some(mut retirement) = self.order.settle_next() {
             while let Some((id, ran)) = retirement.next(&self.order.log, &self.queues) {
-                self.order.release(&retirement, id, ran);
+                self.order.release(retirement.stream, id, ran);
             }
             self.order.reschedule(&retirement);
             visited.push(retirement.stream);
