@@ -1,6 +1,6 @@
 //! Programs whose cost could grow faster than their size, on a backend that does nothing.
 //!
-//! Each runs at two sizes, ten times apart. This prints the table of docs/performance.md, and fails
+//! Each runs at two sizes, ten times apart. This prints a table of their CPU times, and fails
 //! if the larger takes more than 20 times the CPU time of the smaller.
 
 use cpu_time::ThreadTime;
