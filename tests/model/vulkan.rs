@@ -52,3 +52,18 @@ fn long_run_under_validation() {
 fn long_run_on_a_device() {
     run(campaign::seeds_from_environment(10_000), None);
 }
+
+/// Each program opens its own device. One that races on purpose is left out: the driver would say so.
+#[test]
+#[ignore = "`scripts/backend-on-driver` runs it under `tidegate exec`"]
+fn long_run_on_the_simulators_driver() {
+    campaign::run(campaign::seeds_from_environment(10_000), |seed, scenario| {
+        let simulated = scenario.simulate();
+        if simulated.racy {
+            return Ok(simulated);
+        }
+        let backend = Vulkan::options().timeline_semaphores(seed % 7 != 0).open();
+        // SAFETY: random scenarios keep the promise, and so do their parts.
+        judge(unsafe { scenario.play(backend.unwrap(), None) })
+    });
+}

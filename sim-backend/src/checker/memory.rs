@@ -65,7 +65,11 @@ impl MemoryCheck {
         }
         self.prune(&order.host, settled);
         let race = self.history.record(range, new, unordered).and_then(|(bytes, old)| {
-            Some(Clash::between(bytes, &old, &new, old.lacks(&new, queue)?, queue.last_barrier))
+            let lack = old.lacks(&new, queue)?;
+            // The report follows the order of submission, in which they may not have run.
+            let is_swapped = old.lane == new.lane && old.position > new.position;
+            let (old, new) = if is_swapped { (&new, &old) } else { (&old, &new) };
+            Some(Clash::between(bytes, old, new, lack, queue.last_barrier))
         });
         if self.mapping != Mapping::NonCoherent {
             return race;

@@ -5,6 +5,13 @@ use FindingKind::{Hazard, HostHazard};
 
 #[test]
 fn two_dispatches_on_one_binding_conflict_only_by_the_bytes_that_they_touch() {
+    twins(Hazard, "reads bytes 0..4 of buffer 1 that `command` writes", |rig, repaired| {
+        let x = rig.buffer();
+        rig.run(
+            0,
+            &[Do::Store(x, 0..4), Do::Load(x, 4 * u64::from(repaired)..8, Usage::StorageRead)],
+        );
+    });
     twins(Hazard, "bytes 28..32", |rig, repaired| {
         let x = rig.buffer();
         rig.run(0, &[Do::Store(x, 0..32), Do::Store(x, if repaired { 32 } else { 28 }..64)]);

@@ -1,0 +1,196 @@
+//! What correct programs do that traps, waits and reports must bear.
+
+use crate::program::*;
+use ash::vk::{self, PipelineStageFlags as Stage};
+use std::io::{Read, Seek, Write};
+use std::os::fd::IntoRawFd;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+macro_rules! named {
+    ($($name:ident)*) => { &[$((stringify!($name), $name)),*] };
+}
+
+type Programs = &'static [(&'static str, fn(&Program))];
+
+/// Each must end well, and without a finding.
+pub const CORRECT: Programs = named! {
+    reads_a_file_into_a_trapped_page
+    has_its_own_fault_handler
+    uses_a_trapped_page_with_all_signals_blocked
+    only_polls_its_fence
+    relies_on_another_threads_wait
+    is_released_by_another_thread
+    times_out_on_a_fence_that_is_not_submitted
+    submits_on_and_on
+};
+
+/// Each has a test of its own.
+pub const OTHERS: Programs =
+    named! { crashes repeats_a_hazard prints_what_the_seed_decides stalls_beside_a_thread };
+
+/// A buffer that the device has written without a host barrier, so that its page stays closed.
+fn trapped(p: &Program) -> Buffer {
+    let [buffer] = p.buffers();
+    p.begin(0).fill(buffer, 9).run();
+    buffer
+}
+
+fn holds(p: &Program, buffer: Buffer, value: u32) {
+    let [result] = p.buffers();
+    p.begin(0).step(buffer, result).barrier(SHADER_WRITE, HOST_READ).run();
+    assert_eq!(result.read(WORDS - 1), value + 1);
+}
+
+fn reads_a_file_into_a_trapped_page(p: &Program) {
+    for is_buffered in [false, true] {
+        let (buffer, mut file) = (trapped(p), tempfile::tempfile().unwrap());
+        file.write_all(&[5; BYTES as usize]).and_then(|()| file.rewind()).unwrap();
+        if is_buffered {
+            let stream = unsafe { libc::fdopen(file.into_raw_fd(), c"r".as_ptr()) };
+            // Without a buffer of its own, the stream hands ours to the kernel.
+            unsafe { libc::setvbuf(stream, null_mut(), libc::_IONBF, 0) };
+            assert_eq!(unsafe { libc::fread(buffer.words.cast(), 4, WORDS, stream) }, WORDS);
+        } else {
+            file.read_exact(unsafe {
+                std::slice::from_raw_parts_mut(buffer.words.cast(), BYTES as usize)
+            })
+            .unwrap();
+        }
+        holds(p, buffer, 0x0505_0505);
+    }
+}
+
+fn closed_page() -> *mut u8 {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    unsafe { libc::mmap(null_mut(), 1, libc::PROT_NONE, flags, -1, 0) }.cast()
+}
+
+fn has_its_own_fault_handler(p: &Program) {
+    static FAULTS: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn open_page(_: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        FAULTS.fetch_add(1, Relaxed);
+        unsafe { libc::mprotect((*info).si_addr(), 1, libc::PROT_READ) };
+    }
+    let buffer = trapped(p);
+    let (mut action, mut seen): (libc::sigaction, libc::sigaction) = unsafe { std::mem::zeroed() };
+    (action.sa_sigaction, action.sa_flags) = (open_page as *const () as usize, libc::SA_SIGINFO);
+    unsafe { libc::sigaction(libc::SIGSEGV, &action, null_mut()) };
+    unsafe { libc::sigaction(libc::SIGSEGV, null_mut(), &mut seen) };
+    buffer.write(4);
+    unsafe { closed_page().read_volatile() };
+    assert_eq!((FAULTS.load(Relaxed), seen.sa_sigaction), (1, action.sa_sigaction));
+    holds(p, buffer, 4);
+}
+
+fn uses_a_trapped_page_with_all_signals_blocked(p: &Program) {
+    let (buffer, mut all) = (trapped(p), unsafe { std::mem::zeroed() });
+    unsafe { libc::sigfillset(&mut all) };
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &all, null_mut()) };
+    buffer.write(4);
+    holds(p, buffer, 4);
+}
+
+fn only_polls_its_fence(p: &Program) {
+    let [a, b] = p.buffers();
+    let fence = p.begin(0).step(a, b).barrier(SHADER_WRITE, HOST_READ).submit();
+    while !unsafe { p.device.get_fence_status(fence) }.unwrap() {}
+    assert_eq!(b.read(0), 2);
+}
+
+fn relies_on_another_threads_wait(p: &Program) {
+    let ([a, b], device) = (p.buffers(), p.device.clone());
+    let fence = p.begin(0).step(a, b).barrier(SHADER_WRITE, HOST_READ).submit();
+    std::thread::spawn(move || unsafe { device.wait_for_fences(&[fence], true, u64::MAX) })
+        .join()
+        .unwrap()
+        .unwrap();
+    assert_eq!(b.read(0), 2);
+}
+
+/// Its input is written after the submission too, but before the signal.
+fn is_released_by_another_thread(p: &Program) {
+    let ([a, b], semaphore) = (p.buffers(), p.semaphore(vk::SemaphoreType::TIMELINE));
+    let commands = p.begin(0);
+    commands.barrier((Stage::HOST, vk::AccessFlags::HOST_WRITE), SHADER_READ);
+    commands.step(a, b).barrier(SHADER_WRITE, HOST_READ);
+    let (fence, device) =
+        (commands.submit_with(Some((semaphore, 1, Stage::ALL_COMMANDS)), None), p.device.clone());
+    a.write(6);
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(100));
+        unsafe {
+            device
+                .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(1))
+        }
+    });
+    p.wait(fence);
+    assert_eq!(b.read(0), 7);
+}
+
+fn times_out_on_a_fence_that_is_not_submitted(p: &Program) {
+    assert_eq!(
+        unsafe { p.device.wait_for_fences(&[p.fence()], true, 1_000_000) },
+        Err(vk::Result::TIMEOUT)
+    );
+}
+
+/// `TIDEGATE_FULL=1` makes it a million submissions.
+fn submits_on_and_on(p: &Program) {
+    let rounds: usize = if std::env::var_os("TIDEGATE_FULL").is_some() { 1_000_000 } else { 4000 };
+    let ([a, b], fence) = (p.buffers(), p.fence());
+    let commands = [p.begin(0).copy(a, b).barrier(TRANSFER_WRITE, HOST_READ).end()];
+    let heap_after = |rounds: std::ops::Range<usize>| {
+        for round in rounds {
+            a.write(round as u32);
+            unsafe {
+                p.device.queue_submit(
+                    p.queues[0],
+                    &[vk::SubmitInfo::default().command_buffers(&commands)],
+                    fence,
+                )
+            }
+            .unwrap();
+            p.wait(fence);
+            unsafe { p.device.reset_fences(&[fence]) }.unwrap();
+            assert_eq!(b.read(0), round as u32);
+        }
+        let heap = unsafe { libc::mallinfo2() };
+        heap.uordblks + heap.hblkhd
+    };
+    let (early, late) = (heap_after(0..rounds / 4), heap_after(rounds / 4..rounds));
+    println!(
+        "the heap has {early} bytes after {} submissions, and {late} after {rounds}",
+        rounds / 4
+    );
+    assert!(late < early + 16_384);
+}
+
+fn crashes(p: &Program) {
+    trapped(p);
+    unsafe { closed_page().read_volatile() };
+}
+
+fn repeats_a_hazard(p: &Program) {
+    for _ in 0..5 {
+        let [a, b] = p.buffers();
+        p.begin(0).fill(a, 2).copy(a, b).run();
+    }
+}
+
+fn prints_what_the_seed_decides(p: &Program) {
+    println!("{}", p.new_buffer(vk::SharingMode::CONCURRENT, true).read(0));
+    for _ in 0..20 {
+        let ([a, b], commands) = (p.buffers(), p.begin(0));
+        let fence = commands.fill(a, 2).copy(a, b).barrier(TRANSFER_WRITE, HOST_READ).submit();
+        let polls =
+            (0..).take_while(|_| !unsafe { p.device.get_fence_status(fence) }.unwrap()).count();
+        println!("{polls} {}", b.read(0));
+    }
+}
+
+fn stalls_beside_a_thread(p: &Program) {
+    std::thread::spawn(|| std::thread::sleep(Duration::MAX));
+    p.wait(p.fence());
+}
