@@ -200,16 +200,21 @@ fn a_timed_event_never_loses_its_record_to_an_added_wait(rig: &Rig<impl Fixture>
 }
 
 fn a_lost_timestamp_never_yields_half_a_pair(rig: &Rig<impl Fixture>) -> Checked {
+    let is_calibrated = tidegate_core::Backend::calibrate(&mut rig.backend()?).is_some();
     let mut gpu = rig.open()?;
-    let word = gpu.word()?;
+    let (word, mut whole) = (gpu.word()?, 0);
     gpu.set_profiling(true)?;
     for half in [0, 1] {
         gpu.device.fail(Call::Timestamp, half);
         let event = gpu.count(MAIN, word)?;
         gpu.wait(event)?;
-        failure(gpu.timing(event), Driver);
+        match gpu.timing(event) {
+            // Without calibration a pair is read twice, and only the first read fails.
+            Ok(timing) if !is_calibrated && timing.started_ns <= timing.ended_ns => whole += 1,
+            lost => _ = failure(lost, Driver),
+        }
     }
-    assert_eq!((labels(&gpu), gpu.get(word)?), (vec![], 2));
+    assert_eq!((labels(&gpu).len(), gpu.get(word)?), (whole, 2));
     Ok(())
 }
 

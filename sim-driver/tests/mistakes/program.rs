@@ -63,6 +63,9 @@ impl Program {
         let info = vk::InstanceCreateInfo::default().application_info(&application);
         let instance = unsafe { entry.create_instance(&info, None) }.unwrap();
         let physical = unsafe { instance.enumerate_physical_devices() }.unwrap()[0];
+        assert!(
+            unsafe { instance.get_physical_device_queue_family_properties(physical) }.len() > 1
+        );
         let queue = |family| {
             vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])
         };
