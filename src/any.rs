@@ -182,6 +182,9 @@ unsafe impl Backend for AnyBackend {
     unsafe fn import_host(&mut self, start: NonNull<u8>, bytes: u64) -> Result<Self::Buffer> {
         each!(self, |it| it.import_host(start, bytes).map(wrap))
     }
+    unsafe fn buffer_address(&self, buffer: &Self::Buffer) -> u64 {
+        each!(self, |it| it.buffer_address(get(buffer)))
+    }
     unsafe fn destroy_buffer(&mut self, buffer: Self::Buffer) {
         each!(self, |it| it.destroy_buffer(take(buffer)))
     }

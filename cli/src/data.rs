@@ -1,16 +1,20 @@
-//! `DATA` arguments: files, `.npy` arrays, zeros and typed values. None grows past its limit.
+//! `DATA` arguments: files, `.npy` arrays, zeros, values and addresses. None grows past its limit.
 
 use crate::files;
 use crate::limit::Limit;
 use crate::npy::{self, Shape};
 use crate::report::{About, Result, bad_input};
+use crate::slot::Place;
 use crate::value;
 use std::path::Path;
 
 /// Little-endian bytes, with their shape where the source tells it.
+#[derive(Default)]
 pub struct Data {
     pub bytes: Vec<u8>,
     pub shape: Option<Shape>,
+    /// The offsets of eight zero bytes that a run replaces with the address of a buffer.
+    pub addresses: Vec<(usize, Place)>,
 }
 
 impl Data {
@@ -29,20 +33,35 @@ impl Data {
     fn from_file(path: &Path, limit: Limit) -> Result<Self> {
         let bytes = files::read(path, limit, npy::MAX_HEADER_BYTES)?;
         let data = if bytes.starts_with(npy::MAGIC) || files::has_extension(path, "npy") {
-            npy::decode(bytes).map(|(bytes, shape)| Self { bytes, shape: Some(shape) })?
+            npy::decode(bytes).map(|(bytes, shape)| Self {
+                bytes,
+                shape: Some(shape),
+                ..Self::default()
+            })?
         } else if files::has_extension(path, "npz") {
             return Err(bad_input("this is an archive of arrays; save one with numpy.save"));
         } else {
-            Self { bytes, shape: None }
+            Self { bytes, ..Self::default() }
         };
         limit.check(data.bytes.len() as u64).map(|()| data)
     }
 
     fn from_values(argument: &str, limit: Limit) -> Result<Self> {
-        let (mut bytes, mut types) = (Vec::new(), Vec::new());
+        let (mut bytes, mut types, mut addresses) = (Vec::new(), Vec::new(), Vec::new());
         for part in parts(argument) {
             let (name, values) = part.split_once(':').unwrap_or_default();
-            if is_zeros(name) {
+            if is_word(name, "address") {
+                types.push(tidegate::ScalarType::Uint(64));
+                for text in values.trim_end().strip_suffix(',').unwrap_or(values).split(',') {
+                    let place = text.parse().map_err(|()| {
+                        bad_input(format_args!("`address:{text}` does not name a buffer"))
+                    })?;
+                    addresses.push((bytes.len(), place));
+                    bytes.extend([0; 8]);
+                }
+                continue;
+            }
+            if is_word(name, "zeros") {
                 let count = value::parse(tidegate::ScalarType::Uint(64), values)?.bits();
                 limit.check(count.saturating_add(bytes.len() as u64))?;
                 bytes.try_reserve_exact(count as usize).map_err(bad_input)?;
@@ -59,16 +78,18 @@ impl Data {
         limit.check(bytes.len() as u64)?;
         types.dedup();
         let shape = if let [ty] = types[..] { Shape::flat(ty, bytes.len()) } else { None };
-        Ok(Self { bytes, shape })
+        Ok(Self { bytes, shape, addresses })
     }
 }
 
-fn is_zeros(name: &str) -> bool {
-    name.trim().eq_ignore_ascii_case("zeros")
+fn is_word(name: &str, word: &str) -> bool {
+    name.trim().eq_ignore_ascii_case(word)
 }
 
 fn starts_values(text: &str) -> bool {
-    text.split_once(':').is_some_and(|(name, _)| is_zeros(name) || value::type_named(name).is_ok())
+    text.split_once(':').is_some_and(|(name, _)| {
+        is_word(name, "zeros") || is_word(name, "address") || value::type_named(name).is_ok()
+    })
 }
 
 /// Splits at the last `+` before each further `:`, since a `+` also occurs in `1e+3`.

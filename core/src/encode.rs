@@ -131,15 +131,19 @@ impl<B: Backend> Encoder<'_, B> {
             }
             (None, _) => return,
         };
-        let bindings = uses.iter().filter_map(|used| {
-            let (access, sampler) = (used.access, used.sampler);
-            let Some(resource) = used.resource else { return sampler.map(Bound::Sampler) };
-            Some(match &memory[resource].native {
-                Native::Buffer(buffer) => {
-                    Bound::Buffer { buffer, offset: used.start, bytes: used.bytes(), access }
+        let has_texels = self.backend.has(Feature::TexelBuffers);
+        let bindings = uses.iter().map(|used| {
+            let (&Use { start: offset, access, sampler, .. }, bytes) = (used, used.bytes());
+            let Some(resource) = used.resource else {
+                return sampler.map_or(Bound::Array { len: offset as u32 }, Bound::Sampler);
+            };
+            match (&memory[resource].native, used.format.filter(|_| has_texels)) {
+                (Native::Buffer(buffer), None) => Bound::Buffer { buffer, offset, bytes, access },
+                (Native::Buffer(buffer), Some(format)) => {
+                    Bound::Texels { buffer, offset, bytes, format, access }
                 }
-                Native::Image(image, _) => Bound::Image { image, sampler, access },
-            })
+                (Native::Image(image, _), _) => Bound::Image { image, sampler, access },
+            }
         });
         let push = self.log.payload(id, variant.identity.push_bytes.into());
         let origin = Origin::new(entry.sequence, entry.label);

@@ -86,12 +86,16 @@ pub struct FormatSupport {
     pub sampled: bool,
     /// Sampling can use [`Filter::Linear`].
     pub linear_filter: bool,
+    /// Kernels can load and store texels of a buffer.
+    pub storage_texels: bool,
+    /// Kernels can fetch texels of a buffer.
+    pub uniform_texels: bool,
 }
 
 impl FormatSupport {
-    /// Support for the given uses.
+    /// Support for the given uses of images, and for no texel buffers.
     pub const fn new(storage: bool, sampled: bool, linear_filter: bool) -> Self {
-        Self { storage, sampled, linear_filter }
+        Self { storage, sampled, linear_filter, storage_texels: false, uniform_texels: false }
     }
 }
 
@@ -101,17 +105,38 @@ pub struct ImageDesc {
     extent: [u32; 3],
     format: Format,
     dimensions: u8,
+    arrayed: bool,
 }
 
 impl ImageDesc {
+    /// A 1-D image.
+    pub const fn new_1d(format: Format, width: u32) -> Self {
+        Self { format, extent: [width, 1, 1], dimensions: 1, arrayed: false }
+    }
+
     /// A 2-D image.
     pub const fn new_2d(format: Format, [width, height]: [u32; 2]) -> Self {
-        Self { format, extent: [width, height, 1], dimensions: 2 }
+        Self { format, extent: [width, height, 1], dimensions: 2, arrayed: false }
     }
 
     /// A 3-D image.
     pub const fn new_3d(format: Format, extent: [u32; 3]) -> Self {
-        Self { format, extent, dimensions: 3 }
+        Self { format, extent, dimensions: 3, arrayed: false }
+    }
+
+    /// This many layers of a 1-D or 2-D image. They take the next axis of its extent and of its
+    /// regions: y for a 1-D image, and z for a 2-D one.
+    #[must_use]
+    pub const fn layers(mut self, count: u32) -> Self {
+        if self.dimensions < 3 {
+            self.extent[self.dimensions as usize] = count;
+        }
+        Self { arrayed: true, ..self }
+    }
+
+    /// Whether it has layers, if only one.
+    pub const fn is_arrayed(&self) -> bool {
+        self.arrayed
     }
 
     /// The layout of a texel.
@@ -119,12 +144,12 @@ impl ImageDesc {
         self.format
     }
 
-    /// Width, height and depth in texels. A 2-D image has depth 1.
+    /// Width, height and depth in texels. An axis that it lacks has its layers, or else 1.
     pub const fn extent(&self) -> [u32; 3] {
         self.extent
     }
 
-    /// 2 or 3.
+    /// 1, 2 or 3, not counting layers.
     pub const fn dimensions(&self) -> u8 {
         self.dimensions
     }

@@ -44,8 +44,8 @@ mod trace;
 
 pub use backend::{Backend, SendBackend};
 pub use command::{
-    Arguments, Binding, BufferDesc, BufferSlice, CommandList, CommandSlot, Dispatch, ImageSlice,
-    MemoryKind, Strided, Transfer,
+    Address, Arguments, Binding, BufferDesc, BufferSlice, CommandList, CommandSlot, Dispatch,
+    Element, ImageSlice, MemoryKind, Strided, Transfer,
 };
 pub use config::{Budget, Config, Policy, Reserve, StreamDesc};
 pub use context::{

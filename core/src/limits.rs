@@ -6,6 +6,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) const MAX_QUEUES: usize = 8;
 /// The most bindings that a kernel can have.
 pub(crate) const MAX_BINDINGS: usize = 32;
+pub(crate) const HAS_WIDE_DISPATCHES: bool = cfg!(feature = "wide-dispatches");
 /// The most bytes of push constants that a dispatch can have.
 pub(crate) const MAX_PUSH_BYTES: usize = 256;
 /// The most specialization constants that a kernel can be given.
@@ -73,8 +74,11 @@ limits! {
     variants: u32 = 0, MANY => [2, 32, 512, 4096];
     /// Commands, waits and callbacks that are enqueued and not finished.
     commands: u32 = LOG_RESERVE as u64 + 1, MANY => [7, 256, 4096, 16_384];
-    /// Bindings of one dispatch, counting an indirect grid.
+    /// Bindings of one dispatch, counting an indirect grid. An array of descriptors counts once.
     bindings: u32 = 2, MAX_BINDINGS as u64 => [3, 12, 16, 16];
+    /// Bindings, elements and addresses of all the pending and listed dispatches that have more of
+    /// them than `bindings`, each rounded up to 32. One has at most `batch_bindings`.
+    wide_bindings: u32 = 0, MANY => [0, 1024, 32_768, 262_144];
     /// Bytes of push constants of one dispatch. Strided and image copies need 56.
     push_bytes: u32 = 0, MAX_PUSH_BYTES as u64 => [8, 128, 128, 256];
     /// Specialization constants of one variant.
@@ -142,6 +146,16 @@ impl Limits {
         Error::new(ErrorKind::Full, template)
             .with_name(name)
             .with_amounts(limit as u64 + 1, limit as u64)
+    }
+
+    /// The most ranges that one command uses.
+    #[inline(always)]
+    pub(crate) const fn uses_of_a_command(&self) -> u32 {
+        match self.batch_bindings {
+            _ if !HAS_WIDE_DISPATCHES || self.wide_bindings == 0 => self.bindings,
+            all @ ..0x1_0000 => all,
+            _ => u16::MAX as u32,
+        }
     }
 
     /// Slots for buffers, images and staging pieces.

@@ -100,6 +100,7 @@ rooms! {
     StagingPieces: "Limits::" "staging_pieces",
     Streams: "Limits::" "streams",
     Variants: "Limits::" "variants",
+    WideBindings: "Limits::" "wide_bindings",
 }
 
 impl Room {

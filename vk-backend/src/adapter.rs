@@ -173,7 +173,8 @@ impl Physical {
         extensions.keep_if(Extension::PushDescriptor, pushes);
         extensions.keep_if(Extension::CalibrationExt, !extensions.has(Extension::CalibrationKhr));
         if extensions.has(Extension::HostImport) {
-            extensions.keep_if(Extension::HostImport, buffer::can_import(instance, handle));
+            extensions
+                .keep_if(Extension::HostImport, buffer::can_import(instance, handle, features.set));
         }
         let properties = Properties::query(instance, handle, extensions);
         let family = queue_families(instance, handle)[queues[0].family as usize];
@@ -214,8 +215,6 @@ fn for_kernels(
     Feature::ALL.iter().copied().filter(move |&feature| match feature {
         // `Extension::Timeline` says whether timelines may be used.
         Feature::QueueWaits => false,
-        // No dispatch can declare what it reaches by address.
-        Feature::DeviceAddresses => false,
         Feature::SubgroupSizeControl => is_enabled(feature) && can_size_subgroups,
         Feature::UniformStandardLayout => {
             is_enabled(feature) || is_enabled(Feature::ScalarBlockLayout)

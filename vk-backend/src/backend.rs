@@ -250,6 +250,11 @@ unsafe impl Backend for Vulkan {
     }
 
     #[inline]
+    unsafe fn buffer_address(&self, buffer: &VulkanBuffer) -> u64 {
+        buffer.address(&self.device)
+    }
+
+    #[inline]
     unsafe fn destroy_buffer(&mut self, buffer: VulkanBuffer) {
         buffer.destroy(&self.device, &mut self.blocks);
     }

@@ -2,9 +2,10 @@
 //!
 //! The descriptor and query pools are made on first use: most batches need neither.
 
+use crate::descriptor_pool::DescriptorPools;
 use crate::device::Device;
 use crate::error::During;
-use ash::vk::{self, DescriptorType as Type, Handle};
+use ash::vk::{self, Handle};
 use tidegate_core::backend::BatchDesc;
 use tidegate_core::{Error, Result};
 
@@ -27,8 +28,7 @@ pub struct Batch {
     pub(crate) is_compute: bool,
     pub(crate) grids: Grids,
     command_pool: vk::CommandPool,
-    descriptor_pool: vk::DescriptorPool,
-    has_sets: bool,
+    pub(crate) descriptors: DescriptorPools,
     query_pool: vk::QueryPool,
     desc: BatchDesc,
     /// The first failure of this recording.
@@ -47,8 +47,7 @@ impl Batch {
             is_compute: queue.compute,
             grids: Grids::Visible,
             command_pool: pool.during("vkCreateCommandPool")?,
-            descriptor_pool: vk::DescriptorPool::null(),
-            has_sets: false,
+            descriptors: DescriptorPools::new(device, desc),
             query_pool: vk::QueryPool::null(),
             desc: *desc,
             failure: None,
@@ -70,7 +69,7 @@ impl Batch {
         let result = unsafe { allocate(device.raw.handle(), &info, &mut self.commands) };
         result.result().during("vkAllocateCommandBuffers")?;
         if up_front && self.is_compute {
-            self.descriptor_pool(device)?;
+            self.descriptors.create_first(device)?;
             if self.desc.timestamps > 0 && device.adapter.info().timestamp_bits > 0 {
                 self.query_pool(device)?;
             }
@@ -90,11 +89,7 @@ impl Batch {
         unsafe {
             (device.raw.reset_command_pool(self.command_pool, Default::default()))
                 .during("vkResetCommandPool")?;
-            if self.has_sets {
-                (device.raw.reset_descriptor_pool(self.descriptor_pool, Default::default()))
-                    .during("vkResetDescriptorPool")?;
-                self.has_sets = false;
-            }
+            self.descriptors.reset(device)?;
             device.raw.begin_command_buffer(self.commands, &info).during("vkBeginCommandBuffer")
         }
     }
@@ -114,52 +109,6 @@ impl Batch {
         // SAFETY: the caller's promise.
         let ended = unsafe { device.raw.end_command_buffer(self.commands) };
         self.failure.map_or(ended.during("vkEndCommandBuffer"), Err)
-    }
-
-    /// # Safety
-    /// `layout` is alive and not for pushing, and the set fits the batch's description.
-    #[inline]
-    pub(crate) unsafe fn allocate_set(
-        &mut self,
-        device: &Device,
-        layout: vk::DescriptorSetLayout,
-    ) -> Result<vk::DescriptorSet> {
-        let layouts = [layout];
-        let info = vk::DescriptorSetAllocateInfo::default()
-            .descriptor_pool(self.descriptor_pool(device)?)
-            .set_layouts(&layouts);
-        self.has_sets = true;
-        let mut set = vk::DescriptorSet::null();
-        // The wrapper in `ash` would return a `Vec`.
-        let allocate = device.raw.fp_v1_0().allocate_descriptor_sets;
-        // SAFETY: the caller's promise, and there is room for one handle.
-        let result = unsafe { allocate(device.raw.handle(), &info, &mut set) };
-        result.result_with_success(set).during("vkAllocateDescriptorSets")
-    }
-
-    /// A pool that holds the batch's descriptors whichever their types, for strict drivers.
-    fn descriptor_pool(&mut self, device: &Device) -> Result<vk::DescriptorPool> {
-        const TYPES: [Type; 6] = [
-            Type::STORAGE_BUFFER,
-            Type::UNIFORM_BUFFER,
-            Type::STORAGE_IMAGE,
-            Type::SAMPLED_IMAGE,
-            Type::COMBINED_IMAGE_SAMPLER,
-            Type::SAMPLER,
-        ];
-        if self.descriptor_pool.is_null() {
-            let descriptor_count = self.desc.descriptors.max(1);
-            let sizes = TYPES.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count });
-            // An allocated set is never empty.
-            let sets = self.desc.commands.saturating_mul(device.adapter.info().max_sets);
-            let info = vk::DescriptorPoolCreateInfo::default()
-                .max_sets(sets.clamp(1, descriptor_count))
-                .pool_sizes(&sizes);
-            // SAFETY: no count is zero.
-            self.descriptor_pool = unsafe { device.raw.create_descriptor_pool(&info, None) }
-                .during("vkCreateDescriptorPool")?;
-        }
-        Ok(self.descriptor_pool)
     }
 
     pub(crate) fn query_pool(&mut self, device: &Device) -> Result<vk::QueryPool> {
@@ -192,7 +141,7 @@ impl Batch {
         // SAFETY: the caller's promise. Null handles are ignored.
         unsafe {
             device.raw.destroy_command_pool(self.command_pool, None);
-            device.raw.destroy_descriptor_pool(self.descriptor_pool, None);
+            self.descriptors.destroy(device);
             device.raw.destroy_query_pool(self.query_pool, None);
         }
     }

@@ -6,16 +6,19 @@ use crate::instance::Instance;
 use crate::memory::Blocks;
 use ash::vk::{self, BufferUsageFlags as Usage, Handle};
 use core::ptr::NonNull;
-use tidegate_core::Result;
 use tidegate_core::backend::Requirements;
+use tidegate_core::{Feature, Features, Result};
 
 const HOST_HANDLE: vk::ExternalMemoryHandleTypeFlags =
     vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
 #[inline]
-fn every_use() -> Usage {
+fn every_use(has_addresses: bool) -> Usage {
     let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-    transfer | Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER
+    let texels = Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
+    let bound = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | texels;
+    let address = if has_addresses { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
+    transfer | bound | address | Usage::INDIRECT_BUFFER
 }
 
 /// A `VkBuffer`, as the core holds it.
@@ -39,9 +42,19 @@ impl VulkanBuffer {
         Self { handle, imported: vk::DeviceMemory::null(), owned: false }
     }
 
-    /// The `VkBuffer`. One of ours has storage, uniform, indirect and transfer usage.
+    /// The `VkBuffer`. One of ours has storage, uniform, texel, indirect and transfer usage, and
+    /// an address if the device has those.
     pub fn raw(&self) -> u64 {
         self.handle.as_raw()
+    }
+
+    /// # Safety
+    /// The buffer has memory.
+    #[inline]
+    pub(crate) unsafe fn address(&self, device: &Device) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(self.handle);
+        // SAFETY: the caller's promise. Ours have the usage, and `from_raw` was promised it.
+        device.buffer_address.map_or(0, |query| unsafe { query(device.raw.handle(), &info) })
     }
 
     /// # Safety
@@ -52,7 +65,8 @@ impl VulkanBuffer {
         bytes: u64,
         external: Option<&mut vk::ExternalMemoryBufferCreateInfo<'_>>,
     ) -> Result<(Self, Requirements)> {
-        let mut info = vk::BufferCreateInfo::default().size(bytes).usage(every_use());
+        let usage = every_use(device.buffer_address.is_some());
+        let mut info = vk::BufferCreateInfo::default().size(bytes).usage(usage);
         if device.families.len() > 1 {
             info = info.sharing_mode(vk::SharingMode::CONCURRENT);
             info = info.queue_family_indices(&device.families);
@@ -129,9 +143,9 @@ impl VulkanBuffer {
 }
 
 /// Whether our buffers can be made of host memory, on a device that has the extension.
-pub(crate) fn can_import(instance: &Instance, physical: vk::PhysicalDevice) -> bool {
+pub(crate) fn can_import(instance: &Instance, physical: vk::PhysicalDevice, has: Features) -> bool {
     let info = vk::PhysicalDeviceExternalBufferInfo::default();
-    let info = info.usage(every_use()).handle_type(HOST_HANDLE);
+    let info = info.usage(every_use(has.has(Feature::DeviceAddresses))).handle_type(HOST_HANDLE);
     let mut found = vk::ExternalBufferProperties::default();
     // SAFETY: the device knows the handle type.
     unsafe {

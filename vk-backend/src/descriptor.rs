@@ -7,7 +7,7 @@ use crate::buffer::VulkanBuffer;
 use crate::device::Device;
 use crate::error::unsupported;
 use crate::image::{Samplers, VulkanImage};
-use crate::pipeline::{Kernel, Resource};
+use crate::pipeline::{Binding, Kernel, Resource};
 use alloc::{vec, vec::Vec};
 use ash::vk;
 use tidegate_core::Result;
@@ -33,6 +33,40 @@ impl Binder {
         self.resources.resize(count, Resource { buffer: Default::default() });
     }
 
+    /// Takes the next `count` of `bound` into the scratch array.
+    ///
+    /// # Safety
+    /// As for `bind`.
+    #[inline(always)]
+    unsafe fn gather<'a>(
+        &mut self,
+        (device, batch, kernel): (&Device, &mut Batch, &Kernel),
+        count: usize,
+        bound: impl Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
+    ) -> Result<()> {
+        if self.resources.len() < count {
+            self.grow(count);
+        }
+        for (resource, bound) in self.resources[..count].iter_mut().zip(bound) {
+            *resource = match bound {
+                Bound::Buffer { buffer: &VulkanBuffer { handle, .. }, offset, bytes, .. } => {
+                    let buffer = vk::DescriptorBufferInfo { buffer: handle, offset, range: bytes };
+                    Resource { buffer }
+                }
+                Bound::Texels { buffer, offset, bytes, format, .. } => {
+                    let pools = &mut batch.descriptors;
+                    // SAFETY: the caller's promise.
+                    let view = unsafe { pools.view(device, buffer, (offset, bytes), format) }?;
+                    Resource { view }
+                }
+                other => Resource { image: image_info(device, &mut self.samplers, kernel, other)? },
+            };
+        }
+        Ok(())
+    }
+
+    /// What follows the layout's bindings in `bound` is reached by address, and needs no descriptor.
+    ///
     /// # Safety
     /// The batch is recording and has room, and `bound` matches the kernel's layout.
     #[inline]
@@ -41,34 +75,71 @@ impl Binder {
         device: &Device,
         batch: &mut Batch,
         kernel: &Kernel,
-        bound: impl Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
+        mut bound: impl Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
     ) -> Result<()> {
-        if self.resources.len() < kernel.bindings.len() {
-            self.grow(kernel.bindings.len());
-        }
-        for (resource, bound) in self.resources.iter_mut().zip(bound) {
-            *resource = match bound {
-                Bound::Buffer { buffer: &VulkanBuffer { handle, .. }, offset, bytes, .. } => {
-                    let buffer = vk::DescriptorBufferInfo { buffer: handle, offset, range: bytes };
-                    Resource { buffer }
-                }
-                other => Resource { image: image_info(device, &mut self.samplers, kernel, other)? },
-            };
-        }
         let (commands, layout) = (batch.commands, kernel.layout);
-        let resources = self.resources.as_ptr().cast();
-        for (number, set) in (0..).zip(&kernel.sets) {
-            // SAFETY: the caller's promise; the template reads only what was filled in above.
+        for (number, set) in (0..).zip(&kernel.sets).filter(|(_, set)| !set.bindings.is_empty()) {
+            // SAFETY: the caller's promise; a template reads only what is gathered for it.
             unsafe {
+                if !set.has_arrays {
+                    self.gather((device, batch, kernel), set.bindings.len(), &mut bound)?;
+                }
+                let (raw, resources) = (&device.raw, self.resources.as_ptr().cast());
                 if set.pushed {
                     let push = device.push.fp().cmd_push_descriptor_set_with_template_khr;
                     push(commands, set.template, layout, number, resources);
-                } else if !set.bindings.is_empty() {
-                    let sets = [batch.allocate_set(device, set.layout)?];
-                    let raw = &device.raw;
-                    raw.update_descriptor_set_with_template(sets[0], set.template, resources);
-                    raw.cmd_bind_descriptor_sets(commands, COMPUTE, layout, number, &sets, &[]);
+                    continue;
                 }
+                let made = batch.descriptors.allocate_set(device, set.layout, set.descriptors)?;
+                if set.has_arrays {
+                    let bindings = &kernel.bindings[set.bindings.clone()];
+                    self.write((device, batch, kernel), made, bindings, &mut bound)?;
+                } else {
+                    raw.update_descriptor_set_with_template(made, set.template, resources);
+                }
+                raw.cmd_bind_descriptor_sets(commands, COMPUTE, layout, number, &[made], &[]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes a set with arrays, whose lengths no template could follow.
+    ///
+    /// # Safety
+    /// As for `bind`; `set` is new and has these bindings.
+    #[inline(never)]
+    unsafe fn write<'a>(
+        &mut self,
+        (device, batch, kernel): (&Device, &mut Batch, &Kernel),
+        set: vk::DescriptorSet,
+        bindings: &[Binding],
+        bound: &mut dyn Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
+    ) -> Result<()> {
+        for binding in bindings {
+            let (len, only) = match bound.next() {
+                Some(Bound::Array { len }) => (len, None),
+                only => (1, only),
+            };
+            let elements = only.into_iter().chain(&mut *bound);
+            // SAFETY: the caller's promise.
+            unsafe { self.gather((device, batch, kernel), len as usize, elements) }?;
+            // Views are smaller than the scratch array's stride, so each is written alone.
+            let step = if binding.has_texels() { 1 } else { len };
+            for first in (0..len).step_by(step as usize) {
+                let resources = self.resources[first as usize..].as_ptr();
+                let write = vk::WriteDescriptorSet {
+                    dst_set: set,
+                    dst_binding: binding.number,
+                    dst_array_element: first,
+                    descriptor_count: step,
+                    descriptor_type: binding.ty,
+                    p_buffer_info: resources.cast(),
+                    p_image_info: resources.cast(),
+                    p_texel_buffer_view: resources.cast(),
+                    ..Default::default()
+                };
+                // SAFETY: the caller's promise. Vulkan reads only the pointer that suits the type.
+                unsafe { device.raw.update_descriptor_sets(&[write], &[]) };
             }
         }
         Ok(())

@@ -11,8 +11,8 @@ use crate::queue::{self, MAX_QUEUES};
 use alloc::vec::Vec;
 use ash::{ext, khr, vk};
 use core::ffi::CStr;
-use tidegate_core::Result;
 use tidegate_core::backend::Calibration;
+use tidegate_core::{Feature, Result};
 
 pub(crate) struct Device {
     pub(crate) raw: ash::Device,
@@ -28,6 +28,8 @@ pub(crate) struct Device {
     /// Its functions may be called only where `max_pushed` allows.
     pub(crate) push: khr::push_descriptor::Device,
     pub(crate) timeline: Option<khr::timeline_semaphore::DeviceFn>,
+    /// With `Feature::DeviceAddresses`. Every buffer and block of ours is then made for it.
+    pub(crate) buffer_address: Option<vk::PFN_vkGetBufferDeviceAddress>,
     pub(crate) debug_utils: Option<ext::debug_utils::Device>,
     read_clock: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
     pub(crate) platform: Platform,
@@ -78,6 +80,8 @@ impl Device {
             max_pushed: properties.push.max_push_descriptors,
             push: khr::push_descriptor::Device::new(&instance.raw, &raw),
             timeline: timeline_functions(&instance, &raw, extensions),
+            buffer_address: (adapter.info().features.has(Feature::DeviceAddresses))
+                .then(|| address_function(&instance, &raw, extensions)),
             debug_utils: debug_functions(&instance, &raw),
             read_clock: clock_function(&instance, handle, &raw, extensions),
             raw,
@@ -164,6 +168,17 @@ fn timeline_functions(
             signal_semaphore_khr: core.signal_semaphore,
         },
     })
+}
+
+fn address_function(
+    instance: &Instance,
+    raw: &ash::Device,
+    extensions: Extensions,
+) -> vk::PFN_vkGetBufferDeviceAddress {
+    if extensions.minor > 1 {
+        return raw.fp_v1_2().get_buffer_device_address;
+    }
+    khr::buffer_device_address::Device::new(&instance.raw, raw).fp().get_buffer_device_address_khr
 }
 
 /// `vkGetCalibratedTimestamps` under either name, if it can read the device's clock.

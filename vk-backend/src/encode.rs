@@ -6,19 +6,13 @@ use crate::batch::{Batch, Grids};
 use crate::buffer::VulkanBuffer;
 use crate::device::Device;
 use crate::error::unsupported;
-use crate::image::{VulkanImage, WHOLE_IMAGE, native_extent};
+use crate::image::{VulkanImage, WHOLE_IMAGE};
 use crate::pipeline::Kernel;
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 use tidegate_core::Result;
 use tidegate_core::backend::{Barrier, Command, Grid, ImageRegion, Pitched};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
-const FIRST_LAYER: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    mip_level: 0,
-    base_array_layer: 0,
-    layer_count: 1,
-};
 const ROWS_PER_CALL: usize = 64;
 
 /// # Safety
@@ -48,15 +42,15 @@ pub(crate) unsafe fn record(
             }
             Command::InitializeImage(image) => initialize(raw, commands, image.handle),
             Command::CopyToImage { from, offset, to, region } => {
-                let copy = [packed_copy(offset, region)];
+                let copy = [packed_copy(offset, to, region)];
                 raw.cmd_copy_buffer_to_image(commands, from.handle, to.handle, GENERAL, &copy);
             }
             Command::CopyFromImage { from, region, to, offset } => {
-                let copy = [packed_copy(offset, region)];
+                let copy = [packed_copy(offset, from, region)];
                 raw.cmd_copy_image_to_buffer(commands, from.handle, GENERAL, to.handle, &copy);
             }
             Command::CopyImage { from, region, to, to_origin } => {
-                let copy = [image_copy(region, to_origin)];
+                let copy = [image_copy(from, region, to_origin)];
                 raw.cmd_copy_image(commands, from.handle, GENERAL, to.handle, GENERAL, &copy);
             }
             Command::ResetTimestamps { count } => {
@@ -204,25 +198,18 @@ fn for_rows(
     }
 }
 
-fn native_offset(origin: [u32; 3]) -> vk::Offset3D {
-    let [x, y, z] = origin.map(u32::cast_signed);
-    vk::Offset3D { x, y, z }
-}
-
-fn packed_copy(offset: u64, region: ImageRegion) -> vk::BufferImageCopy {
+fn packed_copy(offset: u64, image: &VulkanImage, region: ImageRegion) -> vk::BufferImageCopy {
+    let (layers, origin, extent) = image.locate(region.origin, region.extent);
     vk::BufferImageCopy::default()
         .buffer_offset(offset)
-        .image_subresource(FIRST_LAYER)
-        .image_offset(native_offset(region.origin))
-        .image_extent(native_extent(region.extent))
+        .image_subresource(layers)
+        .image_offset(origin)
+        .image_extent(extent)
 }
 
-fn image_copy(region: ImageRegion, to_origin: [u32; 3]) -> vk::ImageCopy {
-    vk::ImageCopy {
-        src_subresource: FIRST_LAYER,
-        src_offset: native_offset(region.origin),
-        dst_subresource: FIRST_LAYER,
-        dst_offset: native_offset(to_origin),
-        extent: native_extent(region.extent),
-    }
+/// The other image has the same axes as `image`.
+fn image_copy(image: &VulkanImage, region: ImageRegion, to_origin: [u32; 3]) -> vk::ImageCopy {
+    let (src_subresource, src_offset, extent) = image.locate(region.origin, region.extent);
+    let (dst_subresource, dst_offset, _) = image.locate(to_origin, region.extent);
+    vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent }
 }

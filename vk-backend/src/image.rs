@@ -13,7 +13,7 @@ pub(crate) const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRa
     base_mip_level: 0,
     level_count: 1,
     base_array_layer: 0,
-    layer_count: 1,
+    layer_count: vk::REMAINING_ARRAY_LAYERS,
 };
 
 /// A `VkImage` with its view, as the core holds it.
@@ -31,8 +31,9 @@ impl VulkanImage {
     ///
     /// # Safety
     /// They belong to the backend's device, match `desc`, and outlive the work that uses them. The
-    /// image has memory, optimal tiling and one sample. The view is of the first level and layer,
-    /// without a swizzle. The usage flags cover every use that the image gets. During that work it
+    /// image has memory, optimal tiling and one sample. The view is of the first level and of the
+    /// layers that `desc` has, without a swizzle.
+    /// The usage flags cover every use that the image gets. During that work it
     /// is in the `GENERAL` layout, and the compute queues' family may use it.
     pub unsafe fn from_raw(image: u64, view: u64, desc: ImageDesc) -> Self {
         let (handle, view) = (vk::Image::from_raw(image), vk::ImageView::from_raw(view));
@@ -53,6 +54,20 @@ impl VulkanImage {
         self.desc.format().numeric() != Numeric::Float
     }
 
+    /// A box of the core's, as Vulkan's layers, offset and extent.
+    pub(crate) fn locate(
+        &self,
+        mut origin: [u32; 3],
+        mut extent: [u32; 3],
+    ) -> (vk::ImageSubresourceLayers, vk::Offset3D, vk::Extent3D) {
+        let layers = vk::ImageSubresourceLayers::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .base_array_layer(take_layers(&self.desc, &mut origin, 0))
+            .layer_count(take_layers(&self.desc, &mut extent, 1));
+        let [x, y, z] = origin.map(u32::cast_signed);
+        (layers, vk::Offset3D { x, y, z }, native_extent(extent))
+    }
+
     /// Images are exclusive, since only the one compute family uses them.
     ///
     /// # Safety
@@ -65,13 +80,14 @@ impl VulkanImage {
         let only_if = |on, usage| if on { usage } else { Usage::empty() };
         let kernel_use =
             only_if(support.storage, Usage::STORAGE) | only_if(support.sampled, Usage::SAMPLED);
-        let is_flat = desc.dimensions() == 2;
+        let mut extent = desc.extent();
+        let layers = take_layers(desc, &mut extent, 1);
         let info = vk::ImageCreateInfo::default()
-            .image_type(if is_flat { vk::ImageType::TYPE_2D } else { vk::ImageType::TYPE_3D })
+            .image_type(native_types(desc).0)
             .format(native_format(desc.format()))
-            .extent(native_extent(desc.extent()))
+            .extent(native_extent(extent))
             .mip_levels(1)
-            .array_layers(1)
+            .array_layers(layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST | kernel_use);
         check_shape(device, desc, &info)?;
@@ -91,10 +107,9 @@ impl VulkanImage {
         memory: vk::DeviceMemory,
         offset: u64,
     ) -> Result<()> {
-        use vk::ImageViewType as View;
         let info = vk::ImageViewCreateInfo::default()
             .image(self.handle)
-            .view_type(if self.desc.dimensions() == 2 { View::TYPE_2D } else { View::TYPE_3D })
+            .view_type(native_types(&self.desc).1)
             .format(native_format(self.desc.format()))
             .subresource_range(WHOLE_IMAGE);
         // SAFETY: the caller's promise; the image has its memory before it gets a view.
@@ -134,15 +149,35 @@ fn check_shape(device: &Device, desc: &ImageDesc, info: &vk::ImageCreateInfo<'_>
         Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED) => Err(unsupported(desc.format().name())),
         other => other.during("vkGetPhysicalDeviceImageFormatProperties"),
     }?;
-    let vk::Extent3D { width, height, depth } = limits.max_extent;
-    for (asked, allowed) in desc.extent().into_iter().zip([width, height, depth]) {
+    let (layers, most) = (info.array_layers.into(), limits.max_array_layers.into());
+    check_limit(ErrorKind::TooLarge, "the format's maxArrayLayers", layers, most)?;
+    let axes = |it: vk::Extent3D| [it.width, it.height, it.depth];
+    for (asked, allowed) in axes(info.extent).into_iter().zip(axes(limits.max_extent)) {
         check_limit(ErrorKind::TooLarge, "the format's maxExtent", asked.into(), allowed.into())?;
     }
     let bytes = desc.packed_bytes();
     check_limit(ErrorKind::TooLarge, "maxResourceSize", bytes, limits.max_resource_size)
 }
 
-pub(crate) fn native_extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
+/// Takes the axis of an image's layers out of a point or size, which gets `none` there. That is also
+/// the answer for an image without layers.
+fn take_layers(desc: &ImageDesc, axes: &mut [u32; 3], none: u32) -> u32 {
+    let axis = axes.get_mut(usize::from(desc.dimensions())).filter(|_| desc.is_arrayed());
+    axis.map_or(none, |axis| core::mem::replace(axis, none))
+}
+
+fn native_types(desc: &ImageDesc) -> (vk::ImageType, vk::ImageViewType) {
+    use vk::{ImageType as Image, ImageViewType as View};
+    match (desc.dimensions(), desc.is_arrayed()) {
+        (1, false) => (Image::TYPE_1D, View::TYPE_1D),
+        (1, true) => (Image::TYPE_1D, View::TYPE_1D_ARRAY),
+        (2, false) => (Image::TYPE_2D, View::TYPE_2D),
+        (2, true) => (Image::TYPE_2D, View::TYPE_2D_ARRAY),
+        _ => (Image::TYPE_3D, View::TYPE_3D),
+    }
+}
+
+fn native_extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
     vk::Extent3D { width, height, depth }
 }
 
@@ -152,10 +187,13 @@ pub(crate) fn format_support(device: &Device, format: Format) -> FormatSupport {
     let all = unsafe { instance.get_physical_device_format_properties(device.physical, format) };
     let can = |it| all.optimal_tiling_features.contains(it | Can::TRANSFER_SRC | Can::TRANSFER_DST);
     let linear = can(Can::SAMPLED_IMAGE | Can::SAMPLED_IMAGE_FILTER_LINEAR);
-    FormatSupport::new(can(Can::STORAGE_IMAGE), can(Can::SAMPLED_IMAGE), linear)
+    let mut support = FormatSupport::new(can(Can::STORAGE_IMAGE), can(Can::SAMPLED_IMAGE), linear);
+    support.storage_texels = all.buffer_features.contains(Can::STORAGE_TEXEL_BUFFER);
+    support.uniform_texels = all.buffer_features.contains(Can::UNIFORM_TEXEL_BUFFER);
+    support
 }
 
-fn native_format(format: Format) -> vk::Format {
+pub(crate) fn native_format(format: Format) -> vk::Format {
     match format {
         Format::R8Unorm => vk::Format::R8_UNORM,
         Format::R8Uint => vk::Format::R8_UINT,

@@ -16,6 +16,7 @@ mod backend;
 mod batch;
 mod buffer;
 mod descriptor;
+mod descriptor_pool;
 mod device;
 mod embed;
 mod encode;

@@ -124,6 +124,11 @@ impl Blocks {
         let mut info = vk::MemoryAllocateInfo::default()
             .allocation_size(bytes)
             .memory_type_index(device.native_types[memory_type as usize]);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default();
+        if device.buffer_address.is_some() {
+            flags.flags = vk::MemoryAllocateFlags::DEVICE_ADDRESS;
+            info = info.push_next(&mut flags);
+        }
         if let Some(import) = import {
             info = info.push_next(import);
         }

@@ -166,8 +166,10 @@ impl Properties {
         let present = optional.into_iter().filter_map(|(feature, on)| on.then_some(feature));
         // Any device takes the capability of extended formats; each format says if it has storage.
         let commands = [Images, StridedCopies, IndirectDispatch, ReusableBatches];
+        let bindings = [DescriptorArrays, TexelBuffers, Images1d, ArrayedImages];
         present
             .chain(commands)
+            .chain(bindings)
             .chain([Spirv, ExtendedImageFormats])
             .fold(extensions.features(), Features::with)
     }

@@ -18,5 +18,6 @@ mod images;
 mod inspect;
 mod kernels;
 mod liberties;
+mod places;
 mod play;
 mod run;

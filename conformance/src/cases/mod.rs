@@ -22,6 +22,8 @@ macro_rules! need {
     };
 }
 
+mod addresses;
+mod arrays;
 mod bad_input;
 mod callbacks;
 mod cancelling;
@@ -32,11 +34,13 @@ mod faults;
 mod images;
 mod launches;
 mod lists;
+mod matrices;
 mod memory;
 mod options;
 mod ordering;
 mod profiling;
 mod streams;
+mod texels;
 mod transfers;
 mod unlocked;
 
@@ -68,6 +72,8 @@ mod prelude {
 /// Every case of the suite.
 pub fn cases<F: crate::Fixture>() -> Vec<crate::Case<F>> {
     let topics = [
+        addresses::cases,
+        arrays::cases,
         bad_input::cases,
         callbacks::cases,
         cancelling::cases,
@@ -78,11 +84,13 @@ pub fn cases<F: crate::Fixture>() -> Vec<crate::Case<F>> {
         images::cases,
         launches::cases,
         lists::cases,
+        matrices::cases,
         memory::cases,
         options::cases,
         ordering::cases,
         profiling::cases,
         streams::cases,
+        texels::cases,
         transfers::cases,
         unlocked::cases,
     ];

@@ -168,6 +168,9 @@ unsafe impl<B: Backend> Backend for Faulty<B> {
     unsafe fn import_host(&mut self, start: NonNull<u8>, bytes: u64) -> Result<B::Buffer> {
         self.create(Call::ImportHost, |live| &mut live.buffers, |it| it.import_host(start, bytes))
     }
+    unsafe fn buffer_address(&self, buffer: &Self::Buffer) -> u64 {
+        self.inner.buffer_address(buffer)
+    }
     unsafe fn destroy_buffer(&mut self, buffer: B::Buffer) {
         self.destroy(|live| &mut live.buffers).destroy_buffer(buffer);
     }

@@ -1,6 +1,6 @@
 //! The commands that a backend records, generic over its buffer and image types.
 
-use crate::format::Sampler;
+use crate::format::{Format, Sampler};
 use crate::kernel::Access;
 
 /// Which of the program's calls a command comes from.
@@ -68,7 +68,7 @@ pub struct Pitched {
     pub slice_pitch: u64,
 }
 
-/// A box of texels.
+/// A box of texels. Layers take the axis after the image's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageRegion {
     /// The first texel.
@@ -102,7 +102,8 @@ pub enum Command<'a, Buffer, Image> {
     CopyToImage { from: &'a Buffer, offset: u64, to: &'a Image, region: ImageRegion },
     /// Copies texels, packing them tightly. `offset` is a multiple of 4 and of the texel size.
     CopyFromImage { from: &'a Image, region: ImageRegion, to: &'a Buffer, offset: u64 },
-    /// Copies texels between images of one format and number of dimensions.
+    /// Copies texels between images of one format and number of dimensions, both with layers or
+    /// neither.
     CopyImage { from: &'a Image, region: ImageRegion, to: &'a Image, to_origin: [u32; 3] },
     /// Resets timestamps `0..count`. It comes before any of them is written.
     ResetTimestamps { count: u32 },
@@ -178,6 +179,10 @@ pub enum Bound<'a, Buffer, Image> {
     Image { image: &'a Image, sampler: Option<Sampler>, access: Access },
     /// A sampler alone.
     Sampler(Sampler),
+    /// Whole texels of a buffer, with `Feature::TexelBuffers`.
+    Texels { buffer: &'a Buffer, offset: u64, bytes: u64, format: Format, access: Access },
+    /// An array of descriptors, with `Feature::DescriptorArrays`. Its `len` elements come next.
+    Array { len: u32 },
 }
 
 impl<'a, Buffer, Image> Bound<'a, Buffer, Image> {
@@ -196,6 +201,10 @@ impl<'a, Buffer, Image> Bound<'a, Buffer, Image> {
                 Bound::Image { image: to_image(image), sampler, access }
             }
             Self::Sampler(sampler) => Bound::Sampler(sampler),
+            Self::Texels { buffer, offset, bytes, format, access } => {
+                Bound::Texels { buffer: to_buffer(buffer), offset, bytes, format, access }
+            }
+            Self::Array { len } => Bound::Array { len },
         }
     }
 }

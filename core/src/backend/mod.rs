@@ -144,6 +144,10 @@ pub unsafe trait Backend: Sized + 'static {
     unsafe fn import_host(&mut self, _start: NonNull<u8>, _bytes: u64) -> Result<Self::Buffer> {
         Err(Error::unsupported("HostImport"))
     }
+    /// The device address of a buffer that has memory, with `Feature::DeviceAddresses`.
+    unsafe fn buffer_address(&self, _buffer: &Self::Buffer) -> u64 {
+        0
+    }
     /// Destroys a buffer, bound or not. One that the application lent is only forgotten.
     unsafe fn destroy_buffer(&mut self, buffer: Self::Buffer);
 
@@ -196,7 +200,9 @@ pub unsafe trait Backend: Sized + 'static {
     );
     /// Records a dispatch. A failure is kept for [`end_batch`](Self::end_batch) to return.
     ///
-    /// `bindings` follow the order of the kernel's layout; `push` has the kernel's size.
+    /// `bindings` follow the order of the kernel's layout; `push` has the kernel's size. With
+    /// `Feature::DeviceAddresses`, the ranges that it reaches by address come after the layout's
+    /// bindings, each as a [`Bound::Buffer`] at any alignment.
     unsafe fn dispatch<'a>(
         &mut self,
         batch: &mut Self::Batch,

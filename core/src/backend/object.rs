@@ -104,7 +104,8 @@ pub struct BatchDesc {
     /// A batch that is refused is offered again unchanged, so a backend with batches of a fixed size
     /// should refuse in `create_batch` what may not fit.
     pub commands: u32,
-    /// Bindings of all its dispatches together, of whatever kinds.
+    /// Bindings of all its dispatches together, of whatever kinds. An array counts the elements that
+    /// are given, which may be fewer than its layout has room for.
     pub descriptors: u32,
     /// Timestamps. Most batches write none.
     pub timestamps: u32,

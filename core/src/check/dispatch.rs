@@ -1,56 +1,140 @@
 //! Checks a dispatch against its kernel and the device, straight into the log's draft.
 
-use super::check_offset;
+use super::binding::Binder;
+use super::{arrays, check_offset};
 use crate::backend::{Abilities, Backend};
-use crate::command::{Bindable, Binding, BufferSlice, DispatchRef, Size};
-use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Filter, Sampler};
-use crate::handle::{Buffer, Image};
+use crate::command::{DispatchRef, Size};
+use crate::error::{Error, Result};
+use crate::handle::Buffer;
 use crate::info::Feature;
+use crate::kernel::cache::Shape;
 use crate::kernel::store::Kernels;
-use crate::kernel::{Access, BindingKind, BindingLayout, ImageLayout, Slot};
+use crate::kernel::{Access, BindingLayout};
+use crate::limits::Limits;
 use crate::memory::Memory;
+use crate::obstacle::Attempt;
 use crate::order::log::{Log, Op, Use};
-use core::ops::Range;
 
 const AXES: [&str; 3] = ["max_groups on axis x", "max_groups on axis y", "max_groups on axis z"];
+
+/// What a kernel expects of a dispatch.
+#[derive(Clone, Copy)]
+struct Expected<'a> {
+    layouts: &'a [BindingLayout],
+    shape: &'a Shape,
+    push_bytes: usize,
+}
 
 #[cfg_attr(target_pointer_width = "64", inline(always))]
 pub(crate) fn draft_dispatch<B: Backend>(
     backend: &B,
     memory: &Memory<B>,
     kernels: &Kernels<B>,
+    limits: &Limits,
     log: &mut Log,
-    DispatchRef { header, bindings }: DispatchRef<'_>,
-) -> Result<()> {
+    dispatch @ DispatchRef { header, bindings }: DispatchRef<'_>,
+) -> Attempt<()> {
     let kernel = kernels.get(header.kernel)?;
     let (variant, layouts) = (kernels.variant(kernel.variant), kernels.bindings(kernel.variant));
     if header.overflowed {
         let template = "the dispatch has room for {allowed} bindings; see Dispatch::with_capacity";
-        return Err(Error::invalid(template).with_amounts(0, bindings.len() as u64));
+        return Err(Error::invalid(template).with_amounts(0, bindings.len() as u64).into());
     }
     let groups = groups(backend, header.size, variant.shape.workgroup_size)?;
     let is_empty = matches!(groups, Some([0, _, _] | [_, 0, _] | [_, _, 0]));
-    // Push constants for a kernel that takes none are ignored: an optimizer may have dropped them.
-    if variant.identity.push_bytes > 0 {
-        set_push(log.draft_payload(variant.identity.push_bytes.into()), header.push)?;
-    }
+    let (shape, push_bytes) = (&variant.shape, variant.identity.push_bytes.into());
+    let expected = Expected { layouts, shape, push_bytes };
     let mut binder = Binder { memory, backend, shortest: (!is_empty).into(), writes_host: false };
-    let uses = log.draft_uses(layouts.len());
-    binder.check_all(layouts, bindings, uses)?;
-    if variant.shape.has_samplers && backend.has(Feature::Images) {
-        binder.check_separate_sampler(layouts, uses)?;
+    if header.has_addresses {
+        backend.require(Feature::DeviceAddresses)?;
     }
+    let has_arrays = shape.has_arrays && backend.has(Feature::DescriptorArrays);
+    let uses = match header.has_addresses || has_arrays {
+        true => draft_many_uses(&mut binder, expected, limits, log, dispatch)?,
+        false => draft_uses(&mut binder, expected, log, dispatch)?,
+    };
     let label = if header.label.is_empty() { kernel.label } else { header.label };
-    let draft =
-        log.set_draft(Op::Dispatch { variant: kernel.variant, groups }, label, layouts.len());
+    let draft = log.set_draft(Op::Dispatch { variant: kernel.variant, groups }, label, uses);
     (draft.cost_ns, draft.writes_host) = (header.cost_ns, binder.writes_host);
+    if is_empty {
+        log.start_draft(Op::Marker, label, &[]);
+    }
+    Ok(())
+}
+
+/// Writes the push constants, a use for each binding and one for an indirect grid. Returns how many.
+#[inline(always)]
+fn draft_uses<B: Backend>(
+    binder: &mut Binder<'_, B>,
+    expected @ Expected { layouts, push_bytes, .. }: Expected<'_>,
+    log: &mut Log,
+    dispatch @ DispatchRef { header, .. }: DispatchRef<'_>,
+) -> Result<usize> {
+    // Push constants for a kernel that takes none are ignored: an optimizer may have dropped them.
+    if push_bytes > 0 {
+        set_push(log.draft_payload(push_bytes), header.push);
+        check_push_end(header.push.len(), push_bytes)?;
+    }
+    check_bindings(binder, expected, dispatch, log.draft_uses(layouts.len()))?;
     match header.size {
-        Size::Indirect(buffer, offset) if backend.has(Feature::IndirectDispatch) => {
-            add_indirect_grid(memory, log, buffer, offset)?
+        Size::Indirect(buffer, offset) if binder.backend.has(Feature::IndirectDispatch) => {
+            let (grid, count) = (indirect_grid(binder.memory, buffer, offset)?, layouts.len() + 1);
+            Error::check_limit("bindings", count as u64, log.max_uses() as u64)?;
+            log.draft_uses(count).last_mut().into_iter().for_each(|last| *last = grid);
+            Ok(count)
         }
-        _ if is_empty => _ = log.start_draft(Op::Marker, label, &[]),
-        _ => {}
+        _ => Ok(layouts.len()),
+    }
+}
+
+/// The same with arrays of descriptors or addresses, whose uses come before the grid's.
+#[inline(never)]
+fn draft_many_uses<B: Backend>(
+    binder: &mut Binder<'_, B>,
+    expected @ Expected { layouts, shape, push_bytes }: Expected<'_>,
+    limits: &Limits,
+    log: &mut Log,
+    dispatch @ DispatchRef { header, bindings }: DispatchRef<'_>,
+) -> Attempt<usize> {
+    let addresses = dispatch.addresses();
+    let bound =
+        if shape.has_arrays { arrays::count_uses(layouts, bindings)? } else { layouts.len() };
+    let declared: usize = addresses.iter().map(|(_, given)| given.len()).sum();
+    let most = bound + declared + usize::from(matches!(header.size, Size::Indirect(..)));
+    let allowed = limits.uses_of_a_command();
+    let name = if allowed == limits.bindings { "bindings" } else { "batch_bindings" };
+    Error::check_limit(name, most as u64, allowed.into())?;
+    let (of_bindings, rest) =
+        log.draft_many_uses(most)?.split_at_mut_checked(bound).unwrap_or_default();
+    if shape.has_arrays {
+        binder.check_with_arrays(layouts, bindings, of_bindings)?;
+    } else if bound > 0 {
+        check_bindings(binder, expected, dispatch, of_bindings)?;
+    }
+    let mut count = binder.check_addresses(addresses, rest)?;
+    if let (Size::Indirect(buffer, offset), Some(room)) = (header.size, rest.get_mut(count)) {
+        (*room, count) = (indirect_grid(binder.memory, buffer, offset)?, count + 1);
+    }
+    log.shorten_draft_uses(most, bound + count);
+    if push_bytes > 0 {
+        let payload = log.draft_payload(push_bytes);
+        set_push(payload, header.push);
+        check_push_end(binder.push_addresses(addresses, payload, header.push.len())?, push_bytes)?;
+    }
+    Ok(bound + count)
+}
+
+/// Checks the bindings of a kernel without arrays.
+#[inline(always)]
+fn check_bindings<B: Backend>(
+    binder: &mut Binder<'_, B>,
+    Expected { layouts, shape, .. }: Expected<'_>,
+    dispatch: DispatchRef<'_>,
+    uses: &mut [Use],
+) -> Result<()> {
+    binder.check_all(layouts, dispatch.bindings, uses)?;
+    if shape.has_samplers && binder.backend.has(Feature::Images) {
+        binder.check_separate_sampler(layouts, uses)?;
     }
     Ok(())
 }
@@ -79,258 +163,27 @@ fn groups(
     Ok(Some(groups))
 }
 
+/// Copies push constants that fit, and sets the bytes after them to zero.
 #[inline]
-fn set_push(payload: &mut [u8], push: &[u8]) -> Result<()> {
-    let (asked, allowed) = (push.len() as u64, payload.len() as u64);
-    let Some((front, padding)) =
-        payload.split_at_mut_checked(push.len()).filter(|(_, rest)| rest.len() < 4)
-    else {
-        let template = "the kernel takes {allowed} bytes of push constants, not {asked}";
-        return Err(Error::invalid(template).with_amounts(asked, allowed));
-    };
-    front.copy_from_slice(push);
-    padding.iter_mut().for_each(|byte| *byte = 0);
-    Ok(())
+fn set_push(payload: &mut [u8], push: &[u8]) {
+    if let Some((front, padding)) = payload.split_at_mut_checked(push.len()) {
+        front.copy_from_slice(push);
+        padding.iter_mut().for_each(|byte| *byte = 0);
+    }
+}
+
+/// The push constants that were given may leave out only the padding of the kernel's last word.
+#[inline]
+fn check_push_end(end: usize, push_bytes: usize) -> Result<()> {
+    if push_bytes.wrapping_sub(end) < 4 {
+        return Ok(());
+    }
+    let template = "the kernel takes {allowed} bytes of push constants, not {asked}";
+    Err(Error::invalid(template).with_amounts(end as u64, push_bytes as u64))
 }
 
 #[inline(never)]
-fn add_indirect_grid<B: Backend>(
-    memory: &Memory<B>,
-    log: &mut Log,
-    buffer: Buffer,
-    offset: u64,
-) -> Result<()> {
+fn indirect_grid<B: Backend>(memory: &Memory<B>, buffer: Buffer, offset: u64) -> Result<Use> {
     let grid = memory.check_slice(buffer.slice(offset..).of_length(12)?, Access::Read)?;
-    check_offset("an indirect grid", offset, 4)?;
-    let count = log.uses(log.draft()).len() + 1;
-    Error::check_limit("bindings", count as u64, log.max_uses() as u64)?;
-    log.push_use(log.draft(), grid);
-    Ok(())
-}
-
-/// An error about one binding. `template` starts with "binding {code}{name}".
-#[cold]
-fn at_binding(kind: ErrorKind, layout: &BindingLayout, template: &'static str) -> Error {
-    const SETS: [&str; 4] = ["", " of set 1", " of set 2", " of set 3"];
-    let set = SETS.get(usize::from(layout.slot.set())).unwrap_or(&" of a later set");
-    Error::new(kind, template).with_code(layout.slot.binding().into()).with_name(set)
-}
-
-#[cold]
-fn invalid(layout: &BindingLayout, template: &'static str) -> Error {
-    at_binding(ErrorKind::Invalid, layout, template)
-}
-
-/// Turns the bindings of one dispatch into uses.
-struct Binder<'a, B: Backend> {
-    memory: &'a Memory<B>,
-    backend: &'a B,
-    /// 0 if the grid is empty, else 1: no empty range reaches a backend.
-    shortest: u64,
-    writes_host: bool,
-}
-
-/// Why a buffer cannot be bound. The error is built out of line, which keeps the loop short.
-enum Misfit {
-    Stale,
-    OutOfBounds { size: u64 },
-    Misaligned { alignment: u64 },
-    Length { bytes: u64, longest: u64 },
-    ReadOnly,
-}
-
-impl<B: Backend> Binder<'_, B> {
-    /// Fills in `uses` from the bindings that were given, which are sorted as `layouts` are.
-    #[inline(never)]
-    fn check_all(
-        &mut self,
-        layouts: &[BindingLayout],
-        given: &[(Slot, Binding)],
-        uses: &mut [Use],
-    ) -> Result<()> {
-        let mut given = given.iter();
-        for (layout, used) in layouts.iter().zip(uses) {
-            let Some((_, Binding(given))) = given.find(|(slot, _)| *slot == layout.slot) else {
-                return Err(invalid(layout, "binding {code}{name} is missing"));
-            };
-            let info = self.backend.info();
-            let (slice, alignment, longest) = match (layout.kind, given) {
-                (BindingKind::StorageBuffer, Bindable::Buffer(slice)) => {
-                    (slice, info.storage_alignment, info.max_storage_range)
-                }
-                (BindingKind::UniformBuffer, Bindable::Buffer(slice)) => {
-                    (slice, info.uniform_alignment, info.max_uniform_range)
-                }
-                _ if info.features.has(Feature::Images) => {
-                    *used = self.check_other(layout, given)?;
-                    continue;
-                }
-                _ => return Err(wrong_kind(layout)),
-            };
-            match self.check_buffer(slice, layout.access, alignment, longest) {
-                Ok(range) => *used = Use::new(slice.buffer.0.id, range, layout.access),
-                Err(misfit) => return Err(self.explain(misfit, layout, slice)),
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn check_buffer(
-        &mut self,
-        slice: &BufferSlice,
-        access: Access,
-        alignment: u64,
-        longest: u64,
-    ) -> Result<Range<u64>, Misfit> {
-        let resource = self.memory.find(slice.buffer.0).ok_or(Misfit::Stale)?;
-        let range =
-            slice.try_within(resource.bytes).ok_or(Misfit::OutOfBounds { size: resource.bytes })?;
-        let (bytes, mask) = (range.end - range.start, alignment.wrapping_sub(1) | 3);
-        if range.start & mask != 0 {
-            return Err(Misfit::Misaligned { alignment: mask + 1 });
-        }
-        if bytes > longest || bytes < self.shortest {
-            return Err(Misfit::Length { bytes, longest });
-        }
-        if access != Access::Read && resource.is_host_visible() {
-            if !resource.is_writable() {
-                return Err(Misfit::ReadOnly);
-            }
-            self.writes_host = true;
-        }
-        Ok(range)
-    }
-
-    #[cold]
-    fn explain(&self, misfit: Misfit, layout: &BindingLayout, slice: &BufferSlice) -> Error {
-        let (kind, template, asked, allowed) = match misfit {
-            Misfit::Stale => return self.memory.refusal(slice.buffer.0, "buffer"),
-            Misfit::OutOfBounds { size } => return slice.refusal(size),
-            Misfit::Misaligned { alignment } => {
-                let template =
-                    "binding {code}{name} is at offset {asked}, not a multiple of {allowed}";
-                (ErrorKind::Invalid, template, slice.start, alignment)
-            }
-            Misfit::Length { bytes: 0, .. } => {
-                (ErrorKind::Invalid, "binding {code}{name} is empty, but the grid is not", 0, 0)
-            }
-            Misfit::Length { bytes, longest } => {
-                let template =
-                    "binding {code}{name} has {asked} bytes; the device allows {allowed}";
-                (ErrorKind::TooLarge, template, bytes, longest)
-            }
-            Misfit::ReadOnly => (
-                ErrorKind::Invalid,
-                "binding {code}{name} is written, but its buffer is read-only",
-                0,
-                0,
-            ),
-        };
-        at_binding(kind, layout, template).with_amounts(asked, allowed)
-    }
-
-    #[inline(never)]
-    fn check_other(&self, layout: &BindingLayout, given: &Bindable) -> Result<Use> {
-        match (layout.kind, *given) {
-            (BindingKind::Sampler, Bindable::Sampler(sampler)) => {
-                Ok(Use { sampler: Some(sampler), ..Use::NOTHING })
-            }
-            (
-                BindingKind::StorageImage(wanted) | BindingKind::SampledImage(wanted),
-                Bindable::Image(image, None),
-            ) => self.check_image(layout, wanted, image, None),
-            (
-                BindingKind::CombinedImageSampler(wanted),
-                Bindable::Image(image, sampler @ Some(_)),
-            ) => self.check_image(layout, wanted, image, sampler),
-            _ => Err(wrong_kind(layout)),
-        }
-    }
-
-    fn check_image(
-        &self,
-        layout: &BindingLayout,
-        wanted: ImageLayout,
-        image: Image,
-        sampler: Option<Sampler>,
-    ) -> Result<Use> {
-        let resource = self.memory.get(image.0, "image")?;
-        let (_, desc) = resource.image();
-        let format = desc.format();
-        if desc.dimensions() != wanted.dimensions {
-            let error =
-                invalid(layout, "binding {code}{name} is a {allowed}-D image, not a {asked}-D one");
-            return Err(error.with_amounts(desc.dimensions().into(), wanted.dimensions.into()));
-        }
-        if let Some(declared) = wanted.format.filter(|&declared| declared != format) {
-            return Err(
-                invalid(layout, "binding {code} needs format {name}").with_name(declared.name())
-            );
-        }
-        if format.numeric() != wanted.numeric {
-            let template = "binding {code} reads another type of number than format {name} holds";
-            return Err(invalid(layout, template).with_name(format.name()));
-        }
-        let support = self.backend.format_support(format);
-        let lacking = match layout.kind {
-            BindingKind::StorageImage(_) if !support.storage => {
-                "the device has no storage images in {name}"
-            }
-            BindingKind::StorageImage(_) => "",
-            _ if !support.sampled => "the device cannot sample {name}",
-            _ if is_linear(sampler) && !support.linear_filter => NO_LINEAR_FILTER,
-            _ => "",
-        };
-        if !lacking.is_empty() {
-            return Err(Error::new(ErrorKind::Unsupported, lacking).with_name(format.name()));
-        }
-        Ok(Use { sampler, ..Use::new(image.0.id, 0..resource.bytes, layout.access) })
-    }
-
-    /// A separate sampler may meet any sampled image. With one sampler and one image it must.
-    fn check_separate_sampler(&self, layouts: &[BindingLayout], uses: &[Use]) -> Result<()> {
-        let of_kind = |test: fn(&BindingKind) -> bool| {
-            layouts
-                .iter()
-                .zip(uses)
-                .filter(move |(layout, _)| test(&layout.kind))
-                .map(|(_, used)| used)
-        };
-        let mut samplers = of_kind(|kind| *kind == BindingKind::Sampler).peekable();
-        if samplers.peek().is_none() || !samplers.all(|used| is_linear(used.sampler)) {
-            return Ok(());
-        }
-        let images = of_kind(|kind| matches!(kind, BindingKind::SampledImage(_)));
-        let mut formats =
-            images.filter_map(|used| Some(self.memory[used.resource?].image().1.format()));
-        let filters = |format| self.backend.format_support(format).linear_filter;
-        match formats.next() {
-            Some(first) if !filters(first) && !formats.any(filters) => {
-                Err(Error::new(ErrorKind::Unsupported, NO_LINEAR_FILTER).with_name(first.name()))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-const NO_LINEAR_FILTER: &str = "the device cannot filter {name} linearly";
-
-fn is_linear(sampler: Option<Sampler>) -> bool {
-    sampler.is_some_and(|sampler| sampler.filter() == Filter::Linear)
-}
-
-#[cold]
-fn wrong_kind(layout: &BindingLayout) -> Error {
-    let template = match layout.kind {
-        BindingKind::StorageBuffer | BindingKind::UniformBuffer => {
-            "binding {code}{name} needs a buffer"
-        }
-        BindingKind::CombinedImageSampler(_) => {
-            "binding {code}{name} needs an image with a sampler"
-        }
-        BindingKind::Sampler => "binding {code}{name} needs a sampler",
-        _ => "binding {code}{name} needs an image",
-    };
-    invalid(layout, template)
+    check_offset("an indirect grid", offset, 4).map(|()| grid)
 }

@@ -2,6 +2,9 @@
 //!
 //! Nothing else changes, so a refusal leaves nothing to undo. A backend can trust what passes.
 
+pub(crate) mod addresses;
+mod arrays;
+mod binding;
 pub(crate) mod dispatch;
 pub(crate) mod transfer;
 

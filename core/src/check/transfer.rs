@@ -218,6 +218,9 @@ fn check_compatible(from: &Texels, to: &Texels) -> Result<()> {
             .with_name(from.desc.format().name())
             .with_amounts(dimensions.0, dimensions.1));
     }
+    if from.desc.is_arrayed() != to.desc.is_arrayed() {
+        return Err(Error::invalid("only one of the two images has layers"));
+    }
     let mut axes = from.origin.iter().zip(to.origin).zip(from.extent);
     let overlap = axes.all(|((from, to), extent)| from.abs_diff(to) < extent);
     if overlap && from.used.resource == to.used.resource { Err(OVERLAP) } else { Ok(()) }

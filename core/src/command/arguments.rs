@@ -1,7 +1,7 @@
 //! The arguments of a typed launch. Nothing is dispatched unless they match the kernel in number,
 //! type and offset.
 
-use super::{Binding, BufferSlice, Dispatch};
+use super::{Address, Bindable, Binding, BufferSlice, Dispatch, Element, Given};
 use crate::error::{Error, Result};
 use crate::format::Sampler;
 use crate::handle::{Buffer, Image};
@@ -15,6 +15,8 @@ use sealed::Pack;
 ///
 /// - A [`Buffer`], [`BufferSlice`], [`Image`], [`Sampler`] or [`Binding`] goes to the kernel's next
 ///   binding. Give an image with its sampler as `Binding::from((image, sampler))`.
+/// - A borrowed slice of [`Element`]s goes to the next binding too, which is an array.
+/// - An [`Address`] goes to the next push constant, and declares its range.
 /// - A number, a `bool` or a [`Scalar`] goes to the next push constant. An array of numbers is a
 ///   GLSL vector if it has 2 to 4 elements, and otherwise an array. Offsets follow std430.
 /// - A tuple within the tuple stands for its elements: `((a, b, c),)` is `float[3]`, not `vec3`.
@@ -32,23 +34,25 @@ mod sealed {
         note = "pass buffers and images by value, and numbers with a fixed size, such as `len as u32`"
     )]
     pub trait Pack {
-        fn pack(&self, into: &mut super::Packed);
+        fn pack<'a>(&'a self, into: &mut super::Packed<'a>);
     }
 }
 
 /// Arguments, sorted into resources and push constants. The counts go on past the room for them,
 /// so that an error can name them.
 #[derive(Default)]
-pub struct Packed {
-    resources: heapless::Vec<Binding, MAX_BINDINGS>,
+pub struct Packed<'a> {
+    /// Resources and addresses.
+    given: heapless::Vec<Given<'a>, MAX_BINDINGS>,
     resource_count: usize,
+    address_count: usize,
     push: heapless::Vec<u8, MAX_PUSH_BYTES>,
     push_end: usize,
     push_signature: u64,
 }
 
-impl Packed {
-    pub(crate) fn new(arguments: &impl Arguments) -> Self {
+impl<'p> Packed<'p> {
+    pub(crate) fn new(arguments: &'p impl Arguments) -> Self {
         let mut packed = Self::default();
         arguments.pack(&mut packed);
         packed.align(4);
@@ -57,7 +61,20 @@ impl Packed {
 
     fn resource(&mut self, resource: Binding) {
         self.resource_count += 1;
-        _ = self.resources.push(resource);
+        _ = self.given.push(Given::One(resource));
+    }
+
+    fn array(&mut self, elements: &'p [impl Element]) {
+        self.resource_count += 1;
+        _ = self.given.push(Given::array(elements));
+    }
+
+    fn address(&mut self, address: Address) {
+        self.scalar(0u64.into());
+        self.address_count += 1;
+        // Push constants that are too long for this are refused.
+        let offset = (self.push_end - 8) as u16;
+        _ = self.given.push(Given::One(Binding::of_address(address, Some(offset))));
     }
 
     fn align(&mut self, bytes: usize) {
@@ -102,9 +119,19 @@ impl Packed {
             let template = "kernel \"{name}\" takes values of other types, or at other offsets; give each number its type, as in 256u32";
             return refuse(template, 0, 0);
         }
-        for (position, &resource) in (0..).zip(&self.resources) {
+        if self.address_count > 0 {
+            let name = "the most resources and addresses in a launch";
+            Error::check_limit(name, (given + self.address_count) as u64, MAX_BINDINGS as u64)?;
+        }
+        let mut position = 0;
+        for &given in &self.given {
+            if let Given::One(Binding(Bindable::Address { slice, access, pushed_at })) = given {
+                dispatch.push_address(pushed_at.unwrap_or(0).into(), Address { slice, access });
+                continue;
+            }
             let in_order = bindings.get(usize::from(position)).filter(|_| !by_number);
-            dispatch.bind(in_order.map_or(Slot::new(0, position), |layout| layout.slot), resource);
+            dispatch.give(in_order.map_or(Slot::new(0, position), |layout| layout.slot), || given);
+            position += 1;
         }
         dispatch.push_bytes(&self.push);
         Ok(())
@@ -114,7 +141,7 @@ impl Packed {
 macro_rules! pack {
     ($how:ident: $($ty:ty),*) => {$(
         impl Pack for $ty {
-            fn pack(&self, into: &mut Packed) {
+            fn pack<'a>(&'a self, into: &mut Packed<'a>) {
                 into.$how((*self).into());
             }
         }
@@ -122,10 +149,11 @@ macro_rules! pack {
 }
 
 pack!(resource: Buffer, BufferSlice, Image, Sampler, Binding);
+pack!(address: Address);
 pack!(scalar: bool, u8, u16, u32, u64, i8, i16, i32, i64, f32, f64, Scalar);
 
 impl<T: Copy + Into<Scalar>, const N: usize> Pack for [T; N] {
-    fn pack(&self, into: &mut Packed) {
+    fn pack<'a>(&'a self, into: &mut Packed<'a>) {
         if let (Some(&first), 2..=4) = (self.first(), N) {
             into.align(first.into().ty().bytes() as usize * N.next_power_of_two());
         }
@@ -133,8 +161,20 @@ impl<T: Copy + Into<Scalar>, const N: usize> Pack for [T; N] {
     }
 }
 
+impl<T: Element> Pack for &[T] {
+    fn pack<'a>(&'a self, into: &mut Packed<'a>) {
+        into.array(self);
+    }
+}
+
+impl<T: Element, const N: usize> Pack for &[T; N] {
+    fn pack<'a>(&'a self, into: &mut Packed<'a>) {
+        into.array(*self);
+    }
+}
+
 impl Pack for () {
-    fn pack(&self, _: &mut Packed) {}
+    fn pack<'a>(&'a self, _: &mut Packed<'a>) {}
 }
 
 macro_rules! pack_tuples {
@@ -142,7 +182,7 @@ macro_rules! pack_tuples {
     ($first:ident $($rest:ident)*) => {
         impl<$first: Pack, $($rest: Pack),*> Pack for ($first, $($rest),*) {
             #[allow(non_snake_case, reason = "each element is named after its type")]
-            fn pack(&self, into: &mut Packed) {
+            fn pack<'a>(&'a self, into: &mut Packed<'a>) {
                 let ($first, $($rest),*) = self;
                 $first.pack(into);
                 $($rest.pack(into);)*
@@ -160,7 +200,8 @@ mod tests {
 
     #[test]
     fn values_take_their_std430_offsets() {
-        let packed = Packed::new(&(1u8, 2u16, [3u8; 3], 4u8, true, 5u64, ((6u8, 7u8),), [8u8; 5]));
+        let arguments = (1u8, 2u16, [3u8; 3], 4u8, true, 5u64, ((6u8, 7u8),), [8u8; 5]);
+        let packed = Packed::new(&arguments);
         let expected = [
             [1, 0, 2, 0, 3, 3, 3, 4],
             [1, 0, 0, 0, 0, 0, 0, 0],

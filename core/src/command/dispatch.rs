@@ -1,42 +1,16 @@
-//! One run of a kernel: its grid, bindings and push constants.
+//! One run of a kernel: its grid, bindings, addresses and push constants.
 
-use super::BufferSlice;
+use super::{Address, Binding, Element, Given};
 use crate::config::{cost_ns, nanoseconds};
-use crate::format::Sampler;
-use crate::handle::{Buffer, Image, Kernel};
+use crate::handle::{Buffer, Kernel};
 use crate::kernel::Slot;
+use core::mem::ManuallyDrop;
 use core::time::Duration;
 
-/// What can be bound: a [`Buffer`], a [`BufferSlice`], an [`Image`], an image with its
-/// [`Sampler`] as a pair, or a sampler alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Binding(pub(crate) Bindable);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Bindable {
-    Buffer(BufferSlice),
-    Image(Image, Option<Sampler>),
-    Sampler(Sampler),
-}
-
-macro_rules! binding_from {
-    ($($from:ty: |$value:pat_param| $bindable:expr;)*) => {$(
-        impl From<$from> for Binding {
-            #[inline]
-            fn from($value: $from) -> Self {
-                Self($bindable)
-            }
-        }
-    )*};
-}
-
-binding_from! {
-    Buffer: |buffer| Bindable::Buffer(buffer.into());
-    BufferSlice: |slice| Bindable::Buffer(slice);
-    Image: |image| Bindable::Image(image, None);
-    (Image, Sampler): |(image, sampler)| Bindable::Image(image, Some(sampler));
-    Sampler: |sampler| Bindable::Sampler(sampler);
-}
+/// Addresses are kept as bindings of a set that no device has, and so come last. One that is pushed
+/// has its offset as its number, and those that are only declared are numbered from `DECLARED`.
+const ADDRESSES: u16 = u16::MAX;
+const DECLARED: u16 = 1 << 15;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Size {
@@ -55,12 +29,13 @@ pub(crate) struct Header<'a> {
     pub cost_ns: u32,
     /// Whether a binding was dropped for want of room.
     pub overflowed: bool,
+    pub has_addresses: bool,
 }
 
 impl Header<'_> {
     pub fn with_push<'a>(&self, push: &'a [u8]) -> Header<'a> {
-        let Self { kernel, size, label, cost_ns, overflowed, .. } = *self;
-        Header { kernel, size, push, label, cost_ns, overflowed }
+        let Self { kernel, size, label, cost_ns, overflowed, has_addresses, .. } = *self;
+        Header { kernel, size, push, label, cost_ns, overflowed, has_addresses }
     }
 }
 
@@ -68,14 +43,25 @@ impl Header<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct DispatchRef<'a> {
     pub header: &'a Header<'a>,
-    pub bindings: &'a [(Slot, Binding)],
+    pub bindings: &'a [(Slot, Given<'a>)],
 }
 
-/// One run of a kernel, with room for `N` bindings. It is checked when it is enqueued.
+impl<'a> DispatchRef<'a> {
+    /// The addresses among the bindings: first those that are pushed, by offset.
+    #[inline]
+    pub fn addresses(&self) -> &'a [(Slot, Given<'a>)] {
+        let count = self.bindings.iter().take_while(|(slot, _)| slot.set() != ADDRESSES).count();
+        self.bindings.get(count..).unwrap_or_default()
+    }
+}
+
+/// One run of a kernel, with room for `N` bindings and addresses; a slice of either counts once.
+/// It is checked when it is enqueued.
 #[derive(Clone, Debug)]
 pub struct Dispatch<'a, const N: usize = 16> {
     header: Header<'a>,
-    bindings: heapless::Vec<(Slot, Binding), N>,
+    /// They need no drop, and with one, all that they borrow would have to outlive the dispatch.
+    bindings: ManuallyDrop<heapless::Vec<(Slot, Given<'a>), N>>,
 }
 
 impl Dispatch<'_> {
@@ -101,8 +87,10 @@ impl<'a, const N: usize> Dispatch<'a, N> {
 
     #[inline]
     fn sized(kernel: Kernel, size: Size) -> Self {
-        let header = Header { kernel, size, push: &[], label: "", cost_ns: 0, overflowed: false };
-        Self { header, bindings: heapless::Vec::new() }
+        let (push, overflowed, has_addresses) = (&[], false, false);
+        let header =
+            Header { kernel, size, push, label: "", cost_ns: 0, overflowed, has_addresses };
+        Self { header, bindings: ManuallyDrop::new(heapless::Vec::new()) }
     }
 
     /// Reads the numbers of workgroups from three `u32` at `offset` of a buffer instead, when the
@@ -120,21 +108,60 @@ impl<'a, const N: usize> Dispatch<'a, N> {
     /// since optimizers drop unused bindings.
     #[inline]
     pub fn bind(&mut self, slot: impl Into<Slot>, resource: impl Into<Binding>) -> &mut Self {
+        self.give(slot.into(), || Given::One(resource.into()))
+    }
+
+    /// Binds the elements of an array of descriptors: all of them if the kernel fixes its length,
+    /// and otherwise from one to [`KernelDesc::array_lengths`](crate::KernelDesc::array_lengths).
+    pub fn bind_array(&mut self, slot: impl Into<Slot>, elements: &'a [impl Element]) -> &mut Self {
+        self.give(slot.into(), || Given::array(elements))
+    }
+
+    /// Puts an address into the eight bytes of the push constants at `offset`, replacing any that
+    /// was there, and declares its range. Addresses at the end need no bytes [pushed] for them.
+    ///
+    /// [pushed]: Self::push
+    #[inline]
+    pub fn push_address(&mut self, offset: usize, address: Address) -> &mut Self {
+        // The check refuses an offset that is cut short here.
+        let offset = offset.min(usize::from(DECLARED) - 8) as u16;
+        self.header.has_addresses = true;
+        let given = || Given::One(Binding::of_address(address, Some(offset)));
+        self.give(Slot::new(ADDRESSES, offset), given)
+    }
+
+    /// Adds a range that the kernel reaches by an address which it finds elsewhere.
+    pub fn declare(&mut self, address: Address) -> &mut Self {
+        self.add_declared(Given::One(Binding::of_address(address, None)))
+    }
+
+    /// Adds any number of such ranges.
+    #[inline]
+    pub fn declare_all(&mut self, addresses: &'a [Address]) -> &mut Self {
+        if addresses.is_empty() { self } else { self.add_declared(Given::Addresses(addresses)) }
+    }
+
+    fn add_declared(&mut self, given: Given<'a>) -> &mut Self {
+        self.header.has_addresses = true;
+        self.give(Slot::new(ADDRESSES, DECLARED | self.bindings.len() as u16), || given)
+    }
+
+    #[inline(always)]
+    pub(super) fn give(&mut self, slot: Slot, given: impl FnOnce() -> Given<'a>) -> &mut Self {
         // Converting in each branch lets the usual one write the binding straight into place.
-        let slot = slot.into();
         if self.bindings.is_full() || self.bindings.last().is_some_and(|(last, _)| *last >= slot) {
-            self.bind_out_of_order(slot, resource.into());
+            self.bind_out_of_order(slot, given());
         } else {
-            _ = self.bindings.push((slot, resource.into()));
+            _ = self.bindings.push((slot, given()));
         }
         self
     }
 
     /// Keeps the bindings sorted, as a kernel's are.
     #[inline(never)]
-    fn bind_out_of_order(&mut self, slot: Slot, resource: Binding) {
+    fn bind_out_of_order(&mut self, slot: Slot, resource: Given<'a>) {
         let mut carried = (slot, resource);
-        for bound in &mut self.bindings {
+        for bound in self.bindings.iter_mut() {
             if bound.0 == slot {
                 return *bound = carried;
             } else if bound.0 > slot {
@@ -179,5 +206,17 @@ impl<'a, const N: usize> Dispatch<'a, N> {
     #[inline]
     pub(crate) fn erased(&self) -> DispatchRef<'_> {
         DispatchRef { header: &self.header, bindings: &self.bindings }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// It only has to compile.
+    fn _a_dispatch_may_borrow_what_is_declared_after_it(lasting: Dispatch<'static>) {
+        let mut dispatch = lasting;
+        let push = 7u32;
+        dispatch.push(&push);
     }
 }

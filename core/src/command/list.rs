@@ -1,10 +1,10 @@
 //! Commands that a thread gathers on its own, with no lock and no context.
 //!
-//! A dispatch lies in the slots as its bindings, then its push constants, then its header. A command
-//! that does not fit leaves no slot behind.
+//! A dispatch lies in the slots as its bindings, then its push constants, then its header. An array
+//! lies as its elements and then their count. A command that does not fit leaves no slot behind.
 
 use super::dispatch::Header;
-use super::{Binding, BufferSlice, Dispatch, DispatchRef, Request, Transfer};
+use super::{Binding, BufferSlice, Dispatch, DispatchRef, Given, Request, Transfer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Slot;
 use crate::limits::{MAX_BINDINGS, MAX_PUSH_BYTES};
@@ -13,19 +13,25 @@ const PUSH_BYTES_PER_SLOT: usize = 64;
 
 /// Room for part of a command in a [`CommandList`].
 ///
-/// A fill or copy takes one slot. A dispatch takes one, one more for each binding, and one for each
-/// 64 bytes of push constants.
+/// A fill or copy takes one slot. A dispatch takes one, one more for each binding, address and
+/// element of an array, and one for each 64 bytes of push constants.
 #[derive(Clone, Copy, Debug)]
 pub struct CommandSlot(Part);
 
 impl CommandSlot {
     /// What to fill new storage with.
     pub const EMPTY: Self = Self(Part::Push { len: 0, bytes: [0; PUSH_BYTES_PER_SLOT] });
+
+    pub(super) fn element(&self) -> Option<Binding> {
+        if let Part::Element(element) = self.0 { Some(element) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Part {
     Binding(Slot, Binding),
+    Element(Binding),
+    Array(Slot, usize),
     Push { len: u8, bytes: [u8; PUSH_BYTES_PER_SLOT] },
     Dispatch(Header<'static>),
     Transfer(Transfer),
@@ -101,8 +107,15 @@ impl<'a> CommandList<'a> {
             bytes.iter_mut().zip(chunk).for_each(|(to, from)| *to = *from);
             Part::Push { len: chunk.len() as u8, bytes }
         });
-        let count = bindings.len() + push.len() + 1;
-        let bindings = bindings.iter().map(|&(slot, binding)| Part::Binding(slot, binding));
+        let parts = |(slot, given): &(Slot, Given<'_>)| match *given {
+            Given::One(binding) => (0, Part::Binding(*slot, binding)),
+            _ => (given.len(), Part::Array(*slot, given.len())),
+        };
+        let count = bindings.iter().map(|it| parts(it).0 + 1).sum::<usize>() + push.len() + 1;
+        let bindings = bindings.iter().flat_map(|it| {
+            let (elements, last) = parts(it);
+            it.1.elements().take(elements).map(Part::Element).chain([last])
+        });
         self.add(count, bindings.chain(push).chain([Part::Dispatch(header.with_push(&[]))]))
     }
 
@@ -188,9 +201,14 @@ impl<'a> CommandList<'a> {
         // `dispatch` has refused what would not fit in these.
         let mut bindings = heapless::Vec::<_, MAX_BINDINGS>::new();
         let mut push = heapless::Vec::<_, MAX_PUSH_BYTES>::new();
-        for CommandSlot(part) in self.slots() {
+        for (at, CommandSlot(part)) in self.slots().iter().enumerate() {
             match part {
-                Part::Binding(slot, binding) => _ = bindings.push((*slot, *binding)),
+                Part::Binding(slot, binding) => _ = bindings.push((*slot, Given::One(*binding))),
+                Part::Element(_) => {}
+                Part::Array(slot, len) => {
+                    let elements = self.slots().get(at - len..at).unwrap_or_default();
+                    _ = bindings.push((*slot, Given::Slots(elements)));
+                }
                 Part::Push { len, bytes } => {
                     _ = push.extend_from_slice(bytes.get(..(*len).into()).unwrap_or_default());
                 }

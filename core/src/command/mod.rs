@@ -1,16 +1,21 @@
 //! What callers ask for, as plain values that name no backend and are checked only when used.
 
+mod address;
 mod arguments;
+mod binding;
 mod buffer;
 mod dispatch;
 mod list;
 mod transfer;
 
+pub use address::Address;
 pub use arguments::Arguments;
 pub(crate) use arguments::Packed;
+pub(crate) use binding::{Bindable, Given};
+pub use binding::{Binding, Element};
 pub use buffer::{BufferDesc, BufferSlice, MemoryKind};
-pub(crate) use dispatch::{Bindable, DispatchRef, Size};
-pub use dispatch::{Binding, Dispatch};
+pub use dispatch::Dispatch;
+pub(crate) use dispatch::{DispatchRef, Size};
 pub use list::{CommandList, CommandSlot};
 pub(crate) use transfer::Movement;
 pub use transfer::{ImageSlice, Strided, Transfer};

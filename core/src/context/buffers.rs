@@ -2,6 +2,7 @@
 
 use super::{Context, Reach};
 use crate::backend::{Abilities, Backend};
+use crate::check::addresses::address_of;
 use crate::command::{BufferDesc, BufferSlice};
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport, ImageDesc};
@@ -227,6 +228,19 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
             self.reach.with(|engine| engine.destroy_import(refused));
         }
         imported
+    }
+
+    /// The device address of a range's first byte, to store where a kernel will find it. It holds
+    /// until the buffer is freed. A dispatch that follows it must [declare] what it reaches.
+    ///
+    /// # Errors
+    /// `Unsupported` without [`Feature::DeviceAddresses`]; `StaleHandle`; `Invalid` for the range.
+    ///
+    /// [declare]: crate::Dispatch::declare
+    /// [`Feature::DeviceAddresses`]: crate::Feature::DeviceAddresses
+    pub fn address(&self, range: impl Into<BufferSlice>) -> Result<u64> {
+        let range = range.into();
+        self.reach.peek(|engine| address_of(engine.backend(), engine.memory(), range))
     }
 
     /// Looks at the backend's own buffer, for its raw handle.

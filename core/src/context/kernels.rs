@@ -7,6 +7,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Kernel;
 use crate::info::Feature;
 use crate::kernel::KernelInfo;
+use crate::kernel::arrays::{keeps_lengths, size_open_arrays};
 use crate::kernel::cache::{Identity, KernelEntry, Recipe, Shape};
 use crate::kernel::check::{check_native, check_spec};
 use crate::kernel::store::Lookup;
@@ -33,7 +34,11 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| engine.backend().require(Feature::Spirv))?;
         let entry = desc.module.find_entry(desc.entry)?;
         let reflection = desc.module.reflect(entry, desc.constants)?;
-        let bindings = claimed(&reflection, desc.claims)?;
+        let mut bindings = claimed(&reflection, desc.claims)?;
+        self.with_backend(|backend| {
+            reflection.check(backend.info())?;
+            size_open_arrays(&mut bindings, desc.array_lengths, backend.info())
+        })?;
         let spec = KernelSpec {
             subgroup_size: desc.subgroup_size,
             full_subgroups: desc.full_subgroups || reflection.needs_full_subgroups(),
@@ -41,7 +46,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         };
         let mut recipe = recipe_of(&spec, Some(entry));
         let lookup = self.reach.with(|engine| {
-            check_reflected(&reflection, &spec, engine.backend())?;
+            check_matrices(&reflection, &spec, engine.backend())?;
             check_spec(engine.backend(), &engine.config().limits, &spec, recipe.constants.len())?;
             engine.look_up(ModuleSource::Spirv(desc.module), &mut recipe)
         })?;
@@ -167,10 +172,19 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
             return Err(Error::invalid("a variant of \"{name}\" cannot resize its push constants")
                 .with_name(label));
         }
+        let resizes =
+            |found: &Reflection| !keeps_lengths(recipe.bindings, found.reached_bindings());
+        if reflection.as_ref().is_some_and(resizes) {
+            let template = "a variant of \"{name}\" cannot resize an array of descriptors";
+            return Err(Error::invalid(template).with_name(label));
+        }
         self.reach.peek(|engine| {
             reflection.as_ref().map_or_else(
                 || check_native(engine.backend(), &spec),
-                |found| check_reflected(found, &spec, engine.backend()),
+                |found| {
+                    found.check(engine.backend().info())?;
+                    check_matrices(found, &spec, engine.backend())
+                },
             )?;
             check_spec(engine.backend(), &engine.config().limits, &spec, constants.len())
         })?;
@@ -199,6 +213,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
             workgroup_size_ids: reflection.map_or([None; 3], Reflection::workgroup_size_ids),
             push_signature: reflection.map(Reflection::push_signature),
             has_samplers: spec.bindings.iter().any(|binding| binding.kind == BindingKind::Sampler),
+            has_arrays: reflection.is_some() && spec.bindings.iter().any(|it| it.array().is_some()),
         };
         let stored = self.retry(|engine| engine.store_variant(recipe, shape, &mut compiled));
         if let Some((unused, _module)) = compiled {
@@ -244,8 +259,7 @@ fn reflected_spec<'a>(
     }
 }
 
-fn check_reflected(found: &Reflection, spec: &KernelSpec<'_>, device: &impl Backend) -> Result<()> {
-    found.check(device.info())?;
+fn check_matrices(found: &Reflection, spec: &KernelSpec<'_>, device: &impl Backend) -> Result<()> {
     let subgroup_size = spec.subgroup_size.unwrap_or(device.info().subgroup_size);
     found.check_matrices(device.matrix_shapes(), subgroup_size)
 }

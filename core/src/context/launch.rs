@@ -2,7 +2,7 @@
 
 use super::{Context, On, Reach};
 use crate::backend::Backend;
-use crate::command::{Arguments, Dispatch, DispatchRef, Packed};
+use crate::command::{Address, Arguments, Dispatch, DispatchRef, Packed};
 use crate::error::{Error, Result};
 use crate::handle::{Kernel, List};
 use crate::kernel::{Constant, Variant};
@@ -23,6 +23,7 @@ use core::time::Duration;
 pub struct Launch<'a> {
     grid: [u32; 3],
     variant: Variant<'a>,
+    declared: &'a [Address],
     label: &'static str,
     cost: Duration,
 }
@@ -30,7 +31,7 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// This many blocks on each axis, of the kernel as it was created.
     pub const fn new(grid: [u32; 3]) -> Self {
-        Self { grid, variant: Variant::new(), label: "", cost: Duration::ZERO }
+        Self { grid, variant: Variant::new(), declared: &[], label: "", cost: Duration::ZERO }
     }
 
     /// See [`Variant::block`].
@@ -46,6 +47,11 @@ impl<'a> Launch<'a> {
     /// See [`Variant::constants`].
     pub const fn constants(self, constants: &'a [Constant]) -> Self {
         Self { variant: self.variant.constants(constants), ..self }
+    }
+
+    /// The ranges that the kernel reaches by addresses which are not among its arguments.
+    pub const fn declared(self, addresses: &'a [Address]) -> Self {
+        Self { declared: addresses, ..self }
     }
 
     /// See [`Dispatch::label`].
@@ -157,7 +163,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
                 "kernel \"{name}\" takes its block size from the launch: use Launch::block";
             return Err(Error::invalid(template).with_name(info.label()));
         }
-        dispatch.label(launch.label).cost(launch.cost);
+        dispatch.declare_all(launch.declared).label(launch.label).cost(launch.cost);
         if launch.variant == Variant::new() {
             return take(self, dispatch.erased());
         }

@@ -63,8 +63,9 @@ impl<B: Backend> Engine<B> {
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn check_dispatch(&mut self, dispatch: DispatchRef<'_>) -> Result<()> {
-        draft_dispatch(&self.backend, &self.memory, &self.kernels, self.order.log_mut(), dispatch)
+    pub(super) fn check_dispatch(&mut self, dispatch: DispatchRef<'_>) -> Attempt<()> {
+        let Self { backend, memory, kernels, config, order, .. } = self;
+        draft_dispatch(backend, memory, kernels, &config.limits, order.log_mut(), dispatch)
     }
 
     pub(super) fn check_transfer(&mut self) -> TransferCheck<'_, B> {

@@ -50,6 +50,7 @@ pub(crate) struct Shape {
     pub push_signature: Option<u64>,
     /// Whether a sampler is bound apart from its image.
     pub has_samplers: bool,
+    pub has_arrays: bool,
 }
 
 pub(crate) struct CachedVariant<Module, Native> {

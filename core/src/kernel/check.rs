@@ -66,12 +66,15 @@ pub(crate) fn check_native(backend: &impl Backend, spec: &KernelSpec<'_>) -> Res
             "kernel \"{name}\" needs sorted bindings and constants, whole push words and a workgroup",
         ).with_name(spec.label));
     }
-    if !spec
-        .bindings
-        .iter()
-        .all(|b| matches!(b.kind, BindingKind::StorageBuffer | BindingKind::UniformBuffer))
-    {
-        backend.require(Feature::Images)?;
+    for binding in spec.bindings {
+        use BindingKind::{StorageBuffer, StorageTexelBuffer, UniformBuffer, UniformTexelBuffer};
+        match (binding.kind, binding.array()) {
+            (StorageBuffer | UniformBuffer, None) => {}
+            (StorageTexelBuffer(_) | UniformTexelBuffer(_), _) | (_, Some(_)) => {
+                return Err(Error::unsupported("arrays or texel buffers in a native kernel"));
+            }
+            _ => backend.require(Feature::Images)?,
+        }
     }
     for (size, limit) in spec.workgroup_size.iter().zip(&info.max_workgroup_size) {
         Error::check_limit("max_workgroup_size", (*size).into(), (*limit).into())?;

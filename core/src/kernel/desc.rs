@@ -11,6 +11,7 @@ pub struct KernelDesc<'a> {
     pub(crate) label: &'static str,
     pub(crate) constants: &'a [Constant],
     pub(crate) claims: &'a [(Slot, Access)],
+    pub(crate) array_lengths: &'a [(Slot, u16)],
     pub(crate) dynamic_shared: Option<(u32, u32)>,
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) full_subgroups: bool,
@@ -25,6 +26,7 @@ impl<'a> KernelDesc<'a> {
             label: "kernel",
             constants: &[],
             claims: &[],
+            array_lengths: &[],
             dynamic_shared: None,
             subgroup_size: None,
             full_subgroups: false,
@@ -61,6 +63,14 @@ impl<'a> KernelDesc<'a> {
     #[must_use]
     pub const unsafe fn access(mut self, claims: &'a [(Slot, Access)]) -> Self {
         self.claims = claims;
+        self
+    }
+
+    /// The most elements that a dispatch may give arrays of descriptors whose length the module
+    /// leaves open. Any others share what the device's limits leave, up to 1024 each.
+    #[must_use]
+    pub const fn array_lengths(mut self, lengths: &'a [(Slot, u16)]) -> Self {
+        self.array_lengths = lengths;
         self
     }
 

@@ -1,5 +1,6 @@
 //! Kernels: their bindings and constants, requests for them, and the cache of compiled variants.
 
+pub(crate) mod arrays;
 pub(crate) mod cache;
 pub(crate) mod check;
 mod constant;

@@ -48,11 +48,18 @@ fn check_image_desc(backend: &impl Backend, desc: &ImageDesc) -> Result<()> {
         return Err(Error::unsupported(desc.format().name()));
     }
     let info = backend.info();
-    let (name, limit) = match desc.dimensions() {
+    let own = match desc.dimensions() {
+        1 => backend.require(Feature::Images1d).map(|()| ("max_extent_1d", info.max_extent_1d))?,
         2 => ("max_extent_2d", info.max_extent_2d),
+        _ if desc.is_arrayed() => return Err(Error::invalid("a 3-D image cannot have layers")),
         _ => ("max_extent_3d", info.max_extent_3d),
     };
-    for texels in desc.extent() {
+    if desc.is_arrayed() {
+        backend.require(Feature::ArrayedImages)?;
+    }
+    for (axis, texels) in (0..).zip(desc.extent()) {
+        let is_layers = desc.is_arrayed() && axis == desc.dimensions();
+        let (name, limit) = if is_layers { ("max_layers", info.max_layers) } else { own };
         if texels == 0 {
             return Err(Error::invalid("an image cannot have an extent of 0"));
         }

@@ -6,18 +6,19 @@
 
 use super::cancel::Cancellation;
 use super::event::Point;
+use super::wide::WideUses;
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::backend::ExternalSemaphore;
 use crate::error::{Error, Result};
-use crate::format::Sampler;
+use crate::format::{Format, Sampler};
 use crate::kernel::Access;
-use crate::limits::Limits;
+use crate::limits::{HAS_WIDE_DISPATCHES, Limits};
 use crate::pool::queue::Ticket;
 use crate::slab::Rows;
 use bytemuck::Pod;
 use core::ops::{Index, Range};
 
-/// A range of a resource that an entry uses, or a sampler that it binds.
+/// A range of a resource that an entry uses, a sampler that it binds, or the start of an array.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Use {
     pub start: u64,
@@ -25,15 +26,28 @@ pub(crate) struct Use {
     pub resource: Option<Id>,
     pub access: Access,
     pub sampler: Option<Sampler>,
+    /// Of a texel buffer.
+    pub format: Option<Format>,
 }
 
 impl Use {
-    pub const NOTHING: Self =
-        Self { start: 0, end: 0, resource: None, access: Access::Read, sampler: None };
+    pub const NOTHING: Self = Self {
+        start: 0,
+        end: 0,
+        resource: None,
+        access: Access::Read,
+        sampler: None,
+        format: None,
+    };
 
     #[inline]
     pub fn new(resource: Id, Range { start, end }: Range<u64>, access: Access) -> Self {
-        Self { start, end, resource: Some(resource), access, sampler: None }
+        Self { start, end, resource: Some(resource), access, ..Self::NOTHING }
+    }
+
+    /// What comes before the `len` elements of an array of descriptors.
+    pub fn array(len: usize) -> Self {
+        Self { start: len as u64, end: len as u64, ..Self::NOTHING }
     }
 
     #[inline]
@@ -118,7 +132,8 @@ pub(crate) struct Entry {
     /// In a list: the encoded batch that starts here.
     pub recording: Option<Id>,
     pub cost_ns: u32,
-    pub uses: u8,
+    /// If they are more than a row holds, the row's first use says where they are.
+    pub uses: u16,
     /// Its ranges are in the range index.
     pub indexed: bool,
     /// Something waits for it, so its batch ends with it.
@@ -187,7 +202,8 @@ pub(super) enum Owner {
 
 pub(crate) struct Log {
     entries: Table<Entry>,
-    uses: Rows<Use>,
+    pub(super) uses: Rows<Use>,
+    pub(super) wide: [WideUses; HAS_WIDE_DISPATCHES as usize],
     payloads: Rows<u8>,
     draft: Id,
     vacant: Option<Id>,
@@ -206,6 +222,7 @@ impl Log {
         let capacity = Self::capacity(limits);
         table_bytes::<Entry>(capacity as u64)
             + Rows::<Use>::arena_bytes(capacity, limits.bindings)
+            + WideUses::arena_bytes(limits)
             + Rows::<u8>::arena_bytes(capacity, limits.push_bytes)
     }
 
@@ -214,6 +231,7 @@ impl Log {
         let mut log = Self {
             entries: carver.table(capacity),
             uses: Rows::new(carver, capacity, limits.bindings),
+            wide: core::array::from_fn(|_| WideUses::new(carver, limits)),
             payloads: Rows::new(carver, capacity, limits.push_bytes),
             draft: Id::FIRST,
             vacant: None,
@@ -275,7 +293,7 @@ impl Log {
     #[inline]
     pub fn set_draft(&mut self, op: Op, label: &'static str, uses: usize) -> &mut Entry {
         let entry = &mut self.entries[self.draft];
-        *entry = Entry { uses: uses as u8, ..Entry::new(op, label) };
+        *entry = Entry { uses: uses as u16, ..Entry::new(op, label) };
         entry
     }
 
@@ -298,6 +316,8 @@ impl Log {
 
     /// Copies a command over another entry, which keeps its place in its chain.
     pub(super) fn copy_command(&mut self, from: Id, to: Id) {
+        self.hold_wide_uses(from);
+        self.release_wide_uses(to);
         self.uses.copy_row(from, to);
         self.payloads.copy_row(from, to);
         let Entry { previous, next, jump, .. } = self.entries[to];
@@ -316,6 +336,7 @@ impl Log {
     #[inline]
     pub(super) fn keep_draft(&mut self, owner: Owner) -> Id {
         self.quota(owner).take();
+        self.hold_wide_uses(self.draft);
         let next_draft = match self.vacant {
             Some(vacant) => {
                 self.vacant = self.entries[vacant].next;
@@ -329,6 +350,7 @@ impl Log {
     #[inline]
     pub(super) fn release(&mut self, id: Id, owner: Owner) {
         self.quota(owner).used -= 1;
+        self.release_wide_uses(id);
         let entry = &mut self.entries[id];
         entry.sequence = 0;
         entry.next = self.vacant.replace(id);
@@ -365,10 +387,13 @@ impl Log {
     /// The same, for a caller that has the entry at hand.
     #[inline]
     pub fn uses_of(&self, id: Id, entry: &Entry) -> &[Use] {
-        self.uses.row(id, entry.uses.into())
+        match self.wide_run(id, entry.uses.into()).zip(self.wide.first()) {
+            Some((run, wide)) => wide.run(run),
+            None => self.uses.row(id, entry.uses.into()),
+        }
     }
 
-    /// Adds a use to the draft, or to a row of a list's summary, that has room for it.
+    /// Adds a use to a row of a list's summary that has room for it.
     pub fn push_use(&mut self, id: Id, used: Use) {
         self.entries[id].uses += 1;
         if let Some(last) = self.uses.row_mut(id, self.entries[id].uses.into()).last_mut() {

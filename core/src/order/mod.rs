@@ -20,6 +20,7 @@ mod ranges;
 pub(crate) mod stall;
 pub(crate) mod stream;
 mod waits;
+mod wide;
 
 use crate::arena::{Carver, Id, Table, table_bytes};
 use crate::handle::ContextId;
@@ -138,6 +139,7 @@ impl Order {
         let enough_commands = (commands.peak.max(1) + LOG_RESERVE).min(commands.limit);
         (now.commands, peak.commands) = (commands.used, enough_commands);
         (now.list_commands, peak.list_commands) = (lists.used, lists.peak);
+        [now.wide_bindings, peak.wide_bindings, _] = self.log.wide_counts();
         (now.streams, peak.streams) = self.streams.live_and_peak();
         (now.gates, peak.gates) = self.gates.live_and_peak();
         (now.callbacks, peak.callbacks) = self.callbacks.slots.live_and_peak();

@@ -86,7 +86,7 @@ impl Planner {
     pub const fn arena_bytes(limits: &Limits) -> u64 {
         table_bytes::<Span>(limits.batch_bindings as u64)
             + table_bytes::<Option<Id>>(Self::bucket_count(limits) as u64)
-            + table_bytes::<(Id, Access)>(limits.bindings as u64)
+            + table_bytes::<(Id, Access)>(limits.uses_of_a_command() as u64)
             + table_bytes::<Item>(limits.batch_commands as u64)
             + table_bytes::<(Id, Id)>(limits.batch_commands as u64)
     }
@@ -97,7 +97,7 @@ impl Planner {
             spans: carver.table(limits.batch_bindings),
             buckets: carver.table(bucket_count),
             bucket_count,
-            touched: carver.table(limits.bindings),
+            touched: carver.table(limits.uses_of_a_command()),
             items: carver.table(limits.batch_commands),
             waves: carver.table(limits.batch_commands),
             floor: 0,

@@ -7,7 +7,7 @@ use crate::info::{DeviceInfo, MatrixShape};
 use crate::kernel::{ArrayLength, BindingKind, BindingLayout};
 
 /// A limit on descriptors: its name, its value and the kinds that count against it.
-pub(crate) type DescriptorLimit = (&'static str, u32, fn(BindingKind) -> bool);
+type DescriptorLimit = (&'static str, u32, fn(BindingKind) -> bool);
 
 pub(crate) fn descriptor_limits(info: &DeviceInfo) -> [DescriptorLimit; 5] {
     use BindingKind::*;
@@ -27,7 +27,7 @@ pub(crate) fn descriptor_limits(info: &DeviceInfo) -> [DescriptorLimit; 5] {
 }
 
 /// The fewest descriptors that a dispatch gives a binding.
-pub(crate) fn fewest_descriptors(binding: &BindingLayout) -> u64 {
+fn fewest_descriptors(binding: &BindingLayout) -> u64 {
     match binding.array() {
         Some(ArrayLength::Exactly(length)) => length.into(),
         _ => 1,

@@ -24,6 +24,7 @@ mod specialize;
 mod tests;
 mod usage;
 
+pub(crate) use check::descriptor_limits;
 pub use detail::Detail;
 pub use instruction::Name;
 pub(crate) use layout::sign_push_scalar;

@@ -29,10 +29,10 @@ impl<'a> Spirv<'a> {
     ///
     /// # Safety
     /// If a kernel is made from the module, it must be valid for Vulkan with every set of constants
-    /// given. In every launch made it must end, stay within its bindings and arrays, and use a
-    /// linear sampler only on a format that can be filtered. Variants and launches are safe calls,
-    /// so this covers all code that gets the module or its kernels. Reflection alone is safe on any
-    /// bytes.
+    /// given. In every launch made it must end, stay within its bindings and arrays, follow addresses
+    /// only into the ranges declared and as they are declared, and use a linear sampler only on a
+    /// format that can be filtered. Variants and launches are safe calls, so this covers all code
+    /// that gets the module or its kernels. Reflection alone is safe on any bytes.
     ///
     /// # Errors
     /// `Invalid` if the bytes are not SPIR-V or are cut short; `TooLarge` past [`Self::MAX_BYTES`],

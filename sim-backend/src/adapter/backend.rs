@@ -137,6 +137,10 @@ unsafe impl Backend for Sim {
         self.device.lock().bind(buffer.id, memory.0, offset)
     }
 
+    unsafe fn buffer_address(&self, buffer: &SimBuffer) -> u64 {
+        self.device.lock().device.memory.address(buffer.id)
+    }
+
     unsafe fn import_host(&mut self, start: NonNull<u8>, bytes: u64) -> Result<SimBuffer> {
         // SAFETY: the caller's promise is the same.
         unsafe { self.device.lock().import_host(start, bytes) }

@@ -5,9 +5,10 @@
 
 mod backend;
 mod batch;
+pub(crate) mod bindings;
 mod kernel;
 mod memory;
-pub(crate) mod record;
+mod record;
 mod submit;
 mod wait;
 #[cfg(feature = "std")]

@@ -4,18 +4,13 @@
 
 use alloc::format;
 use tidegate_core::backend::{self, Bound, Command, Grid, ImageRegion, Origin, Pitched};
-use tidegate_core::{
-    Addressing, BindingKind, BindingLayout, DeviceInfo, Feature, Filter, Format, ImageDesc,
-    Numeric, Sampler,
-};
-use tidegate_interpreter::{self as interpreter, Encoding, Slot};
+use tidegate_core::{DeviceInfo, Feature};
 
 use super::batch::{Batch, Stage};
+use super::bindings::lower_bindings;
 use super::{Adapter, SimBuffer, SimImage, SimKernel};
 use crate::checker::contract::{self, NOT_LIVE, Rule, require};
-use crate::device::{
-    Barrier, Binding, Dependency, Dispatch, Fill, Groups, Id, Layout, Recorder, Side,
-};
+use crate::device::{Barrier, Dependency, Dispatch, Fill, Groups, Id, Layout, Recorder, Side};
 use crate::finding::{Finding, FindingKind};
 use crate::profile::Profile;
 
@@ -59,24 +54,24 @@ impl Adapter {
         bindings: &mut dyn Iterator<Item = Bound<'a, SimBuffer, SimImage>>,
         origin: Origin,
     ) {
-        let (profile, lowered) = (self.device.profile(), &mut self.bindings);
-        let recorded = open(self.batches.get_mut(id), profile, false).and_then(|batch| {
-            self.device.kernels.get(kernel.id).ok_or(NOT_LIVE)?;
-            require(push.len() == kernel.push_bytes as usize, "its push size is not its kernel's")?;
-            lowered.clear();
-            for layout in &kernel.bindings {
-                let bound = bindings.next().ok_or("it has fewer bindings than its kernel")?;
-                lowered.push(lower_binding(profile, layout, &bound)?);
-            }
-            require(bindings.next().is_none(), "it has more bindings than its kernel")?;
-            batch.dispatches += 1;
-            batch.descriptors += lowered.len() as u64;
-            let groups = lower_grid(&profile.info, grid)?;
-            let dispatch =
-                Dispatch { kernel: kernel.id, groups, first_group: [0; 3], reaches_all: false };
-            Recorder { recording: &mut batch.open, memory: &self.device.memory, origin }
-                .dispatch(dispatch, push, lowered)
-        });
+        let lowered = &mut self.bindings;
+        let recorded =
+            open(self.batches.get_mut(id), self.device.profile(), false).and_then(|batch| {
+                self.device.kernels.get(kernel.id).ok_or(NOT_LIVE)?;
+                require(
+                    push.len() == kernel.push_bytes as usize,
+                    "its push size is not its kernel's",
+                )?;
+                let descriptors =
+                    lower_bindings(&mut self.device, &kernel.bindings, bindings, lowered)?;
+                batch.dispatches += 1;
+                batch.descriptors += descriptors as u64;
+                let groups = lower_grid(&self.device.profile().info, grid)?;
+                let dispatch =
+                    Dispatch { kernel: kernel.id, groups, first_group: [0; 3], reaches_all: false };
+                Recorder { recording: &mut batch.open, memory: &self.device.memory, origin }
+                    .dispatch(dispatch, push, lowered)
+            });
         self.note_breach(id, recorded, origin);
     }
 
@@ -149,7 +144,9 @@ fn lower(
             recorder.copy(texels, bytes, extent)
         }
         Command::CopyImage { from, region, to, to_origin } => {
-            let kind = |image: &SimImage| (image.desc.format(), image.desc.dimensions());
+            let kind = |image: &SimImage| {
+                (image.desc.format(), image.desc.dimensions(), image.desc.is_arrayed())
+            };
             require(kind(from) == kind(to), "the images differ in format or dimensions")?;
             let (target, extent) = region_of(to, ImageRegion { origin: to_origin, ..region })?;
             recorder.copy(region_of(from, region)?.0, target, extent)
@@ -213,62 +210,4 @@ fn lower_grid(info: &DeviceInfo, grid: &Grid<'_, SimBuffer>) -> Rule<Groups> {
             Ok(Groups::Indirect(buffer.id, offset))
         }
     }
-}
-
-/// Every barrier here covers all usages, so a load counts as one from a storage buffer.
-#[inline]
-fn lower_binding(
-    profile: &Profile,
-    layout: &BindingLayout,
-    bound: &Bound<'_, SimBuffer, SimImage>,
-) -> Rule<Binding> {
-    let (set, binding) = (layout.slot.set().into(), layout.slot.binding().into());
-    let slot = Slot::Descriptor { set, binding, element: 0 };
-    match *bound {
-        Bound::Buffer { buffer, offset, bytes, access } => {
-            let range = offset..offset.saturating_add(bytes);
-            contract::buffer_binding(&profile.info, layout.kind, &range, access)?;
-            Ok(Binding::buffer(slot, buffer.id, range, access))
-        }
-        Bound::Image { image: &SimImage { id, desc }, sampler, access } => {
-            contract::image_binding(profile, layout.kind, &desc, sampler)?;
-            let (image, sampler) = (Some(texels(desc)), sampler.map(sampling));
-            let bytes = Binding::buffer(slot, id, 0..desc.packed_bytes(), access);
-            Ok(Binding { layout: Layout::GENERAL, image, sampler, ..bytes })
-        }
-        Bound::Sampler(sampler) if layout.kind == BindingKind::Sampler => {
-            Ok(Binding::sampler(slot, sampling(sampler)))
-        }
-        _ => Err("a sampler is bound where the kernel expects something else".into()),
-    }
-}
-
-/// An image as the interpreter takes it.
-pub fn texels(desc: ImageDesc) -> interpreter::Image {
-    let format = desc.format();
-    let channel_bytes = (format.texel_bytes() / format.channels()) as u8;
-    let encoding = match format.numeric() {
-        Numeric::Uint => Encoding::Uint,
-        Numeric::Sint => Encoding::Sint,
-        _ if format == Format::Rgba8Snorm => Encoding::Snorm,
-        _ if channel_bytes == 1 => Encoding::Unorm,
-        _ => Encoding::Float,
-    };
-    interpreter::Image {
-        extent: desc.extent(),
-        channels: format.channels() as u8,
-        channel_bytes,
-        encoding,
-    }
-}
-
-fn sampling(sampler: Sampler) -> interpreter::Sampler {
-    let addressing = match sampler.addressing() {
-        Addressing::Repeat => interpreter::Addressing::Repeat,
-        Addressing::MirroredRepeat => interpreter::Addressing::MirroredRepeat,
-        Addressing::ClampToZero => interpreter::Addressing::ClampToZero,
-        _ => interpreter::Addressing::ClampToEdge,
-    };
-    let linear = sampler.filter() == Filter::Linear;
-    interpreter::Sampler { linear, addressing: [addressing; 3], unnormalized: false }
 }

@@ -6,7 +6,8 @@ use alloc::{borrow::Cow, format};
 use core::{fmt, ops::Range};
 use tidegate_core::backend::{KernelSpec, Pitched};
 use tidegate_core::{
-    Access, BindingKind, DeviceInfo, Feature, Filter, ImageDesc, ImageLayout, Sampler,
+    Access, ArrayLength, BindingKind, DeviceInfo, Feature, Filter, Format, ImageDesc, ImageLayout,
+    Sampler,
 };
 
 use crate::profile::Profile;
@@ -90,10 +91,17 @@ pub(crate) fn image(profile: &Profile, desc: &ImageDesc) -> Rule {
     require(support.storage || support.sampled, "the device does not support the format")?;
     require(!desc.extent().contains(&0), "the size is zero")?;
     let (limit, most) = match desc.dimensions() {
+        1 => feature(info, Feature::Images1d).map(|()| ("max_extent_1d", info.max_extent_1d))?,
         2 => ("max_extent_2d", info.max_extent_2d),
         _ => ("max_extent_3d", info.max_extent_3d),
     };
-    desc.extent().into_iter().try_for_each(|texels| at_most(limit, texels, most))?;
+    let extent = desc.extent();
+    let (own, others) = extent.split_at(desc.dimensions().into());
+    own.iter().try_for_each(|&texels| at_most(limit, texels, most))?;
+    if desc.is_arrayed() {
+        feature(info, Feature::ArrayedImages)?;
+        at_most("max_layers", *others.first().ok_or("a 3-D image has layers")?, info.max_layers)?;
+    }
     at_most("max_allocation_bytes", desc.packed_bytes(), info.max_allocation_bytes)
 }
 
@@ -106,13 +114,26 @@ pub(crate) fn kernel(info: &DeviceInfo, spec: &KernelSpec<'_>) -> Rule {
     let sets = spec.bindings.last().map_or(0, |last| u32::from(last.slot.set()) + 1);
     at_most("max_sets", sets, info.max_sets)?;
     let count = |kinds: fn(BindingKind) -> bool| {
-        spec.bindings.iter().filter(|binding| kinds(binding.kind)).count() as u64
+        let counted = spec.bindings.iter().filter(|binding| kinds(binding.kind));
+        counted.map(|it| it.array().map_or(1, |length| u64::from(length.most()))).sum::<u64>()
     };
+    for binding in spec.bindings {
+        let open = matches!(binding.array(), Some(ArrayLength::UpTo(_)));
+        let texels = matches!(binding.kind, StorageTexelBuffer(_) | UniformTexelBuffer(_));
+        let needs = [
+            (binding.array().is_some(), Feature::DescriptorArrays),
+            (open, Feature::RuntimeDescriptorArrays),
+            (texels, Feature::TexelBuffers),
+        ];
+        needs.iter().filter(|it| it.0).try_for_each(|it| feature(info, it.1))?;
+    }
     at_most("max_storage_buffers", count(|kind| kind == StorageBuffer), info.max_storage_buffers)?;
     at_most("max_uniform_buffers", count(|kind| kind == UniformBuffer), info.max_uniform_buffers)?;
-    let stored = count(|kind| matches!(kind, StorageImage(_)));
+    let stored = count(|kind| matches!(kind, StorageImage(_) | StorageTexelBuffer(_)));
     at_most("max_storage_images", stored, info.max_storage_images)?;
-    let sampled = count(|kind| matches!(kind, SampledImage(_) | CombinedImageSampler(_)));
+    let sampled = count(|kind| {
+        matches!(kind, SampledImage(_) | CombinedImageSampler(_) | UniformTexelBuffer(_))
+    });
     let samplers = count(|kind| matches!(kind, Sampler | CombinedImageSampler(_)));
     at_most("max_sampled_images", sampled.max(samplers), info.max_sampled_images)?;
     workgroup(info, spec)
@@ -162,6 +183,37 @@ pub(crate) fn buffer_binding(
     at_most(limit, range.end - range.start, most)
 }
 
+/// Returns how many texels the range holds.
+pub(crate) fn texel_binding(
+    profile: &Profile,
+    kind: BindingKind,
+    range: &Range<u64>,
+    format: Format,
+) -> Rule<u32> {
+    let (info, support) = (&profile.info, profile.format_support(format));
+    let (wanted, supported) = match kind {
+        BindingKind::StorageTexelBuffer(layout) => (layout, support.storage_texels),
+        BindingKind::UniformTexelBuffer(layout) => (layout, support.uniform_texels),
+        _ => return Err("texels are bound where the kernel expects something else".into()),
+    };
+    require(supported, "the format of the texels does not support this use")?;
+    let fits = wanted.numeric == format.numeric() && wanted.format.is_none_or(|it| it == format);
+    require(fits, "the format of the texels is not the one that the kernel declares")?;
+    let (bytes, texel) = (range.end - range.start, format.texel_bytes().into());
+    aligned("the binding's offset", range.start, info.texel_alignment.into())?;
+    aligned("the binding's size", bytes, texel)?;
+    at_most("max_buffer_texels", bytes / texel, info.max_buffer_texels)?;
+    Ok((bytes / texel) as u32)
+}
+
+/// Returns how many elements follow.
+pub(crate) fn array_binding(length: ArrayLength, given: Option<u32>) -> Rule<u32> {
+    let given = given.ok_or("one descriptor is bound where the kernel expects an array")?;
+    let least = if matches!(length, ArrayLength::UpTo(_)) { 1 } else { length.most() };
+    let fits = (least.into()..=length.most().into()).contains(&given);
+    require(fits, "an array's length is not one that the kernel takes").map(|()| given)
+}
+
 pub(crate) fn image_binding(
     profile: &Profile,
     kind: BindingKind,
@@ -169,7 +221,7 @@ pub(crate) fn image_binding(
     sampler: Option<Sampler>,
 ) -> Rule {
     let support = profile.format_support(desc.format());
-    let (ImageLayout { dimensions, numeric, format, .. }, supported) = match kind {
+    let (ImageLayout { dimensions, arrayed, numeric, format, .. }, supported) = match kind {
         BindingKind::StorageImage(layout) => (layout, support.storage),
         BindingKind::SampledImage(layout) => (layout, support.sampled),
         BindingKind::CombinedImageSampler(layout) => {
@@ -179,7 +231,8 @@ pub(crate) fn image_binding(
         _ => return Err("an image is bound where the kernel expects something else".into()),
     };
     require(supported, "the image's format does not support this use")?;
-    let fits = (dimensions, numeric) == (desc.dimensions(), desc.format().numeric());
+    let fits = (dimensions, arrayed, numeric)
+        == (desc.dimensions(), desc.is_arrayed(), desc.format().numeric());
     let fits = fits && format.is_none_or(|format| format == desc.format());
     require(fits, "the image's format or dimensions are not those that the kernel declares")
 }

@@ -31,7 +31,7 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{boxed::Box, string::String, vec::Vec};
 use tidegate_core::{Error, Result};
 
-pub use crate::adapter::record::texels;
+pub use crate::adapter::bindings::texels;
 pub use crate::checker::claims::Layout;
 pub use crate::checker::contract::Rule;
 pub use crate::checker::scope::{ALL_COMMANDS, Dependency, Usage};

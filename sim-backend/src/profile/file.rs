@@ -105,6 +105,8 @@ struct Formats {
     storage: Names,
     sampled: Names,
     linear_filter: Names,
+    storage_texels: Names,
+    uniform_texels: Names,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -158,6 +160,8 @@ impl File {
                 storage: allowing(|support| support.storage),
                 sampled: allowing(|support| support.sampled),
                 linear_filter: allowing(|support| support.linear_filter),
+                storage_texels: allowing(|support| support.storage_texels),
+                uniform_texels: allowing(|support| support.uniform_texels),
             },
             queues: profile.queues.iter().map(Queue::of).collect(),
             memory_types: profile.memory_types.iter().map(Memory::of).collect(),
@@ -172,10 +176,13 @@ impl File {
         let formats = |names| look_up(text, names, Format::ALL, Format::name);
         let (storage, sampled) = (formats(&self.formats.storage)?, formats(&self.formats.sampled)?);
         let linear = formats(&self.formats.linear_filter)?;
+        let storage_texels = formats(&self.formats.storage_texels)?;
+        let uniform_texels = formats(&self.formats.uniform_texels)?;
         let support = |format: &Format| {
-            let [storage, sampled, linear] =
-                [&storage, &sampled, &linear].map(|all| all.contains(format));
-            (storage || sampled).then_some((*format, FormatSupport::new(storage, sampled, linear)))
+            let has = |all: &[Format]| all.contains(format);
+            let mut it = FormatSupport::new(has(&storage), has(&sampled), has(&linear));
+            (it.storage_texels, it.uniform_texels) = (has(&storage_texels), has(&uniform_texels));
+            (it != FormatSupport::default()).then_some((*format, it))
         };
         let shape = |shape: &Shape| {
             Ok(shape.value(&look_up(text, &shape.components, ScalarType::ALL, ScalarType::name)?))

@@ -137,6 +137,8 @@ impl Profile {
         (info.max_storage_images, info.max_sampled_images) = (1024, 1024);
         (info.max_storage_range, info.max_allocation_bytes) = (u32::MAX.into(), 4 * GIB);
         (info.storage_alignment, info.import_alignment) = (16, 4096);
+        (info.max_extent_1d, info.max_layers) = (16_384, 2048);
+        (info.max_buffer_texels, info.texel_alignment) = (1 << 27, 16);
         (info.subgroup_size, info.min_subgroup_size, info.max_subgroup_size) = (32, 4, 128);
         (info.timestamp_bits, info.timestamp_period_fs) = (64, 1_000_000);
         let (mut window, mut upload) =
@@ -144,7 +146,9 @@ impl Profile {
         let mut readback = upload;
         (window.cached, upload.cached, readback.coherent) = (false, false, false);
         let full = |&format: &Format| {
-            (format, FormatSupport::new(true, true, format.numeric() == Numeric::Float))
+            let mut support = FormatSupport::new(true, true, format.numeric() == Numeric::Float);
+            (support.storage_texels, support.uniform_texels) = (true, true);
+            (format, support)
         };
         Self {
             name: "discrete".into(),
@@ -152,7 +156,7 @@ impl Profile {
             queues: vec![QueueInfo::compute(0), QueueInfo::compute(1), QueueInfo::transfer(2)],
             memory_types: vec![window, MemoryType::device(1, 8 * GIB), upload, readback],
             formats: Format::ALL.iter().map(full).collect(),
-            matrix_shapes: Vec::new(),
+            matrix_shapes: features::common_shapes(),
             buffer_alignment: 16,
             max_allocations: 4096,
             strict_pools: false,
@@ -204,7 +208,7 @@ impl Profile {
             queues: backend.queues().iter().copied().take(Self::MAX_QUEUES).collect(),
             memory_types: backend.memory_types().into(),
             matrix_shapes: backend.matrix_shapes().into(),
-            formats: formats.filter(|(_, support)| support.storage || support.sampled).collect(),
+            formats: formats.filter(|(_, it)| *it != FormatSupport::default()).collect(),
             ..Self::minimum()
         }
     }

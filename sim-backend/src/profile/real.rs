@@ -6,9 +6,7 @@
 
 use alloc::{vec, vec::Vec};
 use tidegate_core::ScalarType::{self, Float, Sint, Uint};
-use tidegate_core::{
-    Feature, Feature::*, Features, FormatSupport, MatrixShape, MemoryType, Numeric, QueueInfo,
-};
+use tidegate_core::{Feature, Feature::*, Features, MatrixShape, MemoryType, QueueInfo};
 
 use super::{GIB, Liberties, Profile};
 
@@ -51,8 +49,6 @@ fn real(name: &str, lacking: &[&[Feature]], descriptors: u32) -> Profile {
     (info.max_groups, info.max_workgroup_size) = ([65_535; 3], [1024; 3]);
     (info.max_storage_buffers, info.max_uniform_buffers) = (descriptors, descriptors);
     (info.max_storage_images, info.max_sampled_images) = (descriptors, descriptors);
-    (info.max_extent_1d, info.max_layers) = (16_384, 2048);
-    (info.max_buffer_texels, info.texel_alignment) = (1 << 27, 16);
     profile.matrix_shapes.retain(|_| profile.info.features.has(CooperativeMatrix));
     Profile {
         name: name.into(),
@@ -73,7 +69,7 @@ fn mobile(mut profile: Profile, memory: &[(bool, bool)]) -> Profile {
     });
     for (format, support) in &mut profile.formats {
         let wide = format.texel_bytes() == 4 * format.channels();
-        *support = FormatSupport::new(true, true, format.numeric() == Numeric::Float && !wide);
+        support.linear_filter &= !wide;
     }
     profile.info.features = profile.info.features.without(HostImport);
     (profile.info.max_shared_bytes, profile.info.max_sets) = (32_768, 7);

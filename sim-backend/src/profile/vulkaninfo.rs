@@ -279,13 +279,14 @@ impl<'a> Report<'a> {
 
     fn support(&self, format: Format) -> Option<(Format, FormatSupport)> {
         let flags = &self.formats.get(&*vulkan_name(format))?["VkFormatProperties"];
-        let can = |what| {
-            has_flag(&flags["optimalTilingFeatures"], &format!("VK_FORMAT_FEATURE_{what}_BIT"))
-        };
+        let has = |place, what| has_flag(&flags[place], &format!("VK_FORMAT_FEATURE_{what}_BIT"));
+        let can = |what| has("optimalTilingFeatures", what);
         let (storage, sampled) = (can("STORAGE_IMAGE"), can("SAMPLED_IMAGE"));
-        let support =
+        let mut support =
             FormatSupport::new(storage, sampled, sampled && can("SAMPLED_IMAGE_FILTER_LINEAR"));
-        (storage || sampled).then_some((format, support))
+        support.storage_texels = has("bufferFeatures", "STORAGE_TEXEL_BUFFER");
+        support.uniform_texels = has("bufferFeatures", "UNIFORM_TEXEL_BUFFER");
+        (support != FormatSupport::default()).then_some((format, support))
     }
 }
 

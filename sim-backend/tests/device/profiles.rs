@@ -74,10 +74,3 @@ fn a_mistake_in_toml_is_named_with_its_line() {
         assert!(error.contains(cause) && error.contains(line), "{error}");
     }
 }
-
-#[test]
-fn no_built_in_profile_offers_the_variable_pointers_that_the_interpreter_refuses() {
-    let offers =
-        |profile: &Profile| profile.info.features.has(tidegate_core::Feature::VariablePointers);
-    assert!(!Profile::all().iter().any(offers));
-}

@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::error::During;
 use alloc::vec::Vec;
 use ash::vk;
-use tidegate_core::Result;
+use tidegate_core::{ArrayLength, Result};
 
 /// How many layout objects are alive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,8 +17,35 @@ pub struct LayoutCounts {
     pub pipeline_layouts: usize,
 }
 
-/// A binding's number and type.
-pub(crate) type Binding = (u32, vk::DescriptorType);
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Binding {
+    pub(crate) number: u32,
+    pub(crate) ty: vk::DescriptorType,
+    pub(crate) array: Option<ArrayLength>,
+}
+
+impl Binding {
+    pub(crate) fn descriptors(&self) -> u32 {
+        self.array.map_or(1, |length| length.most().into())
+    }
+
+    pub(crate) fn has_texels(&self) -> bool {
+        use vk::DescriptorType as Type;
+        [Type::STORAGE_TEXEL_BUFFER, Type::UNIFORM_TEXEL_BUFFER].contains(&self.ty)
+    }
+
+    fn native(&self) -> (vk::DescriptorSetLayoutBinding<'static>, vk::DescriptorBindingFlags) {
+        let binding = vk::DescriptorSetLayoutBinding::default()
+            .binding(self.number)
+            .descriptor_type(self.ty)
+            .descriptor_count(self.descriptors())
+            .stage_flags(vk::ShaderStageFlags::COMPUTE);
+        match self.array {
+            Some(ArrayLength::UpTo(_)) => (binding, vk::DescriptorBindingFlags::PARTIALLY_BOUND),
+            _ => (binding, vk::DescriptorBindingFlags::empty()),
+        }
+    }
+}
 
 struct Entry<Key, Handle> {
     key: Key,
@@ -73,14 +100,13 @@ impl Layouts {
         pushed: bool,
     ) -> Result<vk::DescriptorSetLayout> {
         self.sets.acquire((bindings.to_vec(), pushed), || {
-            let one = vk::DescriptorSetLayoutBinding::default()
-                .descriptor_count(1)
-                .stage_flags(vk::ShaderStageFlags::COMPUTE);
-            let bindings: Vec<_> = bindings
-                .iter()
-                .map(|&(number, ty)| one.binding(number).descriptor_type(ty))
-                .collect();
+            let (bindings, flags): (Vec<_>, Vec<_>) = bindings.iter().map(Binding::native).unzip();
             let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let mut flags_info =
+                vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+            if flags.iter().any(|it| !it.is_empty()) {
+                info = info.push_next(&mut flags_info);
+            }
             if pushed {
                 info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
             }

@@ -6,7 +6,7 @@ mod layout;
 mod template;
 
 pub use cache::CacheNotice;
-pub(crate) use layout::LayoutCounts;
+pub(crate) use layout::{Binding, LayoutCounts};
 pub(crate) use template::Resource;
 
 use crate::device::Device;
@@ -15,10 +15,12 @@ use crate::platform::Lock;
 use alloc::{ffi::CString, sync::Arc, vec::Vec};
 use ash::vk;
 use core::ops::Range;
-use layout::{Binding, Layouts};
+use layout::Layouts;
 use template::create_template;
 use tidegate_core::backend::KernelSpec;
-use tidegate_core::{BindingKind, Constant, Error, ErrorKind, Numeric, Result, Spirv};
+use tidegate_core::{
+    BindingKind, BindingLayout, Constant, Error, ErrorKind, Numeric, Result, Spirv,
+};
 
 /// A `VkShaderModule` with the bytes that it was made from.
 pub struct Module {
@@ -61,8 +63,10 @@ pub(crate) struct Set {
     pub(crate) layout: vk::DescriptorSetLayout,
     /// Its place among the kernel's bindings; empty for a set number that the kernel skips.
     pub(crate) bindings: Range<usize>,
+    pub(crate) descriptors: u32,
+    pub(crate) has_arrays: bool,
     pub(crate) pushed: bool,
-    /// Reads the set's resources from an array of all the kernel's. Null if it has none.
+    /// Reads the set's resources from an array of them. Null if it has none, or has arrays.
     pub(crate) template: vk::DescriptorUpdateTemplate,
 }
 
@@ -158,12 +162,17 @@ impl Compiler {
     }
 
     fn native_bindings(&self, spec: &KernelSpec<'_>) -> Result<Vec<Binding>> {
+        let native = |it: &BindingLayout| {
+            let (number, array) = (it.slot.binding().into(), it.array());
+            Ok(Binding { number, ty: descriptor_type(it.kind)?, array })
+        };
+        let bindings: Vec<_> = spec.bindings.iter().map(native).collect::<Result<_>>()?;
         // The core checks each kind of binding, but knows nothing of this limit on their sum.
-        let resources = spec.bindings.iter().filter(|it| it.kind != BindingKind::Sampler).count();
+        let resources = bindings.iter().filter(|it| it.ty != vk::DescriptorType::SAMPLER);
+        let resources = resources.map(|it| u64::from(it.descriptors())).sum();
         let max = self.device.properties.limits.max_per_stage_resources;
-        check_limit(ErrorKind::TooLarge, "maxPerStageResources", resources as u64, max.into())?;
-        let bindings = spec.bindings.iter();
-        bindings.map(|it| Ok((it.slot.binding().into(), descriptor_type(it.kind)?))).collect()
+        check_limit(ErrorKind::TooLarge, "maxPerStageResources", resources, max.into())?;
+        Ok(bindings)
     }
 
     /// # Safety
@@ -174,13 +183,17 @@ impl Compiler {
         let first_of = |set| spec.bindings.partition_point(|it| u32::from(it.slot.set()) < set);
         for set in 0..set_count {
             let bindings = first_of(set)..first_of(set + 1);
+            let own = &kernel.bindings[bindings.clone()];
+            let descriptors = own.iter().map(Binding::descriptors).sum();
+            let has_arrays = own.iter().any(|binding| binding.array.is_some());
             // A pipeline layout can have one pushed set: take the first that is in use.
-            let pushed =
-                bindings.start == 0 && (1..=device.max_pushed as usize).contains(&bindings.len());
+            let pushed = !has_arrays
+                && bindings.start == 0
+                && (1..=device.max_pushed as usize).contains(&bindings.len());
             // SAFETY: the caller's promise, and the check above.
-            let layout =
-                unsafe { layouts.acquire_set(device, &kernel.bindings[bindings.clone()], pushed) }?;
-            kernel.sets.push(Set { layout, bindings, pushed, template: Default::default() });
+            let layout = unsafe { layouts.acquire_set(device, own, pushed) }?;
+            let template = Default::default();
+            kernel.sets.push(Set { layout, bindings, descriptors, has_arrays, pushed, template });
         }
         let sets = kernel.sets.iter().map(|set| set.layout).collect();
         // SAFETY: the caller's promise; the kernel releases its layouts together.
@@ -241,6 +254,8 @@ fn descriptor_type(kind: BindingKind) -> Result<vk::DescriptorType> {
         BindingKind::SampledImage(_) => vk::DescriptorType::SAMPLED_IMAGE,
         BindingKind::CombinedImageSampler(_) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
         BindingKind::Sampler => vk::DescriptorType::SAMPLER,
+        BindingKind::StorageTexelBuffer(_) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+        BindingKind::UniformTexelBuffer(_) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
         _ => return Err(unsupported("this kind of binding")),
     })
 }

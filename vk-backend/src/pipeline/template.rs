@@ -16,9 +16,16 @@ const BUFFERS: [vk::DescriptorType; 2] =
 pub(crate) union Resource {
     pub(crate) buffer: vk::DescriptorBufferInfo,
     pub(crate) image: vk::DescriptorImageInfo,
+    pub(crate) view: vk::BufferView,
 }
 
-/// The template for one of the kernel's sets, or null if that has no bindings.
+const _: () = assert!(
+    size_of::<Resource>() == size_of::<vk::DescriptorBufferInfo>()
+        && size_of::<Resource>() == size_of::<vk::DescriptorImageInfo>(),
+    "an array of resources is an array of either"
+);
+
+/// The template for one of the kernel's sets, or null if that has arrays or no bindings.
 ///
 /// # Safety
 /// The kernel has its layouts.
@@ -28,15 +35,15 @@ pub(super) unsafe fn create_template(
     number: usize,
 ) -> Result<vk::DescriptorUpdateTemplate> {
     let set = &kernel.sets[number];
-    if set.bindings.is_empty() {
+    if set.bindings.is_empty() || set.has_arrays {
         return Ok(vk::DescriptorUpdateTemplate::null());
     }
     let entry = |position: usize| vk::DescriptorUpdateTemplateEntry {
-        dst_binding: kernel.bindings[position].0,
+        dst_binding: kernel.bindings[position].number,
         dst_array_element: 0,
         descriptor_count: 1,
-        descriptor_type: kernel.bindings[position].1,
-        offset: position * size_of::<Resource>(),
+        descriptor_type: kernel.bindings[position].ty,
+        offset: (position - set.bindings.start) * size_of::<Resource>(),
         stride: size_of::<Resource>(),
     };
     let mut entries: Vec<_> = set.bindings.clone().map(entry).collect();

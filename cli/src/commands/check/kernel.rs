@@ -8,13 +8,17 @@ use crate::data::Data;
 use crate::kernel::KernelFile;
 use crate::limit::Limit;
 use crate::report::{About, Failure, Report, Result, bad_input, note};
+use crate::slot::Place;
 use crate::{findings, progress, slot, target, value};
 use half::f16;
 use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
 use tidegate::sim::testkit::{self, Check, Output, Search, Summary};
 use tidegate::sim::{Probe, Profile};
-use tidegate::{Access, Numeric, ScalarType, Sim, Slot};
+use tidegate::{Access, Numeric, ScalarType, Sim};
+
+/// Buffers may hold each other's addresses in a ring.
+const MAX_POINTER_DEPTH: u32 = 16;
 
 pub fn execute(args: &Args) -> Result<Report> {
     let (launch, trace) = (&args.launch, args.trace.as_deref());
@@ -67,10 +71,15 @@ pub fn execute(args: &Args) -> Result<Report> {
 }
 
 /// The slots that a flag names. Without one, all that the kernel may write.
-fn compared(args: &Args, job: &Job) -> Vec<Slot> {
+fn compared(args: &Args, job: &Job) -> Vec<Place> {
     let named: Vec<_> = args.launch.wanted().chain(args.expect.iter().map(|it| it.0)).collect();
     let written = job.kernel.reflection.reached_bindings().filter(|it| it.access != Access::Read);
-    if named.is_empty() { written.map(|layout| layout.slot).collect() } else { named }
+    let written: Vec<_> = written.map(|layout| layout.slot).collect();
+    let is_written = |place: &Place| {
+        job.addressed.contains(place)
+            || matches!(place, Place::Binding(slot, _) if written.contains(slot))
+    };
+    if named.is_empty() { job.inputs.keys().copied().filter(is_written).collect() } else { named }
 }
 
 /// Gives the bytes of a binding their types.
@@ -94,14 +103,15 @@ impl Reader<'_> {
         check = args.tolerance.into_iter().fold(check, Check::tolerance);
         for (slot, argument) in &args.expect {
             let expected = self.expected(*slot, argument);
-            check = check.expect(expected.about(format_args!("--expect {}", slot::show(*slot)))?);
+            check = check.expect(expected.about(format_args!("--expect {slot}"))?);
         }
         Ok(check)
     }
 
-    fn expected(&self, slot: Slot, argument: &str) -> Result<Output> {
+    fn expected(&self, slot: Place, argument: &str) -> Result<Output> {
         let size = self.job.inputs[&slot].data.bytes.len();
-        let Data { bytes, shape } = Data::load(argument, Limit("the binding's size", size as u64))?;
+        let Data { bytes, shape, .. } =
+            Data::load(argument, Limit("the binding's size", size as u64))?;
         if bytes.len() != size {
             let given = bytes.len();
             return Err(bad_input(format_args!("the binding has {size} bytes, not {given}")));
@@ -109,9 +119,29 @@ impl Reader<'_> {
         Ok(self.output(slot, bytes, shape.map(|shape| shape.scalar_type())))
     }
 
+    /// The kernel's type for a binding, or for what the first pointer to a named buffer points to.
+    fn type_of(&self, place: Place, depth: u32) -> Option<u32> {
+        if let Place::Binding(slot, _) = place {
+            return self.types.of_binding(slot);
+        }
+        let held_at = |data: &Data| data.addresses.iter().find(|it| it.1 == place).map(|it| it.0);
+        let (holder, offset) = match held_at(&self.job.push) {
+            Some(offset) => (self.types.of_push(), offset),
+            None => {
+                let mut others = self.job.inputs.iter().filter(|(other, _)| **other != place);
+                let (&other, offset) =
+                    others.find_map(|(other, it)| Some((other, held_at(&it.data)?)))?;
+                (self.type_of(other, depth.checked_sub(1)?), offset)
+            }
+        };
+        self.types.behind(holder?, offset as u64)
+    }
+
     /// The types are `given`, else those that are printed, else those that the kernel declares.
-    fn output(&self, slot: Slot, bytes: Vec<u8>, given: Option<ScalarType>) -> Output {
-        let (name, input) = (job::label(slot), &self.job.inputs[&slot]);
+    fn output(&self, slot: Place, mut bytes: Vec<u8>, given: Option<ScalarType>) -> Output {
+        let (name, input) = (slot.label(), &self.job.inputs[&slot]);
+        // Each device has addresses of its own.
+        input.data.addresses.iter().for_each(|&(offset, _)| bytes[offset..offset + 8].fill(0));
         if let Some(format) = input.image.map(|desc| desc.format()) {
             let ty = images::channel_type(format);
             return match (format.numeric(), ty) {
@@ -123,8 +153,9 @@ impl Reader<'_> {
         }
         let (given, types) = (given.or(self.args.launch.printed_type(slot)), self.types.clone());
         let bound = input.data.shape.as_ref().map(|shape| shape.scalar_type());
+        let root = self.type_of(slot, MAX_POINTER_DEPTH);
         Output::from_bytes(&name, bytes, move |offset| {
-            given.or_else(|| types.at(slot, offset)).or(bound).unwrap_or(ScalarType::Uint(8))
+            given.or_else(|| types.at(root?, offset)).or(bound).unwrap_or(ScalarType::Uint(8))
         })
     }
 }

@@ -11,11 +11,11 @@ use crate::commands::run::{DATA_HELP, LaunchArgs, assignment};
 use crate::files;
 use crate::kernel::KernelArgs;
 use crate::report::{Report, Result, bad_input};
+use crate::slot::Place;
 use crate::target::BackendChoice;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
-use tidegate::Slot;
 use tidegate::sim::{Profile, Schedule, testkit};
 
 const DEFAULT_SEEDS: Range<u64> = 0..100;
@@ -71,7 +71,7 @@ pub struct Args {
     launch: LaunchArgs,
     /// The values that the binding must hold after every run
     #[arg(long, value_name = "[SET.]BINDING=DATA", value_parser = assignment::<String>)]
-    expect: Vec<(Slot, String)>,
+    expect: Vec<(Place, String)>,
     /// How far two floats may differ, as a share of the larger, or of 1 if both are smaller
     /// [default: 0.001, and 0.01 for 16 bits]
     #[arg(long, value_name = "SHARE", value_parser = tolerance, allow_negative_numbers = true)]

@@ -1,6 +1,6 @@
 //! The type that a module declares for each byte of its buffers, so that floats are compared as floats.
 
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Decoration, FPEncoding, Op, StorageClass};
 use std::collections::BTreeMap;
 use tidegate::ScalarType::{self, Float, Sint, Uint};
 use tidegate::{Slot, Spirv};
@@ -16,6 +16,8 @@ enum Type {
     /// A vector, matrix, array or pointer, with the type of its parts.
     Of(u32),
     Struct(Vec<u32>),
+    /// A device address, with the type that it points to.
+    Address(u32),
 }
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ pub struct Types {
     members: BTreeMap<(u32, u32), u32>,
     /// The type of the variable at each set and binding.
     bindings: BTreeMap<(u32, u32), u32>,
+    push: Option<u32>,
 }
 
 impl Types {
@@ -56,6 +59,9 @@ impl Types {
             {
                 self.members.insert((id, at), member);
             }
+            (Some(Op::Variable), &[ty, _, class]) if class == StorageClass::PushConstant as u32 => {
+                self.push = Some(ty);
+            }
             (Some(Op::Variable), &[ty, id, ..]) => {
                 let get = |what: Decoration| decorations.get(&(id, what as u32)).copied();
                 let slot = get(Decoration::DescriptorSet).zip(get(Decoration::Binding));
@@ -71,12 +77,28 @@ impl Types {
         }
     }
 
-    /// The type of the value that holds the byte at `offset`.
-    pub fn at(&self, slot: Slot, mut offset: u64) -> Option<ScalarType> {
-        let mut id = *self.bindings.get(&(slot.set().into(), slot.binding().into()))?;
+    pub fn of_binding(&self, slot: Slot) -> Option<u32> {
+        self.bindings.get(&(slot.set().into(), slot.binding().into())).copied()
+    }
+
+    pub fn of_push(&self) -> Option<u32> {
+        self.push
+    }
+
+    /// The type of the value that holds the byte at `offset` in type `id`.
+    pub fn at(&self, id: u32, offset: u64) -> Option<ScalarType> {
+        Some(if let Type::Scalar(ty) = self.leaf(id, offset)? { *ty } else { Uint(64) })
+    }
+
+    /// What the address at `offset` in type `id` points to.
+    pub fn behind(&self, id: u32, offset: u64) -> Option<u32> {
+        if let Type::Address(pointee) = self.leaf(id, offset)? { Some(*pointee) } else { None }
+    }
+
+    fn leaf(&self, mut id: u32, mut offset: u64) -> Option<&Type> {
         for _ in 0..MAX_DEPTH {
             id = match self.types.get(&id)? {
-                Type::Scalar(ty) => return Some(*ty),
+                leaf @ (Type::Scalar(_) | Type::Address(_)) => return Some(leaf),
                 Type::Of(part) => {
                     let stride = self.strides.get(&id).copied().unwrap_or(0);
                     offset = offset.checked_rem(stride.into()).unwrap_or(offset);
@@ -98,10 +120,15 @@ impl Types {
 fn declared(op: Op, operands: &[u32]) -> Option<Type> {
     Some(match (op, operands) {
         (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Type::Scalar(Float(bits as u8)),
+        (Op::TypeFloat, &[_, encoding]) => Type::Scalar(match FPEncoding::from_u32(encoding)? {
+            FPEncoding::BFloat16KHR => ScalarType::BFloat16,
+            FPEncoding::Float8E4M3EXT => ScalarType::Float8E4M3,
+            _ => ScalarType::Float8E5M2,
+        }),
         (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), 0]) => Type::Scalar(Uint(bits as u8)),
         (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => Type::Scalar(Sint(bits as u8)),
-        (Op::TypePointer, &[class, _]) if class == StorageClass::PhysicalStorageBuffer as u32 => {
-            Type::Scalar(Uint(64))
+        (Op::TypePointer, &[class, to]) if class == StorageClass::PhysicalStorageBuffer as u32 => {
+            Type::Address(to)
         }
         (Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, &[part, ..])
         | (Op::TypePointer, &[_, part]) => Type::Of(part),

@@ -4,14 +4,16 @@ use super::images::{self, ImageArg};
 use crate::checks::CheckArgs;
 use crate::kernel::KernelArgs;
 use crate::report::{Result, bad_input};
+use crate::slot::Place;
 use crate::target::{TargetArgs, profile_file};
 use crate::{files, slot, value};
 use std::path::{Path, PathBuf};
-use tidegate::{Sampler, ScalarType, Slot};
+use tidegate::{Sampler, ScalarType};
 
-pub const DATA_HELP: &str = "DATA is a file of raw bytes, a .npy file, zeros:BYTES, or values such \
-    as f32:1,2.5,3 (join several with +).\nTYPE is one of u8, u16, u32, u64, i8, i16, i32, i64, \
-    f16, f32, f64 and bool.";
+pub const DATA_HELP: &str = "DATA is a file of raw bytes, a .npy file, zeros:BYTES, address:NAME, \
+    or values such as f32:1,2.5,3 (join several with +).\nTYPE is one of u8, u16, u32, u64, i8, i16, \
+    i32, i64, f16, f32, f64, bf16, e4m3, e5m2 and bool.\nAn element of an array of descriptors is \
+    BINDING[ELEMENT], such as 0[2].";
 
 #[derive(clap::Args)]
 #[command(after_help = DATA_HELP, mut_arg("groups", |groups| groups.required(true)))]
@@ -45,20 +47,23 @@ pub struct LaunchArgs {
     #[arg(long, value_name = "DATA")]
     pub push: Option<String>,
     /// A buffer or the texels of an image, as the kernel declares it
-    #[arg(long, value_name = "[SET.]BINDING=DATA", value_parser = assignment::<String>)]
-    pub bind: Vec<(Slot, String)>,
-    /// The size of an image, and its format if the kernel declares none; zeros without --bind
-    #[arg(long, value_name = "[SET.]BINDING=WxH[xD][:FORMAT]", value_parser = images::parse_image)]
-    pub image: Vec<(Slot, ImageArg)>,
+    #[arg(long, value_name = "[SET.]BINDING=DATA", value_parser = bound)]
+    pub bind: Vec<(Place, String)>,
+    /// A buffer that no binding names, which a kernel reaches through address:NAME
+    #[arg(long, value_name = "NAME=DATA", value_parser = named)]
+    pub buffer: Vec<(Place, String)>,
+    /// The size of an image or texel buffer, and its format if the kernel declares none; zeros without --bind
+    #[arg(long, value_name = "[SET.]BINDING=W[xH[xD]][:FORMAT]", value_parser = images::parse_image)]
+    pub image: Vec<(Place, ImageArg)>,
     /// A sampler: nearest or linear, then clamp, zero, repeat or mirror [default: nearest,clamp]
     #[arg(long, value_name = "[SET.]BINDING=FILTER[,EDGE]", value_parser = images::parse_sampler)]
-    pub sampler: Vec<(Slot, Sampler)>,
-    /// Writes that binding after a successful run, as an array if FILE ends in .npy
-    #[arg(long, value_name = "[SET.]BINDING=FILE", value_parser = assignment::<PathBuf>)]
-    pub out: Vec<(Slot, PathBuf)>,
-    /// Shows that binding's values
-    #[arg(long, value_name = "[SET.]BINDING:TYPE", value_parser = typed_slot)]
-    pub print: Vec<(Slot, ScalarType)>,
+    pub sampler: Vec<(Place, Sampler)>,
+    /// Writes that binding or named buffer after a successful run, as an array if FILE ends in .npy
+    #[arg(long, value_name = "[SET.]BINDING|NAME=FILE", value_parser = assignment::<PathBuf>)]
+    pub out: Vec<(Place, PathBuf)>,
+    /// Shows the values of that binding or named buffer
+    #[arg(long, value_name = "[SET.]BINDING|NAME:TYPE", value_parser = typed_slot)]
+    pub print: Vec<(Place, ScalarType)>,
 }
 
 fn groups(text: &str) -> Result<[u32; 3], &'static str> {
@@ -70,11 +75,19 @@ fn groups(text: &str) -> Result<[u32; 3], &'static str> {
     }
 }
 
-pub fn assignment<T: From<String>>(text: &str) -> Result<(Slot, T), String> {
+pub fn assignment<T: From<String>>(text: &str) -> Result<(Place, T), String> {
     slot::split(text, '=').map(|(slot, rest)| (slot, rest.to_string().into()))
 }
 
-fn typed_slot(text: &str) -> Result<(Slot, ScalarType), String> {
+fn bound(text: &str) -> Result<(Place, String), String> {
+    slot::split_binding(text).map(|(place, data)| (place, data.into()))
+}
+
+fn named(text: &str) -> Result<(Place, String), String> {
+    slot::split_name(text).map(|(place, data)| (place, data.into()))
+}
+
+fn typed_slot(text: &str) -> Result<(Place, ScalarType), String> {
     let (slot, name) = slot::split(text, ':')?;
     Ok((slot, value::type_named(name).map_err(|failure| failure.message)?))
 }
@@ -82,11 +95,12 @@ fn typed_slot(text: &str) -> Result<(Slot, ScalarType), String> {
 impl LaunchArgs {
     /// Each flag, and whether it is given.
     pub fn given(&self) -> Vec<(&'static str, bool)> {
-        let Self { groups, push, bind, image, sampler, out, print } = self;
+        let Self { groups, push, bind, buffer, image, sampler, out, print } = self;
         vec![
             ("--groups", groups.is_some()),
             ("--push", push.is_some()),
             ("--bind", !bind.is_empty()),
+            ("--buffer", !buffer.is_empty()),
             ("--image", !image.is_empty()),
             ("--sampler", !sampler.is_empty()),
             ("--out", !out.is_empty()),
@@ -95,22 +109,29 @@ impl LaunchArgs {
     }
 
     /// The slots that are written or shown.
-    pub fn wanted(&self) -> impl Iterator<Item = Slot> {
+    pub fn wanted(&self) -> impl Iterator<Item = Place> {
         self.out.iter().map(|out| out.0).chain(self.print.iter().map(|print| print.0))
     }
 
-    pub fn printed_type(&self, slot: Slot) -> Option<ScalarType> {
+    pub fn printed_type(&self, slot: Place) -> Option<ScalarType> {
         slot::find(&self.print, slot).copied()
     }
 
-    /// Refuses a slot that has no data, although something is to be done with it.
-    pub fn check_bound(&self, slot: Slot, purpose: &str) -> Result<()> {
-        if slot::find(&self.bind, slot).is_some() || slot::find(&self.image, slot).is_some() {
-            return Ok(());
-        }
-        let slot = slot::show(slot);
-        let hint = format!("add --bind {slot}=zeros:BYTES");
-        Err(bad_input(format_args!("nothing is bound at {slot} to {purpose}; {hint}")))
+    /// The `DATA` argument of a place.
+    pub fn data(&self, place: Place) -> Option<&String> {
+        slot::find(&self.bind, place).or_else(|| slot::find(&self.buffer, place))
+    }
+
+    /// Refuses a place that has no data, although something is to be done with it.
+    pub fn check_bound(&self, place: Place, purpose: &str) -> Result<()> {
+        let lack = match place {
+            _ if self.data(place).is_some() || slot::find(&self.image, place).is_some() => {
+                return Ok(());
+            }
+            Place::Binding(..) => format!("nothing is bound at {place}"),
+            Place::Named(name) => format!("no buffer is named `{name}`"),
+        };
+        Err(bad_input(format_args!("{lack} to {purpose}; add {}=zeros:BYTES", place.flag())))
     }
 
     /// Refuses flags that conflict, and outputs that cannot be written or would replace an input.
@@ -122,6 +143,7 @@ impl LaunchArgs {
         trace: Option<&Path>,
     ) -> Result<()> {
         slot::check_once(&self.bind, "is bound twice")?;
+        slot::check_once(&self.buffer, "is given twice")?;
         slot::check_once(&self.image, "has --image twice")?;
         slot::check_once(&self.sampler, "has --sampler twice")?;
         self.wanted().try_for_each(|slot| self.check_bound(slot, "write or print"))?;
@@ -129,7 +151,7 @@ impl LaunchArgs {
         kept.push((&kernel.kernel, "the kernel"));
         files::check_outputs(self.out.iter().map(|out| &*out.1).chain(trace), &kept)?;
         // A buffer may replace the data that it came from, but a timeline may not.
-        let data = self.bind.iter().map(|bound| &bound.1).chain(&self.push);
+        let data = self.bind.iter().chain(&self.buffer).map(|given| &given.1).chain(&self.push);
         kept.extend(data.map(|data| (Path::new(data), "an input")));
         files::check_outputs(trace, &kept)
     }

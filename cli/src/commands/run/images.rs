@@ -3,10 +3,8 @@
 use crate::data::Data;
 use crate::npy::Shape;
 use crate::report::{Result, bad_input};
-use crate::slot;
-use tidegate::{
-    Addressing, Filter, Format, ImageDesc, ImageLayout, Numeric, Sampler, ScalarType, Slot,
-};
+use crate::slot::{self, Place};
+use tidegate::{Addressing, Filter, Format, ImageDesc, ImageLayout, Numeric, Sampler, ScalarType};
 
 /// The value of `--image`.
 #[derive(Clone)]
@@ -15,8 +13,8 @@ pub struct ImageArg {
     format: Option<Format>,
 }
 
-pub fn parse_image(text: &str) -> Result<(Slot, ImageArg), String> {
-    let (slot, rest) = slot::split(text, '=')?;
+pub fn parse_image(text: &str) -> Result<(Place, ImageArg), String> {
+    let (slot, rest) = slot::split_binding(text)?;
     let (extent, format) = rest.split_once(':').map_or((rest, None), |(it, name)| (it, Some(name)));
     let axes =
         extent.split(['x', 'X', ',']).map(|axis| axis.trim().parse().ok().filter(|&n| n > 0));
@@ -27,8 +25,8 @@ pub fn parse_image(text: &str) -> Result<(Slot, ImageArg), String> {
     Ok((slot, ImageArg { extent, format: format.transpose()? }))
 }
 
-pub fn parse_sampler(text: &str) -> Result<(Slot, Sampler), String> {
-    let (slot, rest) = slot::split(text, '=')?;
+pub fn parse_sampler(text: &str) -> Result<(Place, Sampler), String> {
+    let (slot, rest) = slot::split_binding(text)?;
     let (filter, addressing) = rest.split_once(',').unwrap_or((rest, "clamp"));
     let filters = [("nearest", Filter::Nearest), ("linear", Filter::Linear)];
     let modes = [
@@ -54,19 +52,27 @@ pub fn describe(
     given: Option<&ImageArg>,
     data: Option<&Data>,
 ) -> Result<ImageDesc> {
-    let axes = usize::from(layout.dimensions);
+    let axes = usize::from(layout.dimensions) + usize::from(layout.arrayed);
+    // A line of texels of a known format is as long as its data.
+    let line = data.zip(layout.format).filter(|_| axes == 1).and_then(|(data, format)| {
+        let texels = data.bytes.len().div_ceil(format.texel_bytes() as usize);
+        Some(vec![texels.try_into().ok()?])
+    });
     let array = data.and_then(|data| data.shape.as_ref()).map(Shape::extents);
     let array = array.filter(|extents| (axes..=axes + 1).contains(&extents.len()));
     let from_array = || array?[..axes].iter().rev().map(|&n| n.try_into().ok()).collect();
     let extent: Vec<u32> =
-        given.map(|it| it.extent.clone()).or_else(from_array).ok_or_else(|| {
+        given.map(|it| it.extent.clone()).or(line).or_else(from_array).ok_or_else(|| {
             bad_input(
                 "this is an image, so give its size with --image, or bind a .npy file of rows",
             )
         })?;
     if extent.len() != axes {
         let given = extent.len();
-        return Err(bad_input(format_args!("the image has {axes} dimensions, not {given}")));
+        let layers = if layout.arrayed { " with its layers" } else { "" };
+        return Err(bad_input(format_args!(
+            "the image has {axes} dimensions{layers}, not {given}"
+        )));
     }
     let texels = extent.iter().fold(1, |all: u64, &n| all.saturating_mul(n.into()));
     let format = given.and_then(|it| it.format).or(layout.format);
@@ -74,9 +80,14 @@ pub fn describe(
         bad_input("neither the kernel nor the data tells the format; end --image with :FORMAT")
     })?;
     let desc = match extent[..] {
+        [width] => ImageDesc::new_1d(format, width),
+        [width, layers] if layout.arrayed => ImageDesc::new_1d(format, width).layers(layers),
+        [width, height, layers] if layout.arrayed => {
+            ImageDesc::new_2d(format, [width, height]).layers(layers)
+        }
         [width, height] => ImageDesc::new_2d(format, [width, height]),
         [width, height, depth] => ImageDesc::new_3d(format, [width, height, depth]),
-        _ => return Err(bad_input("an image has 2 or 3 dimensions")),
+        _ => return Err(bad_input("an image has at most 3 dimensions, counting its layers")),
     };
     match data.map(|data| data.bytes.len() as u64) {
         Some(bytes) if bytes != desc.packed_bytes() => Err(bad_input(format_args!(
@@ -109,7 +120,8 @@ pub fn channel_type(format: Format) -> ScalarType {
 
 /// Rows of texels, as NumPy holds an image.
 pub fn array_shape(desc: &ImageDesc) -> Shape {
-    let (format, axes) = (desc.format(), usize::from(desc.dimensions()));
+    let format = desc.format();
+    let axes = usize::from(desc.dimensions()) + usize::from(desc.is_arrayed());
     let channels = Some(format.channels()).filter(|&channels| channels > 1);
     let extents = desc.extent().into_iter().take(axes).rev().chain(channels);
     Shape::new(channel_type(format), extents.map(|extent| extent as usize).collect())

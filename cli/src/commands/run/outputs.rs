@@ -4,10 +4,11 @@ use super::LaunchArgs;
 use super::job::{Finished, Job};
 use crate::npy::Shape;
 use crate::report::{Report, Result};
-use crate::{files, slot, value};
+use crate::slot::Place;
+use crate::{files, value};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-use tidegate::{ScalarType, Slot};
+use tidegate::ScalarType;
 
 pub fn deliver(
     args: &LaunchArgs,
@@ -17,7 +18,7 @@ pub fn deliver(
     report: &mut Report,
 ) -> Result<()> {
     let read = &finished.read;
-    let header = |(slot, path): &(Slot, PathBuf)| {
+    let header = |(slot, path): &(Place, PathBuf)| {
         let flat = |ty| Shape::flat(ty, read[slot].len());
         let shape = job.inputs[slot].data.shape.clone();
         let shape = shape.or_else(|| flat(args.printed_type(*slot)?));
@@ -38,11 +39,19 @@ pub fn deliver(
     Ok(())
 }
 
-fn print(slot: Slot, ty: ScalarType, bytes: &[u8], text: &mut String) -> Value {
+fn print(slot: Place, ty: ScalarType, bytes: &[u8], text: &mut String) -> Value {
     let values = || value::decode(ty, bytes);
-    *text += &format!("{}:", slot::show(slot));
+    *text += &format!("{slot}:");
     text.extend(values().map(|value| format!(" {}", value::show(value))));
     text.push('\n');
     let values: Value = values().map(value::to_json).collect();
-    json!({ "set": slot.set(), "binding": slot.binding(), "type": value::type_name(ty), "values": values })
+    let mut json = json!({ "type": value::type_name(ty), "values": values });
+    match slot {
+        Place::Named(name) => json["name"] = name.into(),
+        Place::Binding(slot, element) => {
+            (json["set"], json["binding"]) = (slot.set().into(), slot.binding().into());
+            element.into_iter().for_each(|element| json["element"] = element.into());
+        }
+    }
+    json
 }
