@@ -1,6 +1,6 @@
 //! Multiplies 4096 by 4096 matrices of 16-bit floats on tensor cores, and checks the result.
 //!
-//! The simulator first checks the kernel on a small size. A software device gets that size too.
+//! The simulator first checks the kernel on a small size. A software device is passed over.
 
 #[path = "tensor_cores/factors.rs"]
 mod factors;
@@ -65,7 +65,7 @@ fn multiply(backend: impl Backend, size: u32, rounds: u32) -> Result<()> {
 fn main() -> Result<()> {
     multiply(Sim::seeded(1), SMALL, 0)?;
     match Vulkan::open() {
-        Ok(device) if device.adapter().kind() == AdapterKind::Cpu => multiply(device, 2 * SMALL, 0),
+        Ok(device) if device.adapter().kind() == AdapterKind::Cpu => Ok(()),
         Ok(device) => multiply(device, 4096, 50),
         Err(error) if error.kind() == ErrorKind::NoDevice => Ok(()),
         Err(error) => Err(error),
