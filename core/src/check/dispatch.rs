@@ -49,7 +49,8 @@ pub(crate) fn draft_dispatch<B: Backend>(
         backend.require(Feature::DeviceAddresses)?;
     }
     let has_arrays = shape.has_arrays && backend.has(Feature::DescriptorArrays);
-    let uses = match header.has_addresses || has_arrays {
+    let has_addresses = header.has_addresses && backend.has(Feature::DeviceAddresses);
+    let uses = match has_addresses || has_arrays {
         true => draft_many_uses(&mut binder, expected, limits, log, dispatch)?,
         false => draft_uses(&mut binder, expected, log, dispatch)?,
     };
