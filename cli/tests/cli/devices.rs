@@ -72,8 +72,10 @@ fn a_vulkaninfo_file_is_a_profile() {
         read["queues"],
         json!([{ "family": 0, "compute": true }, { "family": 1, "compute": false }])
     );
-    let formats =
-        json!({ "storage": ["Rg16Float"], "sampled": ["R8Unorm"], "linear_filter": ["R8Unorm"] });
+    let formats = json!({
+        "storage": ["Rg16Float"], "sampled": ["R8Unorm"], "linear_filter": ["R8Unorm"],
+        "storage_texels": [], "uniform_texels": [],
+    });
     assert_eq!(
         (&read["formats"], &read["liberties"]["relaxed_precision"]),
         (&formats, &json!(true))
