@@ -13,13 +13,14 @@ pub fn name_object(call: Call<'_>, info: &vk::DebugUtilsObjectNameInfoEXT<'_>) -
     let mut objects = call.objects();
     let Some(entry) = objects.entries.get_mut(&info.object_handle) else { return Ok(()) };
     entry.label = text(info.p_object_name).into();
-    let (object, label, mut gpu) = (&*entry.object, entry.label.clone(), call.gpu());
+    let (object, label, mut gpu) = (&mut *entry.object, entry.label.clone(), call.gpu());
     if let Some(buffer::Buffer { id, .. }) = object.downcast_ref() {
         gpu.memory.set_label(*id, label);
     } else if let Some(image::Image { id, .. }) = object.downcast_ref() {
         gpu.memory.set_label(*id, label);
-    } else if let Some(pipeline::Pipeline { kernel, .. }) = object.downcast_ref() {
+    } else if let Some(pipeline::Pipeline { kernel, name, .. }) = object.downcast_mut() {
         gpu.name_kernel(*kernel, &label);
+        *name = label;
     } else if let Some(sync::Semaphore { timeline, .. }) = object.downcast_ref() {
         gpu.name(Awaited::Timeline(*timeline), &label);
     } else if let Some(&event) =
@@ -33,6 +34,12 @@ pub fn name_object(call: Call<'_>, info: &vk::DebugUtilsObjectNameInfoEXT<'_>) -
 pub fn begin_label(call: Call<'_>, label: &vk::DebugUtilsLabelEXT<'_>) -> Result {
     let label = text(label.p_label_name).into();
     call.objects().get_mut(vk::CommandBuffer::from_raw(call.subject))?.labels.push(label);
+    Ok(())
+}
+
+pub fn insert_label(call: Call<'_>, label: &vk::DebugUtilsLabelEXT<'_>) -> Result {
+    let label = text(label.p_label_name).into();
+    call.objects().get_mut(vk::CommandBuffer::from_raw(call.subject))?.next_label = Some(label);
     Ok(())
 }
 

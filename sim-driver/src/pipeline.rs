@@ -18,6 +18,8 @@ pub type Layout = Vec<Option<Arc<SetLayout>>>;
 
 pub struct Pipeline {
     pub kernel: Id,
+    /// What reports call it.
+    pub name: String,
     /// Those that its code reaches.
     pub bindings: Vec<BindingLayout>,
     pub push_bytes: u32,
@@ -107,21 +109,24 @@ fn reflect(
     module.reflect(module.find_entry(Some(entry))?, &constants)
 }
 
-/// Also gives the name of the pipeline's module, if that has one.
-fn compile(
-    call: Call<'_>,
-    stage: &vk::PipelineShaderStageCreateInfo<'_>,
-) -> Result<(Pipeline, String)> {
-    let (code, label) = match chained::<vk::ShaderModuleCreateInfo<'_>>(stage.p_next) {
-        Some(inline) => (bytes(inline.p_code.cast(), inline.code_size).into(), String::new()),
-        None => {
-            let objects = call.objects();
-            (objects.get(stage.module)?.clone(), objects.entry(stage.module)?.label.clone())
-        }
-    };
+/// Tells modules apart in reports and allowances, in whatever order they are made.
+fn fingerprint(code: &[u8]) -> u32 {
+    // FNV-1a, since the standard library's hash may change.
+    code.iter().fold(0x811c_9dc5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+fn compile(call: Call<'_>, stage: &vk::PipelineShaderStageCreateInfo<'_>) -> Result<Pipeline> {
+    let (code, label): (Arc<[u8]>, _) =
+        match chained::<vk::ShaderModuleCreateInfo<'_>>(stage.p_next) {
+            Some(inline) => (bytes(inline.p_code.cast(), inline.code_size).into(), String::new()),
+            None => {
+                let objects = call.objects();
+                (objects.get(stage.module)?.clone(), objects.entry(stage.module)?.label.clone())
+            }
+        };
     call.attempt(device::Call::Compile)?;
     let entry = text(stage.p_name);
-    let name = if label.is_empty() { &*entry } else { &label };
+    let name = if label.is_empty() { format!("{entry}-{:08x}", fingerprint(&code)) } else { label };
     let refuse = |text: String| Failure::Refusal(vk::Result::ERROR_UNKNOWN, text);
     let unreadable = |error: tidegate_core::Error| refuse(format!("kernel `{name}`: {error}"));
     let given =
@@ -140,7 +145,7 @@ fn compile(
     let constants: Vec<_> =
         reflection.constants().iter().map(|it| (it.id(), it.value().bits())).collect();
     let words: Vec<_> = module.words().collect();
-    let kernel = Kernel::compile(name, &words, &entry, &constants, target)
+    let kernel = Kernel::compile(&name, &words, &entry, &constants, target)
         .map_err(|error| refuse(error.to_string()))?;
 
     // The simulator can run it, but the device that it imitates might not.
@@ -151,13 +156,13 @@ fn compile(
     {
         _ = call.fail(mistake(format!("kernel `{name}` does not fit the device: {error}")));
     }
-    let pipeline = Pipeline {
+    Ok(Pipeline {
         kernel: call.gpu().add_kernel(kernel, &entry),
+        name,
         bindings: reflection.reached_bindings().collect(),
         push_bytes: reflection.push_bytes(),
         has_pointers: reflection.features().has(Feature::DeviceAddresses),
-    };
-    Ok((pipeline, label))
+    })
 }
 
 pub fn create(
@@ -172,14 +177,7 @@ pub fn create(
     let mut result = Ok(());
     for (index, info) in list(infos, count).iter().enumerate() {
         match compile(call, &info.stage) {
-            Ok((pipeline, label)) => {
-                let (kernel, mut objects) = (pipeline.kernel, call.objects());
-                let handle = objects.add(pipeline);
-                if label.is_empty() {
-                    call.gpu().name_kernel(kernel, &objects.entry(handle)?.name());
-                }
-                out.set_nth(index, handle);
-            }
+            Ok(pipeline) => out.set_nth(index, call.objects().add(pipeline)),
             Err(failure) => result = result.and(call.fail(failure).result()),
         }
         if result.is_err() && info.flags.contains(vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE)

@@ -195,13 +195,14 @@ table! { of_device: OnDevice {
 
     vkSetDebugUtilsObjectName => debug::name_object,
     vkCmdBeginDebugUtilsLabel => debug::begin_label,
+    vkCmdInsertDebugUtilsLabel => debug::insert_label,
     vkCmdEndDebugUtilsLabel => debug::end_label,
     vkCreatePrivateDataSlot => debug::create_slot,
     vkDestroyPrivateDataSlot => destroy_object::<vk::PrivateDataSlot>,
     vkSetPrivateData => debug::set_data,
     vkGetPrivateData => debug::data,
 
-    vkSetDebugUtilsObjectTag | vkCmdInsertDebugUtilsLabel | vkQueueBeginDebugUtilsLabel
+    vkSetDebugUtilsObjectTag | vkQueueBeginDebugUtilsLabel
         | vkQueueEndDebugUtilsLabel | vkQueueInsertDebugUtilsLabel | vkCmdSetDeviceMask
         | vkTrimCommandPool | vkMergePipelineCaches | vkDestroyRenderPass | vkDestroyFramebuffer
         | vkDestroySamplerYcbcrConversion => device::ignore,

@@ -10,6 +10,7 @@ use super::Lowering;
 use crate::descriptor::{self, Contents, Write};
 use crate::device::Call;
 use crate::failure::{Result, mistake, refuse_if, require};
+use crate::objects::Objects;
 use crate::pointers::{bytes, list};
 
 #[derive(Clone)]
@@ -175,8 +176,17 @@ impl Bound {
     }
 }
 
-fn bound(call: Call<'_>) -> Result<Bound> {
-    call.with_content(&mut call.objects(), |content| content.bound.clone())
+fn record(
+    call: Call<'_>,
+    first_group: [u32; 3],
+    groups: impl Fn(&Objects) -> Result<Groups> + Send + 'static,
+) -> Result {
+    let bound = call.with_content(&mut call.objects(), |content| content.bound.clone())?;
+    let kernel = call.objects().get(bound.pipeline)?.name.clone();
+    call.record_named(
+        &kernel,
+        Box::new(move |to| bound.lower(to, groups(to.objects)?, first_group)),
+    )
 }
 
 pub fn dispatch_base(
@@ -188,7 +198,7 @@ pub fn dispatch_base(
     y: u32,
     z: u32,
 ) -> Result {
-    let (bound, most) = (bound(call)?, call.device.physical.profile.info.max_groups);
+    let most = call.device.physical.profile.info.max_groups;
     if let Some((axis, (count, most))) =
         "xyz".chars().zip([x, y, z].into_iter().zip(most)).find(|(_, (count, most))| count > most)
     {
@@ -196,7 +206,7 @@ pub fn dispatch_base(
             "{count} workgroups on axis {axis} pass the device's limit of {most}"
         )));
     }
-    call.record(move |to| bound.lower(to, Groups::Direct([x, y, z]), [first_x, first_y, first_z]))
+    record(call, [first_x, first_y, first_z], move |_| Ok(Groups::Direct([x, y, z])))
 }
 
 pub fn dispatch(call: Call<'_>, x: u32, y: u32, z: u32) -> Result {
@@ -204,8 +214,5 @@ pub fn dispatch(call: Call<'_>, x: u32, y: u32, z: u32) -> Result {
 }
 
 pub fn dispatch_indirect(call: Call<'_>, buffer: vk::Buffer, offset: u64) -> Result {
-    let bound = bound(call)?;
-    call.record(move |to| {
-        bound.lower(to, Groups::Indirect(to.objects.get(buffer)?.id, offset), [0; 3])
-    })
+    record(call, [0; 3], move |objects| Ok(Groups::Indirect(objects.get(buffer)?.id, offset)))
 }

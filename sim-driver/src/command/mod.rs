@@ -47,6 +47,8 @@ pub struct CommandBuffer {
     generation: u64,
     /// The debug labels that are open, the innermost last.
     pub labels: Vec<String>,
+    /// One that was inserted, and names only the next command.
+    pub next_label: Option<String>,
     content: Content,
 }
 
@@ -85,13 +87,17 @@ impl Call<'_> {
     }
 
     pub fn record(self, command: impl Fn(&mut Lowering<'_>) -> Result + Send + 'static) -> Result {
-        self.record_boxed(Box::new(command))
+        self.record_named("", Box::new(command))
     }
 
-    fn record_boxed(self, command: Command) -> Result {
-        let label =
-            self.objects().get(vk::CommandBuffer::from_raw(self.subject))?.labels.last().cloned();
-        let origin = crate::gpu::origin(self.name, &label.unwrap_or_default());
+    /// Reports name the command by its debug label, or else by its buffer's name, and by its `kernel`.
+    fn record_named(self, kernel: &str, command: Command) -> Result {
+        let (handle, mut objects) = (vk::CommandBuffer::from_raw(self.subject), self.objects());
+        let (own, buffer) = (objects.entry(handle)?.label.clone(), objects.get_mut(handle)?);
+        let label = buffer.next_label.take().or(buffer.labels.last().cloned()).unwrap_or(own);
+        drop(objects);
+        let joint = if label.is_empty() || kernel.is_empty() { "" } else { ", " };
+        let origin = crate::gpu::origin(self.name, &[&label, joint, kernel].concat());
         self.with_content(&mut self.objects(), |content| content.commands.push((origin, command)))
     }
 
@@ -145,10 +151,18 @@ pub fn allocate(
         let subject = Subject::new(call.device.clone());
         let handle = subject.handle();
         objects.get_mut(pool)?.buffers.insert(handle);
-        let (labels, content) = Default::default();
+        let (labels, next_label, content) = Default::default();
         objects.add_as(
             handle,
-            CommandBuffer { _subject: subject, pool, family, generation: 0, labels, content },
+            CommandBuffer {
+                _subject: subject,
+                pool,
+                family,
+                generation: 0,
+                labels,
+                next_label,
+                content,
+            },
         );
         out.set_nth(index, handle);
     }
@@ -180,7 +194,7 @@ fn clear(call: Call<'_>, objects: &mut Objects, handle: vk::CommandBuffer, verb:
     }
     call.require_idle(objects, handle, verb)?;
     let buffer = objects.get_mut(handle)?;
-    (buffer.labels, buffer.content) = Default::default();
+    (buffer.labels, buffer.next_label, buffer.content) = Default::default();
     buffer.generation += 1;
     Ok(())
 }

@@ -124,7 +124,14 @@ fn a_descriptor_that_is_unwritten_or_changed_or_freed_is_a_finding_and_no_crash(
     let findings = findings_of(false, |rig| unsafe {
         let kernel = rig.kernel(PUT, Type::UNIFORM_BUFFER, false, &[]);
         let (set, pool) = rig.set(&kernel);
+        let debug = ash::ext::debug_utils::Device::new(rig.instance, rig);
+        let name = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(kernel.pipeline);
+        debug.set_debug_utils_object_name(&name.object_name(c"put")).unwrap();
         let commands = rig.record(vk::CommandBufferLevel::PRIMARY, |commands| {
+            debug.cmd_insert_debug_utils_label(
+                commands,
+                &vk::DebugUtilsLabelEXT::default().label_name(c"first"),
+            );
             rig.dispatch(commands, &kernel, set, &[])
         });
         rig.submit(commands);
@@ -137,9 +144,9 @@ fn a_descriptor_that_is_unwritten_or_changed_or_freed_is_a_finding_and_no_crash(
         rig.submit(commands);
     });
     let expected = [
-        "`vkCmdDispatch`: binding 1 of set 0: the descriptor was never written",
-        "`vkCmdDispatch`: descriptor set 1 was updated after it was bound",
-        "`vkCmdDispatch`: the descriptor set was destroyed, or belongs to another device",
+        "`vkCmdDispatch(first, put)`: binding 1 of set 0: the descriptor was never written",
+        "`vkCmdDispatch(first, put)`: descriptor set 1 was updated after it was bound",
+        "`vkCmdDispatch(first, put)`: the descriptor set was destroyed, or belongs to another device",
     ];
     assert_eq!(findings, expected);
 }
