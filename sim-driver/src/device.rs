@@ -190,6 +190,10 @@ pub fn create(
 
 pub fn destroy(call: Call<'_>, _: Allocator) -> Result {
     let objects = std::mem::take(&mut *call.objects());
+    let mut gpu = call.gpu();
+    let running = objects.entries.values().map(|entry| entry.last_use).find(|it| gpu.is_in_use(it));
+    gpu.destroying(running, || "the device".into());
+    drop(gpu);
     call.device.gpu.leaks(objects.leaks());
     let queues = call.device.queues.get().into_iter().flatten().map(|queue| queue.as_raw());
     for handle in queues.chain([call.subject]) {

@@ -12,13 +12,18 @@ use crate::settings;
 
 type Instance = Dispatchable<Arc<physical::Handle>>;
 
-const EXTENSIONS: [(&str, u32); 6] = [
+/// No queue presents, but programs such as SlangPy ask for surfaces even to compute.
+const EXTENSIONS: &[(&str, u32)] = &[
     ("VK_EXT_debug_utils", 2),
     ("VK_KHR_device_group_creation", 1),
     ("VK_KHR_external_fence_capabilities", 1),
     ("VK_KHR_external_memory_capabilities", 1),
     ("VK_KHR_external_semaphore_capabilities", 1),
     ("VK_KHR_get_physical_device_properties2", 2),
+    ("VK_KHR_surface", 25),
+    ("VK_KHR_wayland_surface", 6),
+    ("VK_KHR_xcb_surface", 6),
+    ("VK_KHR_xlib_surface", 6),
 ];
 
 pub fn version(out: Out<u32>) -> Result {
@@ -31,7 +36,7 @@ pub fn extensions(
     count: &mut u32,
     out: Out<vk::ExtensionProperties>,
 ) -> Result {
-    enumerate(&EXTENSIONS.map(|(name, revision)| extension(name, revision)), count, out)
+    enumerate_into(EXTENSIONS, count, out, |place, it| *place = extension(it.0, it.1))
 }
 
 pub fn create(_: &vk::InstanceCreateInfo<'_>, _: Allocator, out: Out<vk::Instance>) -> Result {

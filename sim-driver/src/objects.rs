@@ -9,7 +9,7 @@ use tidegate_sim::FindingKind;
 use tidegate_sim::device::{Id, LastUse};
 
 use crate::failure::{Failure, Result, mistake};
-use crate::{buffer, command, descriptor, image, memory, pipeline, sync};
+use crate::{buffer, command, descriptor, image, memory, pipeline, sampler, sync};
 
 /// Far from the addresses that are the keys of command buffers.
 static NEXT_HANDLE: AtomicU64 = AtomicU64::new(0x71de << 48);
@@ -47,7 +47,7 @@ handles! {
     PipelineLayout "pipeline layout": pipeline::Layout,
     PrivateDataSlot "private data slot": BTreeMap<u64, u64>,
     QueryPool "query pool": Id,
-    Sampler "sampler": tidegate_interpreter::Sampler,
+    Sampler "sampler": sampler::Sampler,
     Semaphore "semaphore": sync::Semaphore,
     ShaderModule "shader module": std::sync::Arc<[u8]>,
 }

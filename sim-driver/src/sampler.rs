@@ -1,11 +1,37 @@
 //! Samplers. Every sample is taken from a view's only level, so it is magnified.
 
-use ash::vk;
-use tidegate_interpreter::{Addressing, Sampler};
+use ash::vk::{self, BorderColor as Border, SamplerAddressMode as Mode};
+use tidegate_interpreter::{self as interpreter, Addressing};
 
 use crate::device::Call;
-use crate::failure::{Result, lacks, refuse_if};
+use crate::failure::Result;
 use crate::pointers::{Allocator, Out};
+
+/// Or what the simulator lacks for it. That is refused only when a kernel uses it, since programs
+/// make default samplers that they never use.
+pub type Sampler = std::result::Result<interpreter::Sampler, &'static str>;
+
+fn read(info: &vk::SamplerCreateInfo<'_>) -> Sampler {
+    if info.compare_enable != vk::FALSE {
+        return Err("samplers that compare");
+    }
+    let is_clear = [Border::FLOAT_TRANSPARENT_BLACK, Border::INT_TRANSPARENT_BLACK]
+        .contains(&info.border_color);
+    let [u, v, w] =
+        [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(|mode| match mode {
+            Mode::REPEAT => Ok(Addressing::Repeat),
+            Mode::MIRRORED_REPEAT => Ok(Addressing::MirroredRepeat),
+            Mode::CLAMP_TO_EDGE => Ok(Addressing::ClampToEdge),
+            Mode::CLAMP_TO_BORDER if is_clear => Ok(Addressing::ClampToZero),
+            Mode::CLAMP_TO_BORDER => Err("opaque borders"),
+            _ => Err("MIRROR_CLAMP_TO_EDGE"),
+        });
+    Ok(interpreter::Sampler {
+        linear: info.mag_filter == vk::Filter::LINEAR,
+        addressing: [u?, v?, w?],
+        unnormalized: info.unnormalized_coordinates != vk::FALSE,
+    })
+}
 
 pub fn create(
     call: Call<'_>,
@@ -13,25 +39,5 @@ pub fn create(
     _: Allocator,
     out: Out<vk::Sampler>,
 ) -> Result {
-    use vk::{BorderColor as Border, SamplerAddressMode as Mode};
-    let is_clear = [Border::FLOAT_TRANSPARENT_BLACK, Border::INT_TRANSPARENT_BLACK]
-        .contains(&info.border_color);
-    let addressing = |mode| match mode {
-        Mode::REPEAT => Ok(Addressing::Repeat),
-        Mode::MIRRORED_REPEAT => Ok(Addressing::MirroredRepeat),
-        Mode::CLAMP_TO_EDGE => Ok(Addressing::ClampToEdge),
-        Mode::CLAMP_TO_BORDER if is_clear => Ok(Addressing::ClampToZero),
-        Mode::CLAMP_TO_BORDER => Err(lacks("opaque borders")),
-        _ => Err(lacks("MIRROR_CLAMP_TO_EDGE")),
-    };
-    call.create(out, || {
-        refuse_if(info.compare_enable != vk::FALSE, "samplers that compare")?;
-        let modes = [info.address_mode_u, info.address_mode_v, info.address_mode_w];
-        let [u, v, w] = modes.map(addressing);
-        Ok(Sampler {
-            linear: info.mag_filter == vk::Filter::LINEAR,
-            addressing: [u?, v?, w?],
-            unnormalized: info.unnormalized_coordinates != vk::FALSE,
-        })
-    })
+    call.create(out, || Ok(read(info)))
 }

@@ -55,6 +55,10 @@ table! { of_physical_device: Plain {
     vkGetPhysicalDeviceExternalBufferProperties => queries::external_buffer,
     vkGetPhysicalDeviceExternalFenceProperties
         | vkGetPhysicalDeviceExternalSemaphoreProperties => queries::external_semaphore,
+    vkGetPhysicalDeviceSurfaceSupport => queries::can_present,
+    vkGetPhysicalDeviceSurfaceCapabilities | vkGetPhysicalDeviceSurfaceFormats
+        | vkGetPhysicalDeviceSurfacePresentModes
+        | vkGetPhysicalDevicePresentRectangles => queries::about_surface,
     vkGetPhysicalDeviceToolProperties => queries::tools,
     vkGetPhysicalDeviceCooperativeMatrixProperties => queries::matrices,
 }}
@@ -205,7 +209,7 @@ table! { of_device: OnDevice {
     vkSetDebugUtilsObjectTag | vkQueueBeginDebugUtilsLabel
         | vkQueueEndDebugUtilsLabel | vkQueueInsertDebugUtilsLabel | vkCmdSetDeviceMask
         | vkTrimCommandPool | vkMergePipelineCaches | vkDestroyRenderPass | vkDestroyFramebuffer
-        | vkDestroySamplerYcbcrConversion => device::ignore,
+        | vkDestroySamplerYcbcrConversion | vkDestroySwapchain => device::ignore,
 }}
 
 /// Answers a command that the version or an extension brings, and that the driver lacks.

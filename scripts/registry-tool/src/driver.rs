@@ -18,7 +18,7 @@ const ADDED: &str = "VK_KHR_maintenance1 VK_KHR_maintenance2 VK_KHR_maintenance3
     VK_KHR_external_memory VK_KHR_relaxed_block_layout VK_KHR_image_format_list \
     VK_EXT_host_query_reset VK_KHR_synchronization2 VK_KHR_copy_commands2 \
     VK_KHR_format_feature_flags2 VK_EXT_private_data VK_EXT_pipeline_creation_cache_control \
-    VK_EXT_inline_uniform_block";
+    VK_EXT_inline_uniform_block VK_KHR_swapchain";
 
 /// The device's time is virtual, it is no subset, and NVIDIA's first matrices share a feature's name
 /// with Khronos's.

@@ -13,6 +13,9 @@ use crate::failure::{Result, mistake, refuse_if, require};
 use crate::objects::Objects;
 use crate::pointers::{bytes, list};
 
+/// What a kernel reads where nothing was pushed. Zeros would hide the mistake.
+const UNPUSHED: u8 = 0xcd;
+
 #[derive(Clone)]
 enum BoundSet {
     /// With the set's generation then, and its dynamic offsets.
@@ -80,7 +83,7 @@ pub fn push_constants(
     }
     call.with_content(&mut call.objects(), |content| {
         let push = &mut content.bound.push;
-        push.resize(push.len().max(end), 0);
+        push.resize(push.len().max(end), UNPUSHED);
         push[offset as usize..end].copy_from_slice(bytes(data, size as usize));
     })
 }
@@ -165,7 +168,7 @@ impl Bound {
             require(has_push, "the kernel reads push constants, and none were pushed"),
         )?;
         let mut push = self.push.clone();
-        push.resize(pipeline.push_bytes as usize, 0);
+        push.resize(pipeline.push_bytes as usize, UNPUSHED);
         let dispatch = Dispatch {
             kernel: pipeline.kernel,
             groups,

@@ -7,7 +7,7 @@ use tidegate_sim::device::{self, Usage};
 
 use super::{Binding, Contents, Descriptor, is_dynamic};
 use crate::command::{Lowering, barrier};
-use crate::failure::{Failure, Result, mistake, refuse_if};
+use crate::failure::{Failure, Result, lacks, mistake, refuse_if};
 use crate::memory;
 
 fn fits(kind: Type, wanted: BindingKind) -> bool {
@@ -75,7 +75,7 @@ impl Element<'_> {
                     matches!(binding.kind, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER);
                 let sampler =
                     binding.immutable_samplers.get(index).copied().unwrap_or(info.sampler);
-                let sampler = has_sampler.then(|| to.keep(sampler).copied()).transpose()?;
+                let sampler = has_sampler.then(|| to.keep(sampler)?.map_err(lacks)).transpose()?;
                 if let Some(sampler) = sampler.filter(|_| binding.kind == Type::SAMPLER) {
                     return Ok(device::Binding::sampler(slot, sampler));
                 }

@@ -165,6 +165,8 @@ fn features(profile: &Profile) -> (u32, Values) {
     let minor = (1..registry::VERSIONS.len()).take_while(is_met).last().unwrap_or(0);
     registry::VERSIONS[..=minor].concat().into_iter().for_each(|name| values.set(name, true));
     values.set("VK_KHR_driver_properties VK_KHR_shader_float_controls VK_EXT_memory_budget", true);
+    // Only because some programs enable it on every device.
+    values.set("VK_KHR_swapchain", true);
     let has = |feature| info.features.has(feature);
     for (is_given, names) in [
         (minor >= 2, OWN_FEATURES),

@@ -6,7 +6,7 @@ use std::sync::{PoisonError, Weak};
 use tidegate_core::{Feature, MatrixShape, ScalarType};
 
 use super::{Handle, Physical, limits, memory_flags};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::pointers::{Out, chain, chained, chained_mut, enumerate, enumerate_into, put_text};
 use crate::registry::{self, LIMITS};
 
@@ -328,6 +328,18 @@ pub fn sparse_formats2(_: &Handle, _asked: *const c_void, count: Out<u32>) -> Re
 pub fn tools(_: &Handle, count: Out<u32>) -> Result {
     count.set(0);
     Ok(())
+}
+
+pub fn can_present(_: &Handle, _family: u32, _: vk::SurfaceKHR, out: Out<vk::Bool32>) -> Result {
+    out.set(vk::FALSE);
+    Ok(())
+}
+
+pub fn about_surface(_: &Handle) -> Result {
+    Err(Failure::Refusal(
+        vk::Result::ERROR_SURFACE_LOST_KHR,
+        "the simulator lacks presentation".into(),
+    ))
 }
 
 fn component(scalar: ScalarType) -> vk::ComponentTypeKHR {

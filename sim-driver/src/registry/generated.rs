@@ -14,6 +14,7 @@ versions! {
 }
 
 extensions! {
+    VK_KHR_swapchain = 70 { }
     VK_AMD_shader_trinary_minmax = 1 { }
     VK_AMD_gcn_shader = 1 { }
     VK_AMD_gpu_shader_half_float = 2 { }
@@ -181,6 +182,9 @@ commands! {
     vkCmdWaitEvents2 vkCmdWriteTimestamp2 vkCreatePrivateDataSlot vkDestroyPrivateDataSlot
     vkGetDeviceBufferMemoryRequirements vkGetDeviceImageMemoryRequirements
     vkGetDeviceImageSparseMemoryRequirements vkGetPrivateData vkQueueSubmit2 vkSetPrivateData }
+    "VK_KHR_swapchain" { vkAcquireNextImage2KHR vkAcquireNextImageKHR vkCreateSwapchainKHR
+    vkDestroySwapchainKHR vkGetDeviceGroupPresentCapabilitiesKHR
+    vkGetDeviceGroupSurfacePresentModesKHR vkGetSwapchainImagesKHR vkQueuePresentKHR }
     "VK_KHR_device_group" { vkAcquireNextImage2KHR vkCmdDispatchBaseKHR vkCmdSetDeviceMaskKHR
     vkGetDeviceGroupPeerMemoryFeaturesKHR vkGetDeviceGroupPresentCapabilitiesKHR
     vkGetDeviceGroupSurfacePresentModesKHR }

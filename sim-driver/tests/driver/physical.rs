@@ -1,6 +1,6 @@
-//! What each profile looks like to a program.
+//! What each profile looks like to a program, and how its device opens and closes.
 
-use crate::rig::Instance;
+use crate::rig::{Instance, Rig};
 use ash::vk::{self, MemoryPropertyFlags as Memory};
 use tidegate_sim::Profile;
 
@@ -78,4 +78,16 @@ fn a_feature_an_extension_or_a_profile_that_is_lacking_is_refused() {
         refusal(info.enabled_extension_names(&timelines)),
         Some(vk::Result::ERROR_EXTENSION_NOT_PRESENT)
     );
+}
+
+#[test]
+fn a_device_that_is_destroyed_while_it_may_work_is_a_finding() {
+    let opened = Instance::open("discrete", false).unwrap();
+    let rig = Rig::new(&opened);
+    unsafe {
+        let fence = rig.create_fence(&Default::default(), None).unwrap();
+        rig.queue_submit(rig.queue, &[], fence).unwrap();
+        rig.destroy_device(None);
+    }
+    assert!(opened.findings().iter().any(|it| it.starts_with("the device is destroyed before")));
 }

@@ -84,7 +84,7 @@ impl Instance {
     }
 
     /// The message of each of the process's findings so far, as often as it was made.
-    fn findings(&self) -> Vec<String> {
+    pub fn findings(&self) -> Vec<String> {
         let text =
             fs::read(self.folder.path().join(format!("{}.json", std::process::id()))).unwrap();
         let report: Value = serde_json::from_slice(&text).unwrap();
@@ -153,7 +153,7 @@ pub struct Kernel {
 }
 
 impl<'a> Rig<'a> {
-    fn new(Instance { instance, physical, .. }: &'a Instance) -> Self {
+    pub fn new(Instance { instance, physical, .. }: &'a Instance) -> Self {
         let mut features12 = vk::PhysicalDeviceVulkan12Features::default()
             .timeline_semaphore(true)
             .host_query_reset(true);
