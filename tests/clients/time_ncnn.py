@@ -6,6 +6,7 @@ Prints a line for each: its name, and the least CPU time of a run in millisecond
 import tempfile
 import time
 from pathlib import Path
+from typing import TypeAlias
 
 import ncnn
 import numpy as np
@@ -21,7 +22,7 @@ LAYERS = {
     "pooling": ("Pooling layer 1 1 in out 1=3 2=1", 0),
 }
 
-Floats = npt.NDArray[np.float32]
+Floats: TypeAlias = npt.NDArray[np.float32]
 
 
 def run(layer: str, weights: Path, image: Floats, on_gpu: bool) -> tuple[Floats, float]:
