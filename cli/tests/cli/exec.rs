@@ -59,7 +59,7 @@ fn faults_strike_and_a_sweep_stops_at_a_crash() {
     exec(&folder, "--sweep", &crashes_on_the_third)
         .exits(143)
         .says("in 4 runs")
-        .says("--inject 'failed-call@2'");
+        .says("--inject failed-call@2");
 }
 
 #[test]

@@ -126,10 +126,6 @@ fn adapt(mut profile: Profile) -> Profile {
     use Feature::*;
     let universal = [Images, Images1d, ArrayedImages, TexelBuffers, DescriptorArrays];
     profile.info.features = universal.into_iter().fold(profile.info.features, Features::with);
-    // Only Vulkan 1.3 brings this version, and it requires addresses.
-    if profile.info.spirv_version >= SPIRV_VERSIONS[3] {
-        profile.info.features = profile.info.features.with(DeviceAddresses);
-    }
     // The test kit's `discrete` cannot gain a queue, which would change what each seed does.
     if profile.queues == Profile::discrete().queues
         && matches!(&*profile.name, "discrete" | "hostile")
