@@ -378,3 +378,25 @@ fn a_program_too_large_for_the_model_is_refused_before_its_buffers_are_read() {
     let report = Scenario::from_toml(program, ".").unwrap().simulate();
     assert_eq!(report.refusal.map(|it| it.error.kind()), Some(ErrorKind::TooLarge));
 }
+
+#[test]
+fn a_race_of_a_replay_is_the_programs_own() {
+    let program = r#"version = 1
+        ordering = "explicit"
+        model = true
+        limits = { preset = "embedded" }
+        streams = { urgent = { priority = -1 } }
+        buffers = { x = 128 }
+        steps = [
+          { do = "begin", list = "l" },
+          { into = "l", do = "fill", buffer = "x", value = 1, offset = 36, len = 60 },
+          { do = "end", list = "l" },
+          { do = "replay", list = "l" },
+          { on = "urgent", do = "replay", list = "l" },
+        ]"#;
+    let scenario = Scenario::from_toml(program, ".").unwrap();
+    for seed in [35855].into_iter().chain(0..50) {
+        let report = scenario.simulate_on(&Sim::builder().seed(seed));
+        assert!(report.is_clean() && report.racy, "seed {seed}: {report}");
+    }
+}

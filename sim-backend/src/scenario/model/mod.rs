@@ -61,6 +61,22 @@ impl Record<'_> {
         (sequence > 0 && position < self.outcomes.len()).then_some(position)
     }
 
+    /// The steps that may have run the command with this number. A command of a list has the number of
+    /// the first call after it was recorded, and any later replay may have run it.
+    fn suspects(&self, sequence: u64) -> impl Iterator<Item = usize> {
+        let position = self.position_of(sequence);
+        let is_listed = move |&at: &usize| {
+            let before = (0..at)
+                .rev()
+                .take_while(|&it| self.outcomes[it].heard == self.outcomes[at - 1].heard);
+            before.into_iter().any(|it| self.steps[it].place.into.is_some())
+        };
+        let later = position.filter(is_listed).map_or(0..0, |at| at..self.outcomes.len());
+        position
+            .into_iter()
+            .chain(later.filter(|&at| matches!(self.steps[at].op, Op::Replay { .. })))
+    }
+
     /// Whether the closing steps were taken, so that every event and callback has had its time.
     fn is_closed(&self) -> bool {
         self.steps.len() > self.own.end
@@ -140,9 +156,11 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
         objects.has_uninitialized && (memory.used_unknown || order.racy || !order_is_known);
     findings.retain(|finding| match finding.kind {
         FindingKind::MissingDependency | FindingKind::SharedConflict | FindingKind::Hazard => {
-            let mut steps = finding.sites.iter().map(|site| record.position_of(site.sequence));
-            let pair = steps.next().flatten().zip(steps.next().flatten());
-            !pair.is_some_and(|(first, second)| order.leaves_unordered(first, second))
+            let [first, second, ..] = &finding.sites[..] else { return true };
+            let races = |one| {
+                record.suspects(second.sequence).any(|other| order.leaves_unordered(one, other))
+            };
+            !record.suspects(first.sequence).any(races)
         }
         FindingKind::UninitializedRead => !reads_garbage,
         FindingKind::Stall => !excuses.hung,
