@@ -74,18 +74,29 @@ pub fn nonzero(words: &[u32; CHUNK]) -> u32 {
 /// and results are the same either way.
 #[inline(always)]
 pub fn widest<T>(work: impl FnOnce() -> T) -> T {
+    widest_into(
+        &mut (),
+        #[inline(always)]
+        |_| work(),
+    )
+}
+
+/// The same for work that fills `out`. As an argument of its own it is known to overlap nothing that the
+/// work reads, without which short loops are not vectorized.
+#[inline(always)]
+pub fn widest_into<O: ?Sized, T>(out: &mut O, work: impl FnOnce(&mut O) -> T) -> T {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     if std::is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
-        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-            work()
+        fn with_avx2<O: ?Sized, T>(out: &mut O, work: impl FnOnce(&mut O) -> T) -> T {
+            work(out)
         }
         // SAFETY: the processor has AVX2.
-        return unsafe { with_avx2(work) };
+        return unsafe { with_avx2(out, work) };
     }
     #[inline(never)]
-    fn plainly<T>(work: impl FnOnce() -> T) -> T {
-        work()
+    fn plainly<O: ?Sized, T>(out: &mut O, work: impl FnOnce(&mut O) -> T) -> T {
+        work(out)
     }
-    plainly(work)
+    plainly(out, work)
 }

@@ -136,21 +136,9 @@ fn each(
     let (same_a, same_b, same_c) = (a.spread(), b.spread(), c.spread());
     for (index, out) in (first..).zip(out) {
         let (a, b, c) = (a.chunk(index, &same_a), b.chunk(index, &same_b), c.chunk(index, &same_c));
-        each_lane(&mut out.0, a, b, c, &function);
-    }
-}
-
-/// A function of its own, so that the compiler knows that `out` overlaps no operand.
-#[inline(always)]
-fn each_lane(
-    out: &mut [u32; CHUNK],
-    a: &[u32; CHUNK],
-    b: &[u32; CHUNK],
-    c: &[u32; CHUNK],
-    function: &impl Fn(u32, u32, u32) -> u32,
-) {
-    for lane in 0..CHUNK {
-        out[lane] = function(a[lane], b[lane], c[lane]);
+        for lane in 0..CHUNK {
+            out.0[lane] = function(a[lane], b[lane], c[lane]);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::chunk::widest;
+use crate::chunk::{widest, widest_into};
 
 /// How neighbouring lanes' offsets relate.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,9 +90,10 @@ impl<'a> Offsets<'a> {
 
     /// Reads the first word of each access, or what it has of one, if all are inside `bytes`.
     pub fn gather(self, out: &mut [u32], bytes: &[u8]) {
-        widest(
+        widest_into(
+            out,
             #[inline(always)]
-            || match self.size {
+            |out| match self.size {
                 1 => self.gather_sized::<1>(out, bytes),
                 2 => self.gather_sized::<2>(out, bytes),
                 _ => self.gather_sized::<4>(out, bytes),
@@ -127,9 +128,10 @@ impl<'a> Offsets<'a> {
 
     /// Writes a value of up to four bytes at each offset that is inside `bytes`, in order.
     pub fn scatter(self, values: &[u32], bytes: &mut [u8]) {
-        widest(
+        widest_into(
+            bytes,
             #[inline(always)]
-            || match self.size {
+            |bytes| match self.size {
                 1 => self.scatter_sized::<1>(values, bytes),
                 2 => self.scatter_sized::<2>(values, bytes),
                 _ => self.scatter_sized::<4>(values, bytes),

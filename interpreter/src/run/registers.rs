@@ -7,7 +7,7 @@ use alloc::{boxed::Box, vec, vec::Vec};
 use core::mem;
 
 use super::lanes::Lanes;
-use crate::chunk::{BITS, CHUNK, Chunk, Operand, flat, flat_mut, widest};
+use crate::chunk::{BITS, CHUNK, Chunk, Operand, flat, flat_mut, widest, widest_into};
 use crate::code::Reg;
 use crate::math::Math;
 use crate::taint::{Known, Origin, Taint};
@@ -413,16 +413,18 @@ pub fn rows(math: Math, out: &mut [Chunk], first: usize, operands: [Operand<'_>;
             return;
         }
     }
-    widest(
+    widest_into(
+        out,
         #[inline(always)]
-        || math.rows(out, first, operands),
+        |out| math.rows(out, first, operands),
     );
 }
 
 fn blend(out: &mut [Chunk], from: Operand<'_>, lanes: &Lanes) {
-    widest(
+    widest_into(
+        out,
         #[inline(always)]
-        || {
+        |out| {
             let same = from.spread();
             for chunk in lanes.span() {
                 let (out, new, mask) =
