@@ -35,18 +35,22 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// What [`Self::chunk`] gives if all lanes agree.
+    /// What [`Self::chunks`] gives if all lanes agree.
     #[inline(always)]
     pub fn spread(self) -> Chunk {
         Chunk([if let Self::Same(value) = self { value } else { 0 }; CHUNK])
     }
 
+    /// Gives each chunk by its index. A choice between two places inside a loop would be made lane by
+    /// lane, so here the index is masked.
     #[inline(always)]
-    pub fn chunk(self, index: usize, spread: &'a Chunk) -> &'a [u32; CHUNK] {
-        match self {
-            Self::Same(_) => &spread.0,
-            Self::Lanes(chunks) => &chunks.get(index).unwrap_or(spread).0,
-        }
+    pub fn chunks(self, spread: &'a Chunk) -> impl Fn(usize) -> &'a [u32; CHUNK] {
+        let (chunks, mask) = match self {
+            Self::Same(_) => (core::slice::from_ref(spread), 0),
+            Self::Lanes(chunks) => (chunks, usize::MAX),
+        };
+        #[inline(always)]
+        move |index| &chunks[index & mask].0
     }
 }
 

@@ -134,8 +134,9 @@ fn each(
     function: impl Fn(u32, u32, u32) -> u32,
 ) {
     let (same_a, same_b, same_c) = (a.spread(), b.spread(), c.spread());
+    let (a, b, c) = (a.chunks(&same_a), b.chunks(&same_b), c.chunks(&same_c));
     for (index, out) in (first..).zip(out) {
-        let (a, b, c) = (a.chunk(index, &same_a), b.chunk(index, &same_b), c.chunk(index, &same_c));
+        let (a, b, c) = (a(index), b(index), c(index));
         for lane in 0..CHUNK {
             out.0[lane] = function(a[lane], b[lane], c[lane]);
         }
