@@ -137,9 +137,12 @@ fn each(
     let (a, b, c) = (a.chunks(&same_a), b.chunks(&same_b), c.chunks(&same_c));
     for (index, out) in (first..).zip(out) {
         let (a, b, c) = (a(index), b(index), c(index));
+        // Not straight into `out`, which for all the compiler knows overlaps an operand.
+        let mut results = [0; CHUNK];
         for lane in 0..CHUNK {
-            out.0[lane] = function(a[lane], b[lane], c[lane]);
+            results[lane] = function(a[lane], b[lane], c[lane]);
         }
+        out.0 = results;
     }
 }
 

@@ -428,7 +428,7 @@ fn blend(out: &mut [Chunk], from: Operand<'_>, lanes: &Lanes) {
             let same = from.spread();
             let from = from.chunks(&same);
             for chunk in lanes.span() {
-                let (out, new, mask) = (&mut out[chunk].0, from(chunk), lanes.mask(chunk));
+                let (out, new, mask) = (&mut out[chunk].0, *from(chunk), lanes.mask(chunk));
                 for lane in 0..CHUNK {
                     out[lane] = if mask & BITS[lane] == 0 { out[lane] } else { new[lane] };
                 }
