@@ -1,6 +1,6 @@
 // Times ggml's operators on the first Vulkan device, and checks each result against ggml's own CPU code.
 //
-//   ggml [NAME...]
+//   time_ggml [NAME...]
 //
 // Prints a line for each operator: its name, then the CPU and wall time of one run in milliseconds, the
 // least of several. The first run, which compiles the kernel, is not counted.
