@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 /// Tells the contexts of one process apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ContextId(u32);
+pub struct ContextId(pub(crate) u32);
 
 impl ContextId {
     /// Marks the values that every context accepts.

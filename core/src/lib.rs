@@ -41,6 +41,7 @@ mod test_lifecycle;
 #[cfg(test)]
 mod test_rng;
 mod trace;
+mod words;
 
 pub use backend::{Backend, SendBackend};
 pub use command::{
@@ -48,6 +49,9 @@ pub use command::{
     Element, ImageSlice, MemoryKind, Strided, Transfer,
 };
 pub use config::{Budget, Config, Policy, Reserve, StreamDesc};
+#[cfg(feature = "alloc")]
+#[doc(hidden)]
+pub use context::PinnedRange;
 pub use context::{
     Context, Exclusive, Inspector, KernelRef, Launch, On, Operation, PeerCopy, Reach, Recorder,
 };
@@ -78,3 +82,5 @@ pub use shared::{
 pub use shared::{OsLock, ProgressThread};
 pub use spirv::Spirv;
 pub use trace::write_chrome_trace;
+#[doc(hidden)]
+pub use words::Words;

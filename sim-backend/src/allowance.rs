@@ -111,8 +111,7 @@ impl Allowance {
     fn is_at(&self, place: &str, finding: &Finding) -> bool {
         let in_kernel = finding.kernel.iter().flat_map(|kernel| &kernel.lines);
         let in_kernel = in_kernel.filter_map(|it| Some((it.file.as_deref()?, it.line)));
-        let calls = finding.sites.iter().filter_map(|site| site.location.as_ref());
-        let mut lines = in_kernel.chain(calls.map(|call| (call.file(), call.line())));
+        let mut lines = in_kernel.chain(finding.sites.iter().filter_map(|site| site.line()));
         lines.any(|(file, line)| is_file(place, file) && self.line.is_none_or(|it| it == line))
             || self.line.is_none() && finding.sites.iter().any(|site| site.label == place)
     }

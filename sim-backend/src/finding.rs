@@ -7,6 +7,7 @@ use tidegate_core::backend::Origin;
 use tidegate_core::{Error, ErrorKind, Result, Scalar};
 
 use crate::allowance::Allowance;
+use crate::caller::Line;
 use crate::choice::Schedule;
 use crate::kernel_site::KernelSite;
 pub(crate) use crate::kind::FindingKind;
@@ -24,14 +25,20 @@ pub struct Site {
     pub stream: Option<u32>,
     /// The label of that stream; empty if it has none.
     pub stream_label: &'static str,
-    /// Its place in the program's source, if known.
+    /// Its place in the program's source, if that is known and is Rust.
     pub location: Option<Location<'static>>,
+    pub(crate) foreign: Option<Line>,
 }
 
 impl Site {
     pub(crate) fn of(origin: Origin) -> Self {
         let (sequence, label) = (origin.sequence, origin.label);
-        Self { sequence, label, stream: None, stream_label: "", location: None }
+        Self { sequence, label, stream: None, stream_label: "", location: None, foreign: None }
+    }
+
+    /// Its file and line, in whatever language, if known.
+    pub fn line(&self) -> Option<(&'static str, u32)> {
+        self.foreign.or(self.location.map(|place| (place.file(), place.line())))
     }
 
     /// What follows the word "stream" in a report: its label, or else its number.
@@ -49,8 +56,8 @@ impl fmt::Display for Site {
         if self.stream.is_some() {
             write!(f, " on stream {}", self.stream_name())?;
         }
-        match &self.location {
-            Some(place) => write!(f, " at {}:{}", place.file(), place.line()),
+        match self.line() {
+            Some((file, line)) => write!(f, " at {}:{line}", file.printable()),
             None => Ok(()),
         }
     }
@@ -180,7 +187,7 @@ impl Findings {
             *self.allowed.entry(allowance.clone()).or_default() += 1;
             return;
         }
-        let place = |site: &Site| (site.label, site.location);
+        let place = |site: &Site| (site.label, site.location, site.foreign);
         let repeats = |(kept, _): &(Finding, _)| {
             kept.message == finding.message
                 && kept.sites.iter().map(place).eq(finding.sites.iter().map(place))

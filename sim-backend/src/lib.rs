@@ -16,6 +16,7 @@ extern crate std;
 mod adapter;
 mod allowance;
 mod builder;
+mod caller;
 mod checker;
 mod choice;
 mod debug;
@@ -49,6 +50,9 @@ pub use adapter::{
 };
 pub use allowance::{Allowance, AllowanceError};
 pub use builder::SimBuilder;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use caller::set_foreign_caller;
 pub use choice::Schedule;
 #[doc(hidden)]
 pub use debug::shown;

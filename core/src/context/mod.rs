@@ -22,6 +22,8 @@ pub(crate) use peer::Passage;
 pub use peer::PeerCopy;
 pub(crate) use reach::sealed;
 pub use reach::{Exclusive, Reach};
+#[cfg(feature = "alloc")]
+pub use unlocked::PinnedRange;
 pub(crate) use wait::{Goal, Patience, Waited, wait_alone};
 
 use crate::arena::Arena;

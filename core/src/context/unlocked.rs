@@ -12,15 +12,19 @@ use bytemuck::{AnyBitPattern, Pod};
 use core::panic::Location;
 use core::ptr::NonNull;
 
+/// A range that is mapped until it is given to `Context::unpin`.
+#[derive(Debug)]
+pub struct PinnedRange(Use);
+
 /// Ends a mapping, also if its closure panics.
 struct Pinned<'a, B: Backend, R: Reach<B>> {
     context: &'a mut Context<B, R>,
-    pin: Option<Use>,
+    pin: Option<PinnedRange>,
 }
 
 impl<B: Backend, R: Reach<B>> Pinned<'_, B, R> {
     fn unpin(&mut self) -> Result<()> {
-        self.pin.take().map_or(Ok(()), |pin| self.context.reach.with(|engine| engine.unpin(&pin)))
+        self.pin.take().map_or(Ok(()), |pin| self.context.unpin(pin))
     }
 }
 
@@ -74,10 +78,28 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         access: Access,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
     ) -> Result<U> {
-        let location = Location::caller();
-        let (bytes, pin) = self.retry(|engine| engine.pin(range, access, location))?;
+        let (bytes, pin) = self.pin(range, access)?;
         let mut pinned = Pinned { context: self, pin: Some(pin) };
         let result = visit(bytes)?;
         pinned.unpin().map(|()| result)
+    }
+
+    /// Begins an unlocked mapping, for bindings to languages without closures.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn pin(
+        &mut self,
+        range: BufferSlice,
+        access: Access,
+    ) -> Result<(NonNull<[u8]>, PinnedRange)> {
+        let location = Location::caller();
+        let (bytes, pin) = self.retry(|engine| engine.pin(range, access, location))?;
+        Ok((bytes, PinnedRange(pin)))
+    }
+
+    /// Ends a mapping that this context began.
+    #[doc(hidden)]
+    pub fn unpin(&mut self, PinnedRange(pin): PinnedRange) -> Result<()> {
+        self.reach.with(|engine| engine.unpin(&pin))
     }
 }

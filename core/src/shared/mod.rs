@@ -105,9 +105,16 @@ impl<B: Backend> Shared<B> {
 impl<B: Backend, L: Lock> Shared<B, L> {
     /// Shares a context under a lock of type `L`.
     pub fn with_lock(context: Context<B>) -> Self {
+        Self::under(context, L::UNLOCKED)
+    }
+
+    /// Shares a context under a lock that is set up at run time, and that nobody holds.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn under(context: Context<B>, lock: L) -> Self {
         let (engine, runner, wakers) = (context.reach.0, Runner::new(), Wakers::default());
         let state = UnsafeCell::new(State { engine, runner, wakers, sleepers: 0, wakes_told: 0 });
-        Self { lock: L::UNLOCKED, state }
+        Self { lock, state }
     }
 
     /// The context's calls, for this thread. Making one costs nothing and takes no lock.

@@ -63,7 +63,11 @@ impl Summary {
         add_new(&mut self.profiles, later.profiles, |name| name.clone());
         add_new(&mut self.refusals, later.refusals, |refusal| refusal.profile.clone());
         add_new(&mut self.added_dependencies, later.added_dependencies, |added| {
-            added.sites.iter().map(|site| (site.label, site.location)).collect::<Vec<_>>()
+            added
+                .sites
+                .iter()
+                .map(|site| (site.label, site.location, site.foreign))
+                .collect::<Vec<_>>()
         });
         for (allowance, count) in later.allowed {
             *self.allowed.entry(allowance).or_default() += count;

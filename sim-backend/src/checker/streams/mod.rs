@@ -10,10 +10,10 @@ mod races;
 
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::vec::Vec;
-use core::panic::Location;
 use tidegate_core::backend::{Moment, Note, Touch};
 
 use super::history::Classed;
+use crate::caller::Caller;
 use crate::finding::{Finding, Findings, Site};
 use lanes::Lanes;
 use races::Races;
@@ -31,7 +31,7 @@ struct Call {
     number: u32,
     sequence: u64,
     label: &'static str,
-    location: Location<'static>,
+    location: Caller,
 }
 
 impl Classed for Call {}
@@ -39,7 +39,8 @@ impl Classed for Call {}
 impl Call {
     fn site(self) -> Site {
         let Self { number, stream_label, sequence, label, location, .. } = self;
-        Site { sequence, label, stream: Some(number), stream_label, location: Some(location) }
+        let (location, foreign) = location.split();
+        Site { sequence, label, stream: Some(number), stream_label, location, foreign }
     }
 }
 
@@ -147,7 +148,7 @@ impl Streams {
                 location,
             } => {
                 let (number, stream, location) =
-                    (stream, self.lanes.of(stream, sequence), *location);
+                    (stream, self.lanes.of(stream, sequence), Caller::of(location));
                 let stream_label = self.stream(stream).label;
                 self.enqueue(Call { stream, number, stream_label, sequence, label, location });
             }
