@@ -3,7 +3,7 @@
 
 use crate::rig::*;
 use tidegate_core::backend::{Backend, BatchDesc, Command, ImageRegion, Submission};
-use tidegate_core::{Access, Format, ImageDesc, Result};
+use tidegate_core::{Access, Feature, Format, ImageDesc, Result};
 use tidegate_sim::{FindingKind, Profile};
 
 /// `call` gets `values[0]` in the faulty case and `values[1]` in the repaired one.
@@ -70,7 +70,13 @@ fn dispatches() {
     refuses("a transfer queue only", [2, 1], |rig, queue| dispatch(rig, queue, 0, 1));
     refuses("offset 2 is not a multiple of 16", [2, 16], |rig, offset| dispatch(rig, 0, offset, 1));
     refuses("fewer bindings", [0, 1], |rig, count| dispatch(rig, 0, 0, count));
-    refuses("more bindings", [2, 1], |rig, count| dispatch(rig, 0, 0, count));
+    refuses("more bindings", [2, 1], |rig, count| {
+        // Where there are device addresses, further ranges are those reached by address.
+        let mut profile = Profile::discrete();
+        profile.info.features = profile.info.features.without(Feature::DeviceAddresses);
+        *rig = Rig::new(&settings().profile(profile));
+        dispatch(rig, 0, 0, count)
+    });
     refuses("past max_storage_buffers", [1025, 1024], |rig, count| {
         rig.try_kernel("nothing", count as u16).map(drop)
     });
