@@ -109,6 +109,9 @@ pub enum Operation {
     Barrier(Scope, Semantics),
     /// Checks that whole subgroups are active.
     Converged,
+    /// Checks that the start `args[0]` and the stride `args[1]` of a cooperative matrix are multiples
+    /// of so many bytes, and the same throughout each subgroup.
+    Aligned(u8),
     /// Reads `args[0]` from the lane of the subgroup numbered `args[1]`.
     Shuffle,
     /// Combines a pair over the active lanes of each cluster, starting from a second pair.

@@ -72,9 +72,9 @@ pub enum FaultKind {
     StepLimit,
     /// A write through a binding that is not writable.
     ReadOnlyWrite,
-    /// A device address lies in no binding.
+    /// A device address lies in no binding, or lanes disagree on where a cooperative matrix lies.
     BadAddress,
-    /// A device address lacks the alignment that its access declares.
+    /// A device address lacks the alignment that its access declares, or a cooperative matrix Vulkan's.
     MisalignedAddress,
     /// An image write has fewer components than the image's format.
     NarrowImageWrite,

@@ -78,6 +78,8 @@ impl Decoder<'_> {
             self.map(ins, 2, &|build, [a, b]| {
                 let operands = if swap { [b, a] } else { [a, b] };
                 let result = match math {
+                    // `OpMatrixTimesScalar`, on a cooperative matrix of integers.
+                    Math::FMul if !a.num.float => build.math(Math::Mul, &operands),
                     _ if folds => build.math(math, &operands),
                     Math::SRem | Math::SMod if signs_matter => {
                         build.natural_remainder(math, operands)

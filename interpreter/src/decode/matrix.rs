@@ -8,7 +8,7 @@ use super::{
     Decoder,
     module::Ins,
     numbers::Scalar,
-    pointer::Pointer,
+    pointer::{Pointer, Root},
     types::{Num, Shape, Ty},
 };
 use crate::code::{Operation, Product, Reg, Tile, ZERO};
@@ -94,6 +94,16 @@ impl Decoder<'_> {
         self.build.emit(Operation::Converged, &[], &[], site);
     }
 
+    /// VUID-RuntimeSpirv-OpCooperativeMatrixLoadKHR-08986. A binding or variable counts as aligned.
+    fn expect_aligned(&mut self, first: &Pointer, stride: Reg, line_bytes: u32) {
+        let mut start = self.full_offset(first);
+        if let Root::Address(_) = first.root {
+            start = self.displaced(first, start)[0];
+        }
+        let site = self.build.sites.here();
+        self.build.emit(Operation::Aligned(line_bytes.min(16) as u8), &[], &[start, stride], site);
+    }
+
     /// A pointer to each element that a lane holds. The stride follows the layout.
     fn elements(
         &mut self,
@@ -114,6 +124,8 @@ impl Decoder<'_> {
         let stride = self.scalar(ins, layout_at + 1)?.low();
         let (stride, lane) =
             (self.build.with_constant(Math::Mul, stride, first.at.ty.bytes), self.subgroup_lane());
+        let line_bytes = element.bytes * if by_rows { tile.columns } else { tile.rows };
+        self.expect_aligned(&first, stride, line_bytes);
         let start = self.build.with_constant(Math::Mul, lane, tile.lane_step);
         (first.dynamic[0], first.at.ty) = (self.offset_of(&first), element.clone());
         let pointer = |index| {

@@ -362,7 +362,7 @@ impl Decoder<'_> {
         self.build.narrow(Math::AddSaturating, &pointer.dynamic)
     }
 
-    fn full_offset(&mut self, pointer: &Pointer) -> Reg {
+    pub(super) fn full_offset(&mut self, pointer: &Pointer) -> Reg {
         let dynamic = self.offset_of(pointer);
         self.build.with_constant(Math::AddSaturating, dynamic, pointer.at.offset)
     }

@@ -357,6 +357,23 @@ impl<'a> Reporter<'a> {
     }
 
     #[cold]
+    pub fn scattered_matrix(&mut self, site: u16, who: Who) {
+        let rest =
+            "gives a cooperative matrix another start or stride than its subgroup's first lane";
+        self.add(FaultKind::BadAddress, Spot { site, who, view: NOWHERE }, |_| rest.into());
+    }
+
+    #[cold]
+    pub fn misaligned_matrix(&mut self, site: u16, who: Who, [start, stride]: [u32; 2], unit: u32) {
+        self.add(FaultKind::MisalignedAddress, Spot { site, who, view: NOWHERE }, |_| {
+            match start % unit {
+                0 => format!("gives a cooperative matrix a stride of {stride} bytes, not a multiple of {unit}"),
+                over => format!("starts a cooperative matrix {over} bytes past a multiple of {unit}"),
+            }
+        });
+    }
+
+    #[cold]
     pub fn step_limit(&mut self, site: u16, who: Who, stuck: Stuck) {
         let mut rest = format!(
             "is still running after its workgroup's limit of {} steps",

@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use super::lanes::dense;
 use super::{Machine, Wave};
 use crate::chunk::{Operand, flat, flat_mut, widest};
-use crate::code::{Combine, Inst, Product, Reg, Scan, Tile};
+use crate::code::{Combine, Inst, POISON, Product, Reg, Scan, Tile};
 use crate::floats::NAN;
 use crate::taint::Taint;
 
@@ -106,6 +106,25 @@ impl Machine<'_> {
             .find(|part| part.len() < size)
         {
             self.reporter.partial_subgroup(inst.site, self.who(wave.seating, part[0]), part.len());
+        }
+    }
+
+    pub(super) fn expect_aligned(&mut self, wave: &Wave, inst: &Inst, bytes: u8) {
+        let ([start, stride, ..], Wave { registers, lanes, .. }) = (inst.args, wave);
+        let place = |lane: u16| [start, stride].map(|reg| registers.get(reg, lane.into()));
+        let shift = self.subgroup_lanes(wave).ilog2();
+        // The accesses themselves report undefined and stray offsets.
+        if registers.is_undefined(start, lanes) || registers.is_undefined(stride, lanes) {
+            return;
+        }
+        for members in lanes.list().chunk_by(|a, b| a >> shift == b >> shift) {
+            let first = place(members[0]);
+            if let Some(&other) = members.iter().find(|&&lane| place(lane) != first) {
+                self.reporter.scattered_matrix(inst.site, self.who(wave.seating, other));
+            } else if first[0] != POISON && first.iter().any(|it| it % u32::from(bytes) != 0) {
+                let who = self.who(wave.seating, members[0]);
+                self.reporter.misaligned_matrix(inst.site, who, first, bytes.into());
+            }
         }
     }
 

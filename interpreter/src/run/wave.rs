@@ -153,7 +153,8 @@ impl Machine<'_> {
                     self.fold(wave, inst, combine, scan, cluster)
                 }
                 Operation::Converged if self.checks => self.expect_whole_subgroups(wave, inst),
-                Operation::Converged => {}
+                Operation::Aligned(bytes) if self.checks => self.expect_aligned(wave, inst, bytes),
+                Operation::Converged | Operation::Aligned(_) => {}
                 Operation::Product(index) => self.product(wave, a, &code.products[index as usize]),
                 Operation::Image(access) => self.image(wave, inst, access),
                 Operation::Print(index) => self.print(wave, a, &code.prints[index as usize]),

@@ -1,5 +1,5 @@
-//! The simulated device and its checkers. `footprint`, `kernels`, `streams` and `undefined` go
-//! through a context, `vulkan` uses the device itself, and the others drive `Backend`.
+//! The simulated device and its checkers. `footprint`, `kernels`, `reach`, `streams` and
+//! `undefined` go through a context, `vulkan` uses the device itself, and the others drive `Backend`.
 
 mod behaviour;
 mod contract;
@@ -7,6 +7,7 @@ mod findings;
 mod footprint;
 mod kernels;
 mod profiles;
+mod reach;
 mod rig;
 mod schedules;
 mod streams;
