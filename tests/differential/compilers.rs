@@ -2,7 +2,10 @@
 
 use std::{fs, path::Path, process::Command};
 
-use crate::{generator, kernels::KERNELS, rig::Rig};
+use crate::{
+    generator, kernels,
+    rig::{Extra, Rig},
+};
 
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/differential");
 
@@ -75,10 +78,9 @@ fn expand(source: &str) -> String {
     source.lines().map(line).collect()
 }
 
-#[test]
-#[ignore = "fills the empty files under modules/; needs glslc, naga, slangc and spirv-tools"]
-fn rebuild() {
-    for (name, builds) in KERNELS {
+/// Fills the empty files under `modules/`. Needs glslc, naga, slangc and spirv-tools.
+pub fn rebuild() {
+    for (name, builds) in kernels::all() {
         let generated = name
             .strip_prefix("generated_")
             .map(|seed| ("glsl", generator::kernel(seed.parse().unwrap())));
@@ -92,14 +94,13 @@ fn rebuild() {
     }
 }
 
-#[test]
-#[ignore = "slow; needs glslc"]
-fn fresh_generated_kernels_agree() {
+/// Slow, and needs glslc.
+pub fn fresh_generated_kernels_agree() {
     let mut rig = Rig::open();
     for seed in 100..130 {
         for compiler in [Compiler::Glslc, Compiler::GlslcO] {
             let module = compile("fresh", "glsl", &generator::kernel(seed), compiler);
-            rig.compare(&format!("seed {seed} by {compiler:?}"), &module, None);
+            rig.compare(&format!("seed {seed} by {compiler:?}"), &module, Extra::Nothing);
         }
     }
     rig.finish();

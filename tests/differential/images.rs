@@ -5,7 +5,11 @@ use tidegate::{
     Stream, backend::Backend,
 };
 
-use crate::{generator::Rng, kernels::modules, rig::Rig};
+use crate::{
+    generator::Rng,
+    kernels::modules,
+    rig::{Extra, Rig},
+};
 
 /// What to bind as in `image.glsl`.
 pub struct Images {
@@ -15,7 +19,7 @@ pub struct Images {
 }
 
 /// Random texels that survive a round trip: no NaN, no subnormal, and one spelling of -1.
-fn texels(desc: ImageDesc, rng: &mut Rng) -> Vec<u32> {
+pub fn texels(desc: ImageDesc, rng: &mut Rng) -> Vec<u32> {
     let format = desc.format();
     let tame = |word: u32| match (format.numeric(), format.texel_bytes() / format.channels()) {
         (Numeric::Float, 4) => word & 0x81ff_ffff | 0x3e00_0000,
@@ -65,11 +69,10 @@ impl Images {
 fn compare(rig: &mut Rig, kernel: &str, build: usize, images: Images) {
     let (compiler, module) = modules(kernel).cycle().nth(build).unwrap();
     let label = format!("{kernel} by {compiler:?}, {:?}, {:?}", images.flat, images.sampler);
-    rig.compare(&label, module, Some(&images));
+    rig.compare(&label, module, Extra::Images(&images));
 }
 
-#[test]
-fn every_format_converts_alike() {
+pub fn every_format_converts_alike() {
     let mut rig = Rig::open();
     for (build, &format) in Format::ALL.iter().enumerate() {
         let kernel = match format.numeric() {
@@ -84,8 +87,7 @@ fn every_format_converts_alike() {
     rig.finish();
 }
 
-#[test]
-fn every_sampler_filters_alike() {
+pub fn every_sampler_filters_alike() {
     use Addressing::*;
     let mut rig = Rig::open();
     for (build, addressing) in
@@ -101,8 +103,7 @@ fn every_sampler_filters_alike() {
     rig.finish();
 }
 
-#[test]
-fn texel_atomics_agree() {
+pub fn texel_atomics_agree() {
     let mut rig = Rig::open();
     for build in 0..modules("image_atomics").count() {
         let images =

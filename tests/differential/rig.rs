@@ -1,11 +1,11 @@
 //! Runs one module on the device and on a simulator that imitates it, and compares what they wrote.
 
 use tidegate::{
-    Constant, Context, Dispatch, KernelDesc, Limits, Result, Sim, Spirv, Stream, Vulkan,
-    backend::Backend, sim::Profile,
+    Constant, Context, Dispatch, Feature, KernelDesc, Limits, MatrixShape, Result, ScalarType, Sim,
+    Spirv, Stream, Vulkan, backend::Backend, sim::Profile, spirv::Reflection, vk::Validation,
 };
 
-use crate::{generator::Rng, images::Images};
+use crate::{generator::Rng, images::Images, resources::Resources};
 
 const WORDS: usize = 4096;
 const INVOCATIONS: usize = 256;
@@ -24,21 +24,48 @@ fn inputs() -> Vec<u32> {
 struct Output {
     /// The bits of a value and of its allowed error.
     results: Vec<[u32; 2]>,
-    /// Bindings 2 and 4, then the storage images.
+    /// Bindings 2 and 4, then any further buffers and images.
     memory: Vec<Vec<u32>>,
 }
 
-fn run<B: Backend>(gpu: &mut Context<B>, module: &[u8], images: Option<&Images>) -> Result<Output> {
-    let constants = [
+/// What a kernel gets beyond the bindings of `common.glsl`.
+#[derive(Clone, Copy)]
+pub enum Extra<'a> {
+    Nothing,
+    Images(&'a Images),
+    /// Whatever it declares, and this M, N and K for its cooperative matrices.
+    Declared([u32; 3]),
+}
+
+fn constants([m, n, k]: [u32; 3]) -> Vec<Constant> {
+    let common = [
         Constant::new(0, 64u32),
         Constant::new(1, -5),
         Constant::new(2, 1.5f32),
         Constant::new(3, true),
     ];
+    common
+        .into_iter()
+        .chain([(10, m), (11, n), (12, k)].map(|(id, it)| Constant::new(id, it)))
+        .collect()
+}
+
+fn reflect<'a>(module: &'a [u8], constants: &[Constant]) -> Result<(Spirv<'a>, Reflection)> {
     // SAFETY: our own kernels, whose accesses the simulator has checked by the time a device runs them.
     let module = unsafe { Spirv::trusted(module) }?;
-    let push_bytes = module.reflect(module.find_entry(None)?, &constants)?.push_bytes();
+    Ok((module, module.reflect(module.find_entry(None)?, constants)?))
+}
+
+fn run<B: Backend>(gpu: &mut Context<B>, module: &[u8], extra: Extra<'_>) -> Result<Output> {
+    let constants = constants(if let Extra::Declared(shape) = extra { shape } else { [1; 3] });
+    let (module, reflection) = reflect(module, &constants)?;
     let kernel = gpu.create_kernel(KernelDesc::new(module).constants(&constants))?;
+    let has_addresses = reflection.features().has(Feature::DeviceAddresses);
+    let resources = match extra {
+        Extra::Declared(_) => Resources::new(gpu, reflection.bindings(), has_addresses)?,
+        _ => Resources::default(),
+    };
+    let images = if let Extra::Images(images) = extra { Some(images) } else { None };
     let (inputs, mut stream) = (inputs(), gpu.on(Stream::DEFAULT));
     let push = images.map_or_else(|| inputs[..32].to_vec(), Images::allowed_errors);
     let push: Vec<u8> = push.iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -47,12 +74,14 @@ fn run<B: Backend>(gpu: &mut Context<B>, module: &[u8], images: Option<&Images>)
         [stream.upload(&inputs)?, stream.upload(&inputs)?, stream.upload(&inputs)?];
     let mut dispatch = Dispatch::new(kernel, [2, 2, 1]);
     dispatch.bind(0, constant).bind(1, results).bind(2, scratch).bind(3, constant).bind(4, typed);
-    dispatch.push_bytes(&push[..push_bytes as usize]);
+    dispatch.push_bytes(&push[..reflection.push_bytes() as usize]);
+    resources.bind(&mut dispatch);
     let written = images.map(|images| images.bind(gpu, &mut dispatch)).transpose()?;
     let mut stream = gpu.on(Stream::DEFAULT);
     stream.dispatch(&dispatch)?;
-    let mut memory = vec![stream.read_vec(scratch)?, stream.read_vec(typed)?];
-    for image in written.into_iter().flatten() {
+    let buffers = [scratch, typed].into_iter().chain(resources.buffers);
+    let mut memory = buffers.map(|it| stream.read_vec(it)).collect::<Result<Vec<_>>>()?;
+    for image in written.into_iter().flatten().chain(resources.images) {
         let mut texels =
             vec![0u32; stream.context().image_desc(image)?.packed_bytes() as usize / 4];
         stream.read_image(image, &mut texels)?;
@@ -90,42 +119,90 @@ fn differences(ours: &Output, theirs: &Output) -> Vec<String> {
     found
 }
 
+/// The extents of the products that `profile` has for these factors and sums. One will do for no types.
+fn shapes(profile: &Profile, types: Option<[ScalarType; 2]>) -> Vec<[u32; 3]> {
+    let Some([factors, sums]) = types else { return vec![[1; 3]] };
+    let fits = |it: &&MatrixShape| **it == MatrixShape::new(it.extent, factors, sums);
+    profile.matrix_shapes.iter().filter(fits).map(|it| it.extent).collect()
+}
+
+fn simulate(
+    profile: &Profile,
+    module: &[u8],
+    extra: Extra<'_>,
+) -> std::result::Result<Output, String> {
+    let sim = Sim::builder().seed(module.len() as u64).profile(profile.clone()).build().unwrap();
+    let probe = sim.probe();
+    let output = run(&mut Context::new(sim, Limits::MOBILE).unwrap(), module, extra);
+    output.map_err(|error| format!("simulator: {error} {:?}", probe.findings()))
+}
+
 pub struct Rig {
     pub device: Context<Vulkan>,
     profile: Profile,
+    validation: Validation,
     failures: Vec<String>,
 }
 
 impl Rig {
     pub fn open() -> Self {
-        let vulkan = Vulkan::open().expect("differential tests need a Vulkan device");
+        Self::new(false)
+    }
+
+    pub fn validated() -> Self {
+        Self::new(!std::env::var("TIDEGATE_ABSENT").is_ok_and(|it| it.contains("validation")))
+    }
+
+    fn new(is_validated: bool) -> Self {
+        let (options, validation) = (Vulkan::options(), Validation::new());
+        let options = if is_validated { options.validation(&validation) } else { options };
+        let vulkan = options.open().expect("differential tests need a Vulkan device");
         let profile = Profile::capture(&vulkan);
-        Self {
-            device: Context::new(vulkan, Limits::MOBILE).unwrap(),
-            profile,
-            failures: Vec::new(),
-        }
+        let device = Context::new(vulkan, Limits::MOBILE).unwrap();
+        Self { device, profile, validation, failures: Vec::new() }
     }
 
     /// Notes any error, finding or difference under `label`.
-    pub fn compare(&mut self, label: &str, module: &[u8], images: Option<&Images>) {
-        let found = self.try_compare(module, images).unwrap_or_else(|error| vec![error]);
+    pub fn compare(&mut self, label: &str, module: &[u8], extra: Extra<'_>) {
+        let found = self.try_compare(module, extra).unwrap_or_else(|error| vec![error]);
         self.failures.extend(found.iter().map(|line| format!("{label}: {line}")));
+    }
+
+    /// The same, in each shape that the device has for matrices of these `types`. If it lacks
+    /// something, that is returned, and the module must still run clean on `discrete`.
+    pub fn compare_if_taken(
+        &mut self,
+        label: &str,
+        module: &[u8],
+        types: Option<[ScalarType; 2]>,
+    ) -> Option<String> {
+        let (offered, needed) =
+            (shapes(&self.profile, types), reflect(module, &[]).unwrap().1.features());
+        let lacking =
+            needed.iter().find(|&it| !self.profile.info.features.has(it)).map(Feature::name);
+        let lacking = lacking.or(offered.is_empty().then_some("matrices of these types"));
+        if lacking.is_some() {
+            let discrete = Profile::discrete();
+            let alone = simulate(&discrete, module, Extra::Declared(shapes(&discrete, types)[0]));
+            self.failures.extend(alone.err().map(|error| format!("{label}: {error}")));
+        }
+        for shape in offered.into_iter().filter(|_| lacking.is_none()) {
+            let label = if types.is_some() { &format!("{label} in {shape:?}") } else { label };
+            self.compare(label, module, Extra::Declared(shape));
+        }
+        lacking.map(String::from)
     }
 
     fn try_compare(
         &mut self,
         module: &[u8],
-        images: Option<&Images>,
+        extra: Extra<'_>,
     ) -> std::result::Result<Vec<String>, String> {
-        let sim =
-            Sim::builder().seed(module.len() as u64).profile(self.profile.clone()).build().unwrap();
-        let probe = sim.probe();
-        let ours = run(&mut Context::new(sim, Limits::MOBILE).unwrap(), module, images);
-        let ours = ours.map_err(|error| format!("simulator: {error} {:?}", probe.findings()))?;
+        let ours = simulate(&self.profile, module, extra)?;
         let theirs =
-            run(&mut self.device, module, images).map_err(|error| format!("device: {error}"))?;
-        if theirs.results.iter().all(|result| *result == [0; 2]) && theirs.memory[0] == inputs() {
+            run(&mut self.device, module, extra).map_err(|error| format!("device: {error}"))?;
+        let is_unchanged = theirs.memory[..2].iter().all(|words| *words == inputs());
+        if theirs.results.iter().all(|result| *result == [0; 2]) && is_unchanged {
             return Err("the kernel wrote nothing".into());
         }
         Ok(differences(&ours, &theirs))
@@ -133,12 +210,12 @@ impl Rig {
 
     /// Fails with all that was noted; the simulator's value comes first in each line.
     pub fn finish(self) {
-        assert!(self.failures.is_empty(), "\n{}", self.failures.join("\n"));
+        let failures = [self.failures, self.validation.take()].concat();
+        assert!(failures.is_empty(), "\n{}", failures.join("\n"));
     }
 }
 
-#[test]
-fn a_wrong_bit_or_too_large_an_error_is_a_difference() {
+pub fn a_wrong_bit_or_too_large_an_error_is_a_difference() {
     let output = |value: f32, error: f32| Output {
         results: vec![[value.to_bits(), error.to_bits()]; SLOTS * INVOCATIONS],
         memory: vec![],
