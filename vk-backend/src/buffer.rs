@@ -6,6 +6,7 @@ use crate::instance::Instance;
 use crate::memory::Blocks;
 use ash::vk::{self, BufferUsageFlags as Usage, Handle};
 use core::ptr::NonNull;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use tidegate_core::backend::Requirements;
 use tidegate_core::{Feature, Features, Result};
 
@@ -28,6 +29,8 @@ pub struct VulkanBuffer {
     /// The import that it was made of, or null.
     imported: vk::DeviceMemory,
     pub(crate) owned: bool,
+    /// Its address once that was asked for, else 0. Some targets have no wider atomic.
+    address: AtomicUsize,
 }
 
 impl VulkanBuffer {
@@ -39,7 +42,7 @@ impl VulkanBuffer {
     /// families, or owned by the only one.
     pub unsafe fn from_raw(buffer: u64) -> Self {
         let handle = vk::Buffer::from_raw(buffer);
-        Self { handle, imported: vk::DeviceMemory::null(), owned: false }
+        Self { handle, imported: vk::DeviceMemory::null(), owned: false, address: 0.into() }
     }
 
     /// The `VkBuffer`. One of ours has storage, uniform, texel, indirect and transfer usage, and
@@ -52,9 +55,15 @@ impl VulkanBuffer {
     /// The buffer has memory.
     #[inline]
     pub(crate) unsafe fn address(&self, device: &Device) -> u64 {
+        if let known @ 1.. = self.address.load(Relaxed) {
+            return known as u64;
+        }
         let info = vk::BufferDeviceAddressInfo::default().buffer(self.handle);
         // SAFETY: the caller's promise. Ours have the usage, and `from_raw` was promised it.
-        device.buffer_address.map_or(0, |query| unsafe { query(device.raw.handle(), &info) })
+        let address =
+            device.buffer_address.map_or(0, |query| unsafe { query(device.raw.handle(), &info) });
+        self.address.store(address.try_into().unwrap_or(0), Relaxed);
+        address
     }
 
     /// # Safety
@@ -78,7 +87,7 @@ impl VulkanBuffer {
         unsafe {
             let handle = device.raw.create_buffer(&info, None).during("vkCreateBuffer")?;
             let needs = device.requirements(device.raw.get_buffer_memory_requirements(handle));
-            Ok((Self { handle, imported: vk::DeviceMemory::null(), owned: true }, needs))
+            Ok((Self { owned: true, ..Self::from_raw(handle.as_raw()) }, needs))
         }
     }
 

@@ -34,7 +34,7 @@ pub(super) struct Binder<'a, B: Backend> {
 }
 
 /// Why a buffer cannot be bound. The error is built out of line, which keeps the loop short.
-enum Misfit {
+pub(super) enum Misfit {
     Stale,
     OutOfBounds { size: u64 },
     Misaligned { alignment: u64 },
@@ -81,7 +81,8 @@ impl<B: Backend> Binder<'_, B> {
             }
             _ => return Err(wrong_kind(layout)),
         };
-        match self.check_buffer(slice, layout.access, alignment.wrapping_sub(1) | 3, longest) {
+        let mask = alignment.wrapping_sub(1) | 3;
+        match self.check_buffer(slice, layout.access, mask, [self.shortest, longest]) {
             Ok(range) => *used = Use::new(slice.buffer.0.id, range, layout.access),
             Err(misfit) => return Err(self.explain(misfit, layout, slice)),
         }
@@ -90,12 +91,12 @@ impl<B: Backend> Binder<'_, B> {
 
     /// `mask` has the bits that the offset must not have.
     #[inline(always)]
-    fn check_buffer(
+    pub fn check_buffer(
         &mut self,
         slice: &BufferSlice,
         access: Access,
         mask: u64,
-        longest: u64,
+        [shortest, longest]: [u64; 2],
     ) -> Result<Range<u64>, Misfit> {
         let resource = self.memory.find(slice.buffer.0).ok_or(Misfit::Stale)?;
         let range =
@@ -104,7 +105,7 @@ impl<B: Backend> Binder<'_, B> {
         if range.start & mask != 0 {
             return Err(Misfit::Misaligned { alignment: mask + 1 });
         }
-        if bytes > longest || bytes < self.shortest {
+        if bytes > longest || bytes < shortest {
             return Err(Misfit::Length { bytes, longest });
         }
         if access != Access::Read && resource.is_host_visible() {
@@ -193,7 +194,7 @@ impl<B: Backend> Binder<'_, B> {
         let texel_bytes = u64::from(format.texel_bytes());
         let mask = u64::from(info.texel_alignment).wrapping_sub(1);
         let longest = u64::from(info.max_buffer_texels) * texel_bytes;
-        let range = self.check_buffer(&slice, layout.access, mask, longest);
+        let range = self.check_buffer(&slice, layout.access, mask, [self.shortest, longest]);
         let range = range.map_err(|misfit| self.explain(misfit, layout, &slice))?;
         let used = Use::new(slice.buffer.0.id, range, layout.access);
         if !used.bytes().is_multiple_of(texel_bytes) {

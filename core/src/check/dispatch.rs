@@ -105,22 +105,22 @@ fn draft_many_uses<B: Backend>(
     let allowed = limits.uses_of_a_command();
     let name = if allowed == limits.bindings { "bindings" } else { "batch_bindings" };
     Error::check_limit(name, most as u64, allowed.into())?;
-    let (of_bindings, rest) =
-        log.draft_many_uses(most)?.split_at_mut_checked(bound).unwrap_or_default();
+    let (uses, payload) = log.draft_many_uses(most, push_bytes)?;
+    let (of_bindings, rest) = uses.split_at_mut_checked(bound).unwrap_or_default();
     if shape.has_arrays {
         binder.check_with_arrays(layouts, bindings, of_bindings)?;
     } else if bound > 0 {
         check_bindings(binder, expected, dispatch, of_bindings)?;
     }
-    let mut count = binder.check_addresses(addresses, rest)?;
+    set_push(payload, header.push);
+    let (mut count, push_end) =
+        binder.check_addresses(addresses, rest, payload, header.push.len())?;
     if let (Size::Indirect(buffer, offset), Some(room)) = (header.size, rest.get_mut(count)) {
         (*room, count) = (indirect_grid(binder.memory, buffer, offset)?, count + 1);
     }
     log.shorten_draft_uses(most, bound + count);
     if push_bytes > 0 {
-        let payload = log.draft_payload(push_bytes);
-        set_push(payload, header.push);
-        check_push_end(binder.push_addresses(addresses, payload, header.push.len())?, push_bytes)?;
+        check_push_end(push_end, push_bytes)?;
     }
     Ok(bound + count)
 }

@@ -204,7 +204,7 @@ pub(crate) struct Log {
     entries: Table<Entry>,
     pub(super) uses: Rows<Use>,
     pub(super) wide: [WideUses; HAS_WIDE_DISPATCHES as usize],
-    payloads: Rows<u8>,
+    pub(super) payloads: Rows<u8>,
     draft: Id,
     vacant: Option<Id>,
     of_streams: Quota,

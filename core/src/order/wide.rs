@@ -88,11 +88,16 @@ impl WideUses {
 }
 
 impl Log {
-    /// Room for `count` uses of the draft, which may be more than a row holds.
+    /// Room for `count` uses of the draft, which may be more than a row holds, and for its payload.
     #[inline]
-    pub fn draft_many_uses(&mut self, count: usize) -> Attempt<&mut [Use]> {
+    pub fn draft_many_uses(
+        &mut self,
+        count: usize,
+        bytes: usize,
+    ) -> Attempt<(&mut [Use], &mut [u8])> {
+        let draft = self.draft();
         if count <= self.max_uses() {
-            return Ok(self.draft_uses(count));
+            return Ok((self.uses.row_mut(draft, count), self.payloads.row_mut(draft, bytes)));
         }
         let [_, _, limit] = self.wide_counts();
         Error::check_limit(Room::WideBindings.name(), count as u64, limit.into())?;
@@ -100,7 +105,8 @@ impl Log {
             return Err(Room::WideBindings.exhausted(limit, self.of_streams().used > 0));
         };
         self.draft_uses(1).fill(Use { start: run.start as u64, ..Use::NOTHING });
-        Ok(self.wide.first_mut().and_then(|wide| wide.uses.get_mut(run)).unwrap_or_default())
+        let uses = self.wide.first_mut().and_then(|wide| wide.uses.get_mut(run));
+        Ok((uses.unwrap_or_default(), self.payloads.row_mut(draft, bytes)))
     }
 
     /// Keeps the first `len` of the `count` uses that [`Self::draft_many_uses`] gave.
