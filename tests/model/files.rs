@@ -78,6 +78,25 @@ fn a_mistake_gives_its_line_and_cause() {
         (second(r#"do = "wait", event = "e""#), 6, "unknown event \"e\""),
         (second(r#"do = "write", buffer = "x""#), 6, "one of `u32`"),
         (second(r#"do = "allocate", buffer = "x", len = 4"#), 6, "is taken"),
+        (
+            second(r#"do = "dispatch", kernel = "paint", addresses = "pushed""#),
+            6,
+            "add, count and mix",
+        ),
+        (
+            second(
+                r#"do = "dispatch", kernel = "mix", addresses = "pushed", bind = [{ buffer = "x" }]"#,
+            ),
+            6,
+            "in order",
+        ),
+        (
+            second(
+                r#"do = "dispatch", kernel = "add", addresses = "pushed", bind = [{ buffer = "x", offset = 2 }]"#,
+            ),
+            6,
+            "multiple of 4",
+        ),
         (second(r#"on = "a""#), 6, "needs `do`"),
         (second("do = sync"), 6, "quoted"),
         (table("buffer = \"x\"\nofset = 4"), 8, "ofset"),
@@ -121,6 +140,18 @@ fn a_kernel_file_is_found_beside_its_scenario() {
     fs::remove_dir_all(folder).unwrap();
     let report = scenario.unwrap().simulate_on(&Sim::builder());
     assert!(report.is_clean() && report.compared_bytes == 8, "{report}");
+}
+
+#[test]
+fn built_in_kernels_reach_their_ranges_by_address() {
+    let steps = [
+        r#"do = "dispatch", kernel = "add", value = 2, addresses = "pushed", bind = [{ buffer = "x" }]"#,
+        r#"do = "dispatch", kernel = "count", value = 1, addresses = "declared", bind = [{ buffer = "y", offset = 8 }]"#,
+        r#"do = "dispatch", kernel = "mix", value = 10, addresses = "declared", bind = [{ buffer = "x", len = 8 }, { buffer = "y", offset = 4 }]"#,
+        r#"do = "expect", buffer = "y", u32 = [0, 12, 15, 1]"#,
+    ];
+    let report = play("", &steps);
+    assert!(report.is_clean() && report.compared_bytes == 16, "{report}");
 }
 
 #[test]

@@ -6,7 +6,8 @@ use tidegate::vk::{LentDevice, Validation, VulkanOptions};
 use tidegate::{Backend, Vulkan};
 
 /// Opening a device can take a third of a second, so only one program in this many gets its own,
-/// with all its queues and speed-ups. The others borrow one queue of a device that stays open.
+/// with all its queues, features and speed-ups, as do those with addresses. The others borrow one
+/// queue of a device that stays open.
 const OWN_DEVICE_EVERY: u64 = 15;
 
 fn run(seeds: Range<u64>, validation: Option<&Validation>) -> Totals {
@@ -18,7 +19,7 @@ fn run(seeds: Range<u64>, validation: Option<&Validation>) -> Totals {
     println!("on {}", lender.name());
     campaign::run(seeds, |seed, scenario| {
         let options = Vulkan::options().non_coherent(seed % 4 == 0);
-        let backend = if seed % OWN_DEVICE_EVERY == 0 {
+        let backend = if seed % OWN_DEVICE_EVERY == 0 || scenario.to_toml().contains("addresses") {
             validated(options.timeline_semaphores(seed % 7 != 0)).open()
         } else {
             let lent = LentDevice::new(lender.raw_device(), ash::vk::API_VERSION_1_1);

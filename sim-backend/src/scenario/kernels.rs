@@ -12,6 +12,12 @@ use crate::{NativeCall, Sim, SimBuilder};
 /// Words that one workgroup handles.
 pub(super) const GROUP_WORDS: u64 = 64;
 
+/// One module for `add`, `count` and `mix` with addresses. It has no form in Rust.
+pub(super) const BY_ADDRESS: &[u8] = include_bytes!("shaders/by_address.spv");
+/// Its push constants: the first and the last address, the words, the value and the kernel.
+pub(super) type AddressPush = [u32; 7];
+
+/// `by_address.comp` knows them by their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Builtin {
     Add,

@@ -5,7 +5,7 @@ use alloc::{collections::BTreeSet, format, string::String};
 
 use super::kernels::Builtin;
 use super::settings::Settings;
-use super::step::{Data, Launch, Name, Op, Place, Step};
+use super::step::{Bound, Data, Launch, Name, Op, Place, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Space {
@@ -176,6 +176,9 @@ impl<'a> Scope<'a> {
             );
             return Err(Mistake { cause, name: Some(kernel.clone()) });
         }
+        if launch.addresses.is_some() {
+            self.check_addresses(launch)?;
+        }
         require(groups.is_none() || indirect.is_none(), "give `groups` or `indirect`, not both")?;
         require(bind.len() <= 32, "a dispatch has at most 32 bindings")?;
         for bound in bind {
@@ -188,6 +191,23 @@ impl<'a> Scope<'a> {
             self.uses(Space::Buffer, &bound.buffer).and(self.uses(Space::Image, &bound.image))?;
         }
         self.uses(Space::Buffer, indirect.iter().map(|grid| &grid.buffer))
+    }
+
+    /// No context can check these for a kernel that follows addresses.
+    fn check_addresses(&self, Launch { kernel, bind, .. }: &Launch) -> Checked {
+        let is_file = self.settings.kernels.contains_key(kernel);
+        let builtin = Builtin::named(kernel).filter(|&it| it != Builtin::Paint && !is_file);
+        require(builtin.is_some(), "only the built-in add, count and mix take `addresses`")?;
+        let is_range = |it: &Bound| it.buffer.is_some() && it.set == 0 && it.binding.is_none();
+        require(
+            builtin.is_some_and(|it| it.bindings().len() == bind.len())
+                && bind.iter().all(is_range),
+            "with `addresses`, `bind` lists just the kernel's buffers, in order",
+        )?;
+        require(
+            bind.iter().all(|it| it.offset % 4 == 0),
+            "the `offset` of an address is a multiple of 4",
+        )
     }
 }
 

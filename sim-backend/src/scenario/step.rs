@@ -54,7 +54,7 @@ table! {
     Grid { buffer: Name; offset: u64 }
     Launch {
         kernel: Name;
-        bind: Vec<Bound>, value: u32, push: Vec<u32>,
+        bind: Vec<Bound>, addresses: Option<Addresses>, value: u32, push: Vec<u32>,
         groups: Option<Axes>, indirect: Option<Grid>, cost_ns: u64
     }
     Strides {
@@ -194,6 +194,16 @@ pub(super) enum Memory {
     Device,
     Upload,
     Readback,
+}
+
+/// How a built-in kernel gets the addresses of its ranges, which are then not bound.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Addresses {
+    /// By `Dispatch::push_address`.
+    Pushed,
+    /// As plain numbers, with `Dispatch::declare`.
+    Declared,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use tidegate_core::{Format, ImageDesc};
 
 use super::{Buffer, GRID, GRID_USE, Generator, Kind, MAX_OBJECTS, Uses};
 use crate::scenario::kernels::Builtin;
-use crate::scenario::step::{Axes, Bound, Grid, Launch, Op, Strides, Texels};
+use crate::scenario::step::{Addresses, Axes, Bound, Grid, Launch, Op, Strides, Texels};
 
 pub(super) type Command = Option<(Uses, Op)>;
 
@@ -84,38 +84,47 @@ impl Generator<'_> {
         ))
     }
 
-    fn launch(&mut self, kernel: Builtin, mut uses: Uses, mut bind: Vec<Bound>) -> Command {
+    /// Any whole words will do for an address, even none.
+    fn reached(&mut self, other_than: Option<usize>) -> Option<(usize, Bound)> {
+        let (number, buffer) = self.buffer(0).filter(|&(number, _)| Some(number) != other_than)?;
+        let (offset, len) = self.range(buffer.len);
+        let buffer = Some(Kind::BUFFER.name(number));
+        Some((number, Bound { buffer, offset: offset & !3, len, ..Bound::default() }))
+    }
+
+    fn launch(
+        &mut self,
+        kernel: Builtin,
+        mut uses: Uses,
+        mut bind: Vec<Bound>,
+        addresses: Option<Addresses>,
+    ) -> Command {
         let is_indirect = self.settings.buffers.contains_key(GRID) && self.dice.one_in(2);
         let indirect = is_indirect
             .then(|| Grid { buffer: GRID.into(), offset: self.dice.pick(&[0, 0, 4, 4, 4, 8]) });
         let grids = [[1, 1, 1], [1, 1, 1], [2, 2, 1], [3, 1, 0], [1, 1 << 31, 1]];
         let groups = self.dice.maybe(8, &grids).filter(|_| !is_indirect).map(|it| Axes(it.into()));
         uses |= if is_indirect { GRID_USE } else { 0 };
-        bind.truncate(if self.dice.one_in(80) { bind.len() - 1 } else { bind.len() });
+        if addresses.is_none() && self.dice.one_in(80) {
+            bind.pop();
+        }
         let cost_ns = self.dice.maybe(8, &[400_000, 2_000_000]).unwrap_or(0);
-        let (kernel, value) = (kernel.name().into(), self.dice.word());
-        Some((
-            uses,
-            Op::Dispatch(Launch {
-                kernel,
-                bind,
-                value,
-                push: Vec::new(),
-                groups,
-                indirect,
-                cost_ns,
-            }),
-        ))
+        let (kernel, value, push) = (kernel.name().into(), self.dice.word(), Vec::new());
+        let launch = Launch { kernel, bind, addresses, value, push, groups, indirect, cost_ns };
+        Some((uses, Op::Dispatch(launch)))
     }
 
     pub(super) fn dispatch(&mut self) -> Command {
-        let (number, first) = self.bound(None)?;
+        let ways = [None, Some(Addresses::Pushed), Some(Addresses::Declared)];
+        let addresses = if self.has_addresses { self.dice.pick(&ways) } else { None };
+        let range = if addresses.is_some() { Self::reached } else { Self::bound };
+        let (number, first) = range(self, None)?;
         let kernel = self.dice.pick(&[Builtin::Add, Builtin::Mix, Builtin::Mix, Builtin::Count]);
         if kernel != Builtin::Mix {
-            return self.launch(kernel, 1 << number, vec![first]);
+            return self.launch(kernel, 1 << number, vec![first], addresses);
         }
-        let (other, second) = self.bound(Some(number))?;
-        self.launch(kernel, 1 << number | 1 << other, vec![first, second])
+        let (other, second) = range(self, Some(number))?;
+        self.launch(kernel, 1 << number | 1 << other, vec![first, second], addresses)
     }
 
     pub(super) fn fill_grid(&mut self) -> Command {
@@ -128,7 +137,7 @@ impl Generator<'_> {
         let suits = |desc: &ImageDesc| (desc.format(), desc.dimensions()) == (Format::R32Uint, 2);
         let (number, _) = self.images.choose(&mut self.dice, suits)?;
         let bound = Bound { image: Some(Kind::IMAGE.name(number)), ..Bound::default() };
-        self.launch(Builtin::Paint, image_use(number), vec![bound])
+        self.launch(Builtin::Paint, image_use(number), vec![bound], None)
     }
 
     /// The origin of a box of `extent` in an image of `size`; now and then it sticks out.

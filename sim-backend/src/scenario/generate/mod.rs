@@ -97,6 +97,8 @@ struct Generator<'a> {
     lists: Pool<List>,
     tickets: Pool<()>,
     events: Vec<Name>,
+    /// Whether dispatches may reach their ranges by address.
+    has_addresses: bool,
     /// For each resource, the stream that used it last.
     last_users: [Option<usize>; 2 * MAX_OBJECTS + 1],
 }
@@ -123,8 +125,12 @@ impl<'a> arbitrary::Arbitrary<'a> for Scenario {
 
 impl<'a> Generator<'a> {
     fn new(mut dice: Dice<'a>) -> Self {
+        let settings = settings::settings(&mut dice);
+        // The other profiles refuse addresses.
+        let rarity = if settings.simulator.profile.as_deref() == Some("discrete") { 3 } else { 30 };
         let mut generator = Self {
-            settings: settings::settings(&mut dice),
+            settings,
+            has_addresses: dice.one_in(rarity),
             dice,
             steps: Vec::with_capacity(32),
             streams: Pool(smallvec![((), true)]),

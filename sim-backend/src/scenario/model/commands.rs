@@ -156,7 +156,7 @@ impl Objects<'_> {
 
     fn dispatch(&self, launch: &Launch) -> Valid<Command> {
         let kernel = Builtin::named(&launch.kernel).ok_or("its kernel is unknown")?;
-        let mut spans = SmallVec::<[_; 2]>::new();
+        let (mut spans, by_address) = (SmallVec::<[_; 2]>::new(), launch.addresses.is_some());
         for binding in 0..kernel.bindings().len() as u16 {
             let given = (0..)
                 .zip(&launch.bind)
@@ -167,10 +167,8 @@ impl Objects<'_> {
                 image == (kernel == Builtin::Paint).then_some(true),
                 "a binding is of the wrong kind",
             )?;
-            require(
-                bound.offset.is_multiple_of(self.info.storage_alignment.max(4)),
-                "a binding is misaligned",
-            )?;
+            let is_aligned = bound.offset.is_multiple_of(self.info.storage_alignment.max(4));
+            require(is_aligned || by_address, "a binding is misaligned")?;
             spans.push(span);
         }
         let groups = match (&launch.indirect, &launch.groups) {
@@ -194,7 +192,10 @@ impl Objects<'_> {
                 return Ok(Command::Nothing);
             }
         }
-        require(spans.iter().all(|span| !span.range.is_empty()), "a binding is empty")?;
+        require(
+            by_address || spans.iter().all(|span| !span.range.is_empty()),
+            "a binding is empty",
+        )?;
         let (first, last) = (spans[0].clone(), spans[spans.len() - 1].clone());
         Ok(Command::Kernel { kernel, first, last, value: launch.value, groups })
     }

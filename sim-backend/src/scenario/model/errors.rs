@@ -113,8 +113,11 @@ impl<'a> Excuses<'a> {
             }
             Op::Dispatch(launch) => {
                 let paints = Builtin::named(&launch.kernel) == Some(Builtin::Paint);
-                lacks(*kernel_form)
-                    || (launch.indirect.is_some() && lacks(Feature::IndirectDispatch))
+                lacks(if launch.addresses.is_some() {
+                    Feature::DeviceAddresses
+                } else {
+                    *kernel_form
+                }) || (launch.indirect.is_some() && lacks(Feature::IndirectDispatch))
                     || (paints && !support(Format::R32Uint).storage)
             }
             _ => false,

@@ -69,7 +69,8 @@ impl<B: Backend> Runner<'_, B> {
         handles.lists.0.values().for_each(|&list| _ = context.destroy_list(list));
         handles.buffers.0.values().for_each(|&buffer| _ = context.free(buffer));
         handles.images.0.values().for_each(|&image| _ = context.free_image(image));
-        handles.kernels.0.values().for_each(|&kernel| _ = context.destroy_kernel(kernel));
+        let kernels = handles.kernels.0.values().chain(&handles.by_address);
+        kernels.for_each(|&kernel| _ = context.destroy_kernel(kernel));
         handles.streams.0.values().for_each(|&stream| _ = context.destroy_stream(stream));
         let lost = context.synchronize().is_err_and(|error| error.kind() == ErrorKind::DeviceLost);
         context.trim();

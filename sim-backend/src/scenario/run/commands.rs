@@ -3,13 +3,13 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 use tidegate_core::{
-    Backend, Binding, BufferSlice, Constant, Dispatch, ErrorKind, ImageSlice, Kernel, KernelDesc,
-    Result, Spirv, Strided, Transfer,
+    Address, Backend, Binding, BufferSlice, Constant, Dispatch, ErrorKind, ImageSlice, Kernel,
+    KernelDesc, Result, Spirv, Strided, Transfer,
 };
 
 use super::{Outcome, Runner, Stop, Taken, label};
-use crate::scenario::kernels::{Builtin, GROUP_WORDS};
-use crate::scenario::step::{Bound, Launch, Name, Op, Step, Texels};
+use crate::scenario::kernels::{AddressPush, BY_ADDRESS, Builtin, GROUP_WORDS};
+use crate::scenario::step::{Addresses, Bound, Launch, Name, Op, Step, Texels};
 
 impl<B: Backend> Runner<'_, B> {
     pub(super) fn slice(&self, name: &str, offset: u64, len: Option<u64>) -> Taken<BufferSlice> {
@@ -73,7 +73,8 @@ impl<B: Backend> Runner<'_, B> {
             }
             return Ok(());
         };
-        let dispatch = self.dispatch(launch)?;
+        let mut push = AddressPush::default();
+        let dispatch = self.dispatch(launch, &mut push)?;
         match (list, step.place.replace) {
             (Some(list), Some(index)) => self.context.update_list(list, index, &dispatch)?,
             (Some(list), None) => _ = self.context.recorder(list).dispatch(&dispatch)?,
@@ -89,8 +90,7 @@ impl<B: Backend> Runner<'_, B> {
         })
     }
 
-    /// Enough workgroups of a built-in kernel for its first binding.
-    fn groups_for(&self, bound: &Bound) -> Option<u32> {
+    fn bytes_of(&self, bound: &Bound) -> Option<u64> {
         let bytes = match &bound.buffer {
             Some(name) => self.context.buffer_bytes(self.handles.buffers.get(name).ok()?).ok()?,
             None => {
@@ -98,46 +98,93 @@ impl<B: Backend> Runner<'_, B> {
                 self.context.image_desc(image).ok()?.packed_bytes()
             }
         };
-        let bytes = bound.len.unwrap_or(bytes.saturating_sub(bound.offset));
-        Some(bytes.div_ceil(4 * GROUP_WORDS).try_into().unwrap_or(u32::MAX))
+        Some(bound.len.unwrap_or(bytes.saturating_sub(bound.offset)))
     }
 
-    fn dispatch<'l>(&mut self, launch: &'l Launch) -> Taken<Dispatch<'l, 32>> {
+    /// Enough workgroups of a built-in kernel for its first binding.
+    fn groups_for(&self, bound: &Bound) -> Option<u32> {
+        Some(self.bytes_of(bound)?.div_ceil(4 * GROUP_WORDS).try_into().unwrap_or(u32::MAX))
+    }
+
+    /// Gives `dispatch` the ranges of a built-in kernel by address, and returns its push constants.
+    fn reach(&mut self, launch: &Launch, dispatch: &mut Dispatch<'_, 32>) -> Taken<AddressPush> {
+        let kernel = Builtin::named(&launch.kernel).ok_or(Stop::Missing)?;
+        let bytes = launch.bind.iter().filter_map(|bound| self.bytes_of(bound)).min().unwrap_or(0);
+        let words = (bytes / 4).try_into().unwrap_or(u32::MAX);
+        let mut push = [0, 0, 0, 0, words, launch.value, kernel as u32];
+        for (word, (bound, layout)) in
+            [2, 0].into_iter().zip(launch.bind.iter().zip(kernel.bindings()).rev())
+        {
+            let buffer = bound.buffer.as_deref().unwrap_or_default();
+            let slice = self.slice(buffer, bound.offset, bound.len)?;
+            if launch.addresses == Some(Addresses::Pushed) {
+                dispatch.push_address(4 * word, Address::new(slice, layout.access));
+            } else {
+                let address = self.context.address(slice)?;
+                [push[word], push[word + 1]] = [address as u32, (address >> 32) as u32];
+                dispatch.declare(Address::new(slice, layout.access));
+            }
+        }
+        Ok(push)
+    }
+
+    fn dispatch<'l>(
+        &mut self,
+        launch: &'l Launch,
+        push: &'l mut AddressPush,
+    ) -> Taken<Dispatch<'l, 32>> {
         let groups = launch.groups.as_ref().map(|groups| groups.all()).unwrap_or_else(|| {
             [launch.bind.first().and_then(|bound| self.groups_for(bound)).unwrap_or(1), 1, 1]
         });
-        let mut dispatch = Dispatch::with_capacity(self.kernel(&launch.kernel)?, groups);
-        for (position, bound) in (0..).zip(&launch.bind) {
-            dispatch.bind((bound.set, bound.binding.unwrap_or(position)), self.binding(bound)?);
+        let name = Some(&launch.kernel).filter(|_| launch.addresses.is_none());
+        let mut dispatch = Dispatch::with_capacity(self.kernel(name)?, groups);
+        if launch.addresses.is_some() {
+            *push = self.reach(launch, &mut dispatch)?;
+            dispatch.push(push);
+        } else {
+            for (position, bound) in (0..).zip(&launch.bind) {
+                dispatch.bind((bound.set, bound.binding.unwrap_or(position)), self.binding(bound)?);
+            }
+            match self.scenario.modules.contains_key(&launch.kernel) {
+                true => dispatch.push_bytes(bytemuck::cast_slice(&launch.push)),
+                false => dispatch.push(&launch.value),
+            };
         }
         if let Some(grid) = &launch.indirect {
             // SAFETY: whoever plays a scenario promises that its grids are within the limits.
             unsafe { dispatch.indirect(self.handles.buffers.get(&grid.buffer)?, grid.offset) };
         }
-        match self.scenario.modules.contains_key(&launch.kernel) {
-            true => dispatch.push_bytes(bytemuck::cast_slice(&launch.push)),
-            false => dispatch.push(&launch.value),
-        };
         dispatch.cost(Duration::from_nanos(launch.cost_ns));
         Ok(dispatch)
     }
 
-    /// A kernel is made at its first use. If the context has no room, the others make way.
-    fn kernel(&mut self, name: &Name) -> Taken<Kernel> {
-        if let Ok(kernel) = self.handles.kernels.get(name) {
+    /// A kernel is made at its first use. If the context has no room, the others make way. The one
+    /// that takes addresses has no name.
+    fn kernel(&mut self, name: Option<&Name>) -> Taken<Kernel> {
+        let made = name.map_or(self.handles.by_address, |name| self.handles.kernels.get(name).ok());
+        if let Some(kernel) = made {
             return Ok(kernel);
         }
         let mut created = self.create_kernel(name);
         if created.is_err_and(|error| error.kind() == ErrorKind::Full) {
-            for &kernel in core::mem::take(&mut self.handles.kernels.0).values() {
+            let named = core::mem::take(&mut self.handles.kernels.0);
+            for kernel in named.values().copied().chain(self.handles.by_address.take()) {
                 self.context.destroy_kernel(kernel)?;
             }
             created = self.create_kernel(name);
         }
-        Ok(created.inspect(|&kernel| self.handles.kernels.set(name, kernel))?)
+        Ok(created.inspect(|&kernel| match name {
+            Some(name) => self.handles.kernels.set(name, kernel),
+            None => self.handles.by_address = Some(kernel),
+        })?)
     }
 
-    fn create_kernel(&mut self, name: &Name) -> Result<Kernel> {
+    fn create_kernel(&mut self, name: Option<&Name>) -> Result<Kernel> {
+        let Some(name) = name else {
+            // SAFETY: our own shader, which stays within the ranges that `reach` declares.
+            let module = unsafe { Spirv::trusted(BY_ADDRESS) }?;
+            return self.context.create_kernel(KernelDesc::new(module).label("by address"));
+        };
         let file = self.scenario.settings.kernels.get(name).zip(self.scenario.modules.get(name));
         let Some((file, bytes)) = file else {
             return self.create_builtin(Builtin::named(name).unwrap_or(Builtin::Add));

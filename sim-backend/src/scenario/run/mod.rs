@@ -108,6 +108,7 @@ struct Handles {
     /// Reads that are neither taken nor discarded are marked true.
     tickets: Named<(ReadEvent, bool)>,
     kernels: Named<Kernel>,
+    by_address: Option<Kernel>,
 }
 
 struct Runner<'a, B: Backend> {
