@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The one unit in which more is better.
+/// The two units in which more is better.
 pub const BANDWIDTH: &str = "GB/s";
+pub const ARITHMETIC: &str = "TFLOP/s";
 /// The columns of the table and the bars of the chart. Other contenders are variants of these.
 pub const LIBRARIES: [&str; 4] = ["tidegate", "ash", "wgpu", "vulkano"];
 
@@ -88,7 +89,7 @@ impl Report {
     pub fn over_ash(&self, workload: &str, implementation: &str) -> Option<f64> {
         let (figure, ash) = (self.find(workload, implementation)?, self.find(workload, "ash")?);
         match &*figure.unit {
-            BANDWIDTH => Some(ash.median / figure.median),
+            BANDWIDTH | ARITHMETIC => Some(ash.median / figure.median),
             "ns" | "us" | "ms" => Some(figure.median / ash.median),
             _ => None,
         }

@@ -24,7 +24,7 @@ pub struct Adapter {
 impl Adapter {
     /// The first device whose name contains `wanted`, a discrete GPU if there is one.
     pub fn find(wanted: &str) -> Result<Self> {
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
         // SAFETY: the library is the system's loader, and outlives the instance in `Self`.
         unsafe {
@@ -45,6 +45,21 @@ impl Adapter {
             let max_storage_range = properties.limits.max_storage_buffer_range.into();
             Ok(Self { name, software, max_storage_range, instance, physical, _library: library })
         }
+    }
+
+    /// Whether it has cooperative matrices, and the Vulkan 1.3 that their kernel is built for.
+    fn has_matrices(&self) -> Result<bool> {
+        // SAFETY: the instance is alive.
+        let (version, extensions) = unsafe {
+            let properties = self.instance.get_physical_device_properties(self.physical);
+            (
+                properties.api_version,
+                self.instance.enumerate_device_extension_properties(self.physical)?,
+            )
+        };
+        let mut names = extensions.iter().map(|it| it.extension_name_as_c_str());
+        Ok(version >= vk::API_VERSION_1_3
+            && names.any(|it| it.is_ok_and(|it| it == khr::cooperative_matrix::NAME)))
     }
 }
 
@@ -76,16 +91,26 @@ impl Ash {
                 .context("the device has no compute queue")?;
             let queue = vk::DeviceQueueCreateInfo::default().queue_family_index(family);
             let queues = [queue.queue_priorities(&[1.0])];
-            let extensions = [khr::push_descriptor::NAME.as_ptr()];
+            let mut extensions = vec![khr::push_descriptor::NAME.as_ptr()];
             // As in the other libraries, so that the driver compiles the same kernels alike.
             let robust = vk::PhysicalDeviceFeatures::default().robust_buffer_access(true);
-            let mut timelines =
-                vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
-            let info = vk::DeviceCreateInfo::default()
+            let has_matrices = adapter.has_matrices()?;
+            let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default()
+                .timeline_semaphore(true)
+                .shader_float16(has_matrices)
+                .vulkan_memory_model(has_matrices);
+            let mut of_1_3 = vk::PhysicalDeviceVulkan13Features::default().maintenance4(true);
+            let mut matrices =
+                vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+            let mut info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
-                .enabled_extension_names(&extensions)
                 .enabled_features(&robust)
-                .push_next(&mut timelines);
+                .push_next(&mut of_1_2);
+            if has_matrices {
+                extensions.push(khr::cooperative_matrix::NAME.as_ptr());
+                info = info.push_next(&mut of_1_3).push_next(&mut matrices);
+            }
+            let info = info.enabled_extension_names(&extensions);
             let device = instance
                 .create_device(*physical, &info, None)
                 .context("the baseline needs Vulkan 1.2 and push descriptors")?;

@@ -145,7 +145,7 @@ fn initialize(job: &mut dyn Job, graph: &Graph) -> Result<()> {
     job.wait()
 }
 
-fn words(spirv: &[u8]) -> Vec<u32> {
+pub fn words(spirv: &[u8]) -> Vec<u32> {
     spirv.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect()
 }
 

@@ -4,6 +4,7 @@ mod dispatch;
 mod memory;
 mod scaling;
 mod streams;
+mod tensor;
 mod token;
 mod waits;
 
@@ -32,6 +33,7 @@ pub const SHARED: &[(&str, Workload)] = &[
     ("pinned", memory::pinned_up),
     ("pinned-down", memory::pinned_down),
     ("saxpy", memory::saxpy),
+    ("tensor", tensor::product),
     ("token", token::separate),
     ("token-fused", token::fused),
 ];
@@ -43,6 +45,7 @@ pub const OWN: &[(&str, Workload)] = &[
     ("idle-streams", scaling::idle_streams),
     ("buffers", scaling::live_buffers),
     ("ranges", scaling::ranges),
+    ("addresses", scaling::addresses),
     ("profiling", scaling::profiling),
     ("endurance", scaling::endurance),
 ];

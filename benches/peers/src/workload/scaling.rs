@@ -1,8 +1,11 @@
-//! tidegate alone: whether a dispatch costs the host more in a crowded context, and whether memory
-//! grows. Each contender has a context of its own.
+//! tidegate alone: whether a dispatch costs the host more in a crowded context or with addresses,
+//! and whether memory grows. Each contender has a context of its own.
 
 use anyhow::{Result, ensure};
-use tidegate::{BufferSlice, Dispatch, Limits, Stream, StreamDesc};
+use tidegate::{
+    Address, BufferSlice, Dispatch, Kernel, KernelDesc, Limits, Spirv, Stream, StreamDesc,
+    include_spirv,
+};
 use tidegate_llm::engine::Resident;
 
 use super::dispatch::{WORDS, mixes};
@@ -20,6 +23,8 @@ const FEW: usize = 100;
 struct Rig {
     gpu: Gpu,
     mix: Resident,
+    /// What runs in place of `mix`, with addresses for its bindings.
+    by_address: Option<Kernel>,
     outputs: Vec<BufferSlice>,
     dispatched: usize,
 }
@@ -32,7 +37,7 @@ impl Rig {
     ) -> Result<Self> {
         let mut gpu = bench.adapter.context(limits)?;
         let (mix, outputs) = (resident(&mut gpu, &mixes(1, 1))?, outputs(&mut gpu)?);
-        let mut rig = Self { gpu, mix, outputs, dispatched: 0 };
+        let mut rig = Self { gpu, mix, by_address: None, outputs, dispatched: 0 };
         // The first use of a buffer also sets it to zero.
         rig.dispatch(Stream::DEFAULT, rig.outputs.len())?;
         rig.gpu.synchronize()?;
@@ -51,8 +56,14 @@ impl Rig {
         let mut stream = self.gpu.on(stream);
         let (earlier, later) = self.outputs.split_at(self.dispatched % self.outputs.len());
         for &output in later.iter().chain(earlier).cycle().take(count) {
-            stream
-                .dispatch(Dispatch::new(kernel, [1, 1, 1]).bind(0, a).bind(1, b).bind(2, output))?;
+            let mut dispatch = Dispatch::new(self.by_address.unwrap_or(kernel), [1, 1, 1]);
+            stream.dispatch(match self.by_address {
+                None => dispatch.bind(0, a).bind(1, b).bind(2, output),
+                Some(_) => dispatch
+                    .push_address(0, Address::read(a))
+                    .push_address(8, Address::read(b))
+                    .push_address(16, Address::write(output)),
+            })?;
         }
         self.dispatched += count;
         stream.flush()?;
@@ -117,6 +128,17 @@ pub fn ranges(bench: &mut Bench) -> Result<()> {
     let rigs =
         vec![("tidegate", rig(FEW as u64)?), ("tidegate-many", rig(bench.size(10_000, 1000))?)];
     compare(bench, rigs)
+}
+
+pub fn addresses(bench: &mut Bench) -> Result<()> {
+    let mut rig = Rig::with_buffers(bench, FEW, FEW)?;
+    // SAFETY: our own shader, whose one workgroup stays within the three ranges.
+    let module = unsafe { Spirv::trusted(include_spirv!("../../shaders/mix_by_address.spv")) }?;
+    rig.by_address = Some(rig.gpu.create_kernel(KernelDesc::new(module))?);
+    compare(
+        bench,
+        vec![("tidegate", Rig::with_buffers(bench, FEW, FEW)?), ("tidegate-addresses", rig)],
+    )
 }
 
 pub fn idle_streams(bench: &mut Bench) -> Result<()> {
