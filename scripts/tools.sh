@@ -41,6 +41,18 @@ conda_install() {
     touch "$prefix/.installed"
 }
 
+# python_with NAME PACKAGE...: sets `bin` to the programs of an environment that has the packages.
+python_with() {
+  local folder=$tools/python-$1
+  bin=$folder/bin
+  [[ -e $folder/.installed ]] && return
+  conda_install python python=3.11 pip || exit 2
+  echo "installing from PyPI into $folder: ${*:2}" >&2
+  "$tools/python/bin/python" -m venv --clear --without-pip "$folder" &&
+    "$tools/python/bin/python" -m pip --quiet --python "$bin/python" install --no-compile "${@:2}" &&
+    touch "$folder/.installed" || exit 2
+}
+
 # apt_install PACKAGE...
 apt_install() {
   if ! has apt-get || ((EUID != 0)); then

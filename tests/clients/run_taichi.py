@@ -1,4 +1,6 @@
-"""On Taichi: a stencil over a field, and a sum by atomics."""
+"""On Taichi: a stencil over a field, and a sum by atomics. An argument is a folder for a cache."""
+
+import sys
 
 import numpy as np
 import taichi as ti
@@ -7,7 +9,8 @@ SIDE = 32
 
 
 def main() -> None:
-    ti.init(arch=ti.vulkan, enable_fallback=False, offline_cache=False)
+    cache = {"offline_cache_file_path": sys.argv[1]} if sys.argv[1:] else {}
+    ti.init(arch=ti.vulkan, enable_fallback=False, offline_cache=bool(cache), **cache)
     heat, smooth = ti.field(ti.f32, (SIDE, SIDE)), ti.field(ti.f32, (SIDE - 2, SIDE))
     total = ti.field(ti.f32, ())
 
