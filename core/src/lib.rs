@@ -80,6 +80,9 @@ pub use shared::{
 };
 #[cfg(feature = "std")]
 pub use shared::{OsLock, ProgressThread};
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use shared::{Scheduler, set_scheduler};
 pub use spirv::Spirv;
 pub use trace::write_chrome_trace;
 #[doc(hidden)]

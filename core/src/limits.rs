@@ -41,6 +41,12 @@ macro_rules! limits {
                 Self { $($name: $presets[column]),* }
             }
 
+            /// The greater of the two in each field.
+            #[must_use]
+            pub fn max(&self, other: &Self) -> Self {
+                Self { $($name: self.$name.max(other.$name)),* }
+            }
+
             /// Each field with its name, least value and greatest value.
             #[inline(always)]
             pub(crate) const fn check_ranges(&self) -> Result<()> {

@@ -46,6 +46,7 @@ fn calls_are_logged_with_their_label_and_place() -> Result<()> {
     let log = LINES.take().unwrap_or_default().join("\n");
     let texts = [
         "Allocated",
+        "logging.rs",
         "clear the sums",
         "logging.rs",
         "Freed",
@@ -54,7 +55,7 @@ fn calls_are_logged_with_their_label_and_place() -> Result<()> {
         "Submitted",
         "Refused",
     ];
-    let places = texts.map(|text| log.find(text));
-    assert!(places[0].is_some() && places.is_sorted(), "{log}");
+    let rest = texts.iter().try_fold(&*log, |rest, text| Some(rest.split_once(text)?.1));
+    assert!(rest.is_some(), "{log}");
     Ok(())
 }

@@ -9,6 +9,7 @@ cases! {
     held_work_that_is_released_waits_for_an_unlocked_mapping [Memory],
     readers_share_a_pinned_range_and_a_writer_has_it_alone [Memory],
     a_pinned_buffer_can_be_freed [Memory],
+    a_read_after_an_event_waits_for_it_and_gives_its_failure [Memory],
 }
 
 fn share<F: Fixture>(rig: &Rig<F>, policy: Policy) -> Checked<Shared<Faulty<F::Backend>>> {
@@ -98,5 +99,20 @@ fn a_pinned_buffer_can_be_freed(rig: &Rig<impl Fixture>) -> Checked {
         gpu.free(slot).map(|()| (gpu.trim(), bytes.fill(1u8), gpu.current_use().buffers).2)
     })??;
     assert_eq!((left, shared.context().current_use().buffers), (1, 0));
+    Ok(())
+}
+
+fn a_read_after_an_event_waits_for_it_and_gives_its_failure(rig: &Rig<impl Fixture>) -> Checked {
+    let shared = share(rig, Policy::Explicit)?;
+    let mut gpu = shared.context();
+    let slot = gpu.create_buffer(BufferDesc::readback(4))?;
+    let first = gpu.on(MAIN).fill(slot, 1)?;
+    assert_eq!(gpu.map_read_after(first, slot, <[u32]>::to_vec)?, [1]);
+    let second = gpu.on(MAIN).fill(slot, 2)?;
+    assert_eq!(gpu.map_read_unlocked_after(second, slot, <[u32]>::to_vec)?, [2]);
+    let gate = gpu.create_gate("decoded")?;
+    gpu.fail_gate(gate, 3)?;
+    failure(gpu.map_read_after(gate, slot, <[u32]>::to_vec), Failed);
+    failure(gpu.map_read_unlocked_after(gate, slot, <[u32]>::to_vec), Failed);
     Ok(())
 }

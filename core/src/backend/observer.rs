@@ -2,8 +2,11 @@
 //!
 //! Notes carry only what the program said and learned, never an order that the core added.
 
+use crate::error::Error;
 use crate::kernel::Access;
+use crate::limits::Limits;
 use core::panic::Location;
+use core::task::Waker;
 
 /// A point in a stream: everything enqueued there up to a sequence number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,4 +67,20 @@ pub enum Note<'a> {
     Closed { discarded: u64 },
     /// A stream got a label, which lasts until its number is used again.
     StreamLabelled { stream: u32, label: &'static str },
+    /// The line that has just created the buffer, image or gate of this number.
+    Located { number: u64, location: &'a Location<'static> },
+    /// A range that the host can map was written, which replaces the data of events below `sequence`.
+    /// The writer is the call of that number, which has run, or else the mapping that was just noted.
+    Wrote { touch: Touch, sequence: u64, by_host: bool },
+    /// If the next note is a mapping from this line, it expects the data of that event.
+    Expects { sequence: u64, location: &'a Location<'static> },
+    /// The call last enqueued is a read whose data the program has to take.
+    ReadHeld { sequence: u64 },
+    /// A read's data was taken or discarded.
+    ReadReleased { sequence: u64 },
+    /// A thread of a `Shared` is about to sleep, or a task with this waker to rest. `why` is `None` for
+    /// a progress thread. `is_endless` if only another thread or task can end that.
+    Blocked { why: Option<Error>, is_endless: bool, waker: Option<&'a Waker> },
+    /// The [peak use](crate::Context::peak_use) of a context that is dropped.
+    Peaked(&'a Limits),
 }

@@ -1,15 +1,18 @@
 //! Buffers and images: creating, importing, mapping and freeing them.
 
 use super::{Context, Reach};
-use crate::backend::{Abilities, Backend};
+use crate::backend::{Abilities, Backend, Note};
 use crate::check::addresses::address_of;
 use crate::command::{BufferDesc, BufferSlice};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport, ImageDesc};
 use crate::handle::{Buffer, Image, Key};
 use crate::info::Feature;
 use crate::kernel::Access;
 use crate::memory::resource::Native;
+use crate::obstacle::Attempt;
+use crate::order::event::Event;
 use bytemuck::{AnyBitPattern, Pod};
 use core::panic::Location;
 use core::ptr::NonNull;
@@ -55,9 +58,21 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `TooLarge` past the device's largest allocation; `OutOfMemory`.
     #[inline]
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub fn create_buffer(&mut self, desc: impl Into<BufferDesc>) -> Result<Buffer> {
         let desc = desc.into();
-        self.retry(|engine| engine.create_buffer(&desc, true))
+        self.create(|engine| Ok(engine.create_buffer(&desc, true)?.0)).map(Buffer)
+    }
+
+    /// Takes a step that makes a buffer or image. Firmware is spared the callers' lines.
+    #[inline(always)]
+    #[cfg_attr(feature = "alloc", track_caller)]
+    fn create(&mut self, mut step: impl FnMut(&mut Engine<B>) -> Attempt<Key>) -> Result<Key> {
+        if !cfg!(feature = "alloc") {
+            return self.retry(step);
+        }
+        let location = Location::caller();
+        self.retry(|engine| step(engine).inspect(|&key| engine.note_maker(key, location)))
     }
 
     /// Frees a buffer at once. Its memory is used again when the work that uses it has finished.
@@ -114,7 +129,28 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         read: impl FnOnce(&[T]) -> U,
     ) -> Result<U> {
         // SAFETY: nothing writes the range while the engine is borrowed.
-        self.map(range.into(), Access::Read, |bytes| unsafe { read_values(bytes, read) })
+        self.map(range.into(), Access::Read, None, |bytes| unsafe { read_values(bytes, read) })
+    }
+
+    /// Waits for `event`, and then lends the data that it left in a range, as [`Self::map_read`] does.
+    ///
+    /// The simulator reports a range that a later command or mapping has overwritten, such as a slot
+    /// of a ring that was handed on too early. Name data that the host wrote by the gate or host step
+    /// that it then resolved.
+    ///
+    /// # Errors
+    /// As for [`Self::wait`] and [`Self::map_read`].
+    #[track_caller]
+    pub fn map_read_after<T: AnyBitPattern, U>(
+        &mut self,
+        event: impl Into<Event>,
+        range: impl Into<BufferSlice>,
+        read: impl FnOnce(&[T]) -> U,
+    ) -> Result<U> {
+        let event = event.into();
+        self.wait(event)?;
+        // SAFETY: nothing writes the range while the engine is borrowed.
+        self.map(range.into(), Access::Read, Some(event), |it| unsafe { read_values(it, read) })
     }
 
     /// Lends a range for writing, once earlier commands that use it have finished. In a shared
@@ -131,7 +167,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         write: impl FnOnce(&mut [T]) -> U,
     ) -> Result<U> {
         // SAFETY: the range is writable, and nothing else uses it while the engine is borrowed.
-        self.map(range.into(), Access::Write, |bytes| unsafe { write_values(bytes, write) })
+        self.map(range.into(), Access::Write, None, |bytes| unsafe { write_values(bytes, write) })
     }
 
     #[track_caller]
@@ -139,10 +175,13 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         &mut self,
         range: BufferSlice,
         access: Access,
+        expected: Option<Event>,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
     ) -> Result<U> {
         let (mut visit, location) = (Some(visit), Location::caller());
         self.retry(|engine| {
+            expected
+                .inspect(|it| engine.note(|| Note::Expects { sequence: it.sequence(), location }));
             engine.map(range, access, location, |bytes| {
                 visit.take().ok_or(Error::invalid("mapped twice"))?(bytes)
             })
@@ -154,6 +193,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     /// # Errors
     /// `Unsupported` without [`Feature::HostImport`]; `Invalid` unless the address and length are
     /// multiples of the device's `import_alignment`.
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub fn import_constant(&mut self, memory: &'static [u8]) -> Result<Buffer> {
         // SAFETY: the memory lives for ever and never changes, and the buffer is read-only.
         unsafe { self.import_raw(NonNull::from(memory), false) }
@@ -178,6 +218,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ///
     /// # Errors
     /// As for [`Self::import_constant`].
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub fn import_memory(&mut self, memory: &'static mut [u8]) -> Result<Buffer> {
         // SAFETY: the memory lives for ever, and its only reference is given up.
         unsafe { self.import_raw(NonNull::from(memory), true) }
@@ -192,9 +233,10 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ///
     /// # Errors
     /// As for [`Self::import_constant`].
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub unsafe fn import_raw(&mut self, memory: NonNull<[u8]>, writable: bool) -> Result<Buffer> {
         // SAFETY: the caller's promise.
-        self.retry(|engine| unsafe { engine.import_host(memory, writable) })
+        self.create(|engine| Ok(unsafe { engine.import_host(memory, writable) }?.0)).map(Buffer)
     }
 
     /// Takes a buffer that the backend made of the application's own.
@@ -205,6 +247,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ///
     /// # Errors
     /// `Full` past `Limits::buffers`.
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub unsafe fn import_buffer(&mut self, buffer: B::Buffer, bytes: u64) -> Result<Buffer> {
         self.import(Native::Buffer(buffer), bytes).map(Buffer)
     }
@@ -216,14 +259,16 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ///
     /// # Errors
     /// `Full` past `Limits::buffers`; `Unsupported` without [`Feature::Images`].
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub unsafe fn import_image(&mut self, image: B::Image, desc: ImageDesc) -> Result<Image> {
         self.reach.peek(|engine| engine.backend().require(Feature::Images))?;
         self.import(Native::Image(image, desc), desc.packed_bytes()).map(Image)
     }
 
+    #[cfg_attr(feature = "alloc", track_caller)]
     fn import(&mut self, native: Native<B>, bytes: u64) -> Result<Key> {
         let mut native = Some(native);
-        let imported = self.retry(|engine| engine.import(&mut native, bytes));
+        let imported = self.create(|engine| engine.import(&mut native, bytes));
         if let Some(refused) = native {
             self.reach.with(|engine| engine.destroy_import(refused));
         }
@@ -279,8 +324,9 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ///
     /// # Errors
     /// `Unsupported` naming the format; `TooLarge` or `Invalid` for the extent; `OutOfMemory`.
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub fn create_image(&mut self, desc: ImageDesc) -> Result<Image> {
-        self.retry(|engine| engine.create_image(&desc))
+        self.create(|engine| Ok(engine.create_image(&desc)?.0)).map(Image)
     }
 
     /// Frees an image at once. Its memory is used again when the work that uses it has finished.

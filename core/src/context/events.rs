@@ -3,7 +3,7 @@
 use super::transfers::bytes_of_mut;
 use super::wait::{Goal, Patience, Waited};
 use super::{Context, Reach};
-use crate::backend::{Abilities, Backend, ExternalSemaphore};
+use crate::backend::{Abilities, Backend, ExternalSemaphore, Note};
 use crate::config::{FOREVER, nanoseconds};
 use crate::engine::ReadEvent;
 use crate::error::{Error, Result};
@@ -114,8 +114,13 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ///
     /// # Errors
     /// `Full` past `Limits::gates`.
+    #[cfg_attr(feature = "alloc", track_caller)]
     pub fn create_gate(&mut self, label: &'static str) -> Result<Gate> {
-        self.reach.with(|engine| engine.create_gate(label, Opener::Program))
+        let location = Location::caller();
+        self.reach.with(|engine| {
+            let gate = engine.create_gate(label, Opener::Program);
+            gate.inspect(|it| engine.note(|| Note::Located { number: it.0.sequence(), location }))
+        })
     }
 
     /// Creates a gate that opens when the application's timeline semaphore reaches its value. It is

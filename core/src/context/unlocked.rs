@@ -3,10 +3,11 @@
 
 use super::buffers::{read_values, write_values};
 use super::{Context, Reach};
-use crate::backend::Backend;
+use crate::backend::{Backend, Note};
 use crate::command::BufferSlice;
 use crate::error::Result;
 use crate::kernel::Access;
+use crate::order::event::Event;
 use crate::order::log::Use;
 use bytemuck::{AnyBitPattern, Pod};
 use core::panic::Location;
@@ -47,7 +48,26 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         read: impl FnOnce(&[T]) -> U,
     ) -> Result<U> {
         // SAFETY: the pin keeps the memory alive, and every writer away.
-        self.map_unlocked(range.into(), Access::Read, |bytes| unsafe { read_values(bytes, read) })
+        self.map_unlocked(range.into(), Access::Read, None, |it| unsafe { read_values(it, read) })
+    }
+
+    /// Like [`Self::map_read_after`], without the lock, as [`Self::map_read_unlocked`] is.
+    ///
+    /// # Errors
+    /// As for [`Self::map_read_after`].
+    #[track_caller]
+    pub fn map_read_unlocked_after<T: AnyBitPattern, U>(
+        &mut self,
+        event: impl Into<Event>,
+        range: impl Into<BufferSlice>,
+        read: impl FnOnce(&[T]) -> U,
+    ) -> Result<U> {
+        let event = event.into();
+        self.wait(event)?;
+        // SAFETY: the pin keeps the memory alive, and every writer away.
+        self.map_unlocked(range.into(), Access::Read, Some(event), |bytes| unsafe {
+            read_values(bytes, read)
+        })
     }
 
     /// Like [`Self::map_write`], but a shared context is not locked while `write` runs, so other
@@ -66,7 +86,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         write: impl FnOnce(&mut [T]) -> U,
     ) -> Result<U> {
         // SAFETY: the range is writable, and the pin keeps it alive and every other user away.
-        self.map_unlocked(range.into(), Access::Write, |bytes| unsafe {
+        self.map_unlocked(range.into(), Access::Write, None, |bytes| unsafe {
             write_values(bytes, write)
         })
     }
@@ -76,9 +96,10 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         &mut self,
         range: BufferSlice,
         access: Access,
+        expected: Option<Event>,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
     ) -> Result<U> {
-        let (bytes, pin) = self.pin(range, access)?;
+        let (bytes, pin) = self.pin_expecting(range, access, expected)?;
         let mut pinned = Pinned { context: self, pin: Some(pin) };
         let result = visit(bytes)?;
         pinned.unpin().map(|()| result)
@@ -92,8 +113,22 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: BufferSlice,
         access: Access,
     ) -> Result<(NonNull<[u8]>, PinnedRange)> {
+        self.pin_expecting(range, access, None)
+    }
+
+    #[track_caller]
+    fn pin_expecting(
+        &mut self,
+        range: BufferSlice,
+        access: Access,
+        expected: Option<Event>,
+    ) -> Result<(NonNull<[u8]>, PinnedRange)> {
         let location = Location::caller();
-        let (bytes, pin) = self.retry(|engine| engine.pin(range, access, location))?;
+        let (bytes, pin) = self.retry(|engine| {
+            expected
+                .inspect(|it| engine.note(|| Note::Expects { sequence: it.sequence(), location }));
+            engine.pin(range, access, location)
+        })?;
         Ok((bytes, PinnedRange(pin)))
     }
 

@@ -126,7 +126,7 @@ impl<B: Backend> Engine<B> {
         let id = match (self.create_buffer(desc, freed.is_none()), freed) {
             (Err(Stop::Blocked(_)), Some(id)) => id,
             (Err(Stop::Failed(error)), Some(id)) if error.kind() == ErrorKind::OutOfMemory => id,
-            (created, _) => return created,
+            (created, _) => return created.inspect(|new| self.note_maker(new.0, call.location)),
         };
         let clears = if desc.zeroed { !overwritten } else { self.backend.is_observing() };
         if clears {
@@ -138,6 +138,7 @@ impl<B: Backend> Engine<B> {
         let born = self.horizon();
         self.memory.take_over(id, desc.bytes, born);
         let buffer = Buffer(self.publish(id, desc.label));
+        self.note_maker(buffer.0, call.location);
         if clears {
             let event = self.commit(stream, None);
             self.order.set_cancellation(event.point, Cancellation::Never);
@@ -218,7 +219,7 @@ impl<B: Backend> Engine<B> {
             bytes: used.bytes(),
             access,
         };
-        self.note(|| Note::Mapped { touch, location });
+        self.note_mapping(touch, location);
         self.backend.verdict()?;
         Ok(used)
     }

@@ -155,7 +155,8 @@ impl<B: Backend> Drop for Engine<B> {
     #[allow(unsafe_code)]
     fn drop(&mut self) {
         if self.is_noting() {
-            let discarded = self.order.count_abandoned();
+            let (peak, discarded) = (self.use_of_limits().1, self.order.count_abandoned());
+            self.note(|| Note::Peaked(&peak));
             self.note(|| Note::Closed { discarded });
         }
         if !self.is_device_idle() {

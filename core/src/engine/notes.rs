@@ -3,9 +3,14 @@
 use super::{Call, Engine};
 use crate::arena::Id;
 use crate::backend::{Backend, Note, Touch};
+use crate::handle::Key;
+use crate::kernel::Access;
 use crate::memory::resource::{Native, Resource};
+use crate::obstacle::Obstacle;
+use crate::order::cancel::Cancellation;
 use crate::order::event::Point;
-use crate::order::log::{ImagePayload, Log, Op, StridedPayload, Use};
+use crate::order::log::{Entry, ImagePayload, Log, Op, StridedPayload, Use};
+use core::panic::Location;
 
 /// Logs a call that no observer needs to hear of.
 #[inline(always)]
@@ -107,7 +112,59 @@ impl<B: Backend> Engine<B> {
         if let Op::Wait(target) = entry.op {
             tell(backend, &Note::Waits(target.moment()));
         }
-        for id in log.commands_of(point.slot) {
+        self.note_ranges(point.slot, |touch, _| Some(Note::Touched(touch)));
+    }
+
+    /// Tells what an entry that has run wrote where the host can map it.
+    #[inline(never)]
+    pub(super) fn note_writes(&mut self, entry: Id) {
+        let Entry { op, sequence, writes_host, cancellation, .. } = self.order.log()[entry];
+        if (writes_host || matches!(op, Op::Replay(_))) && cancellation != Cancellation::Done {
+            self.note_ranges(entry, |touch, resource| {
+                let is_news = touch.access != Access::Read && resource.is_host_visible();
+                is_news.then_some(Note::Wrote { touch, sequence, by_host: false })
+            });
+        }
+    }
+
+    /// Tells of a mapping. What it writes may be the data of any event that a gate still holds.
+    #[inline]
+    pub(super) fn note_mapping(&mut self, touch: Touch, location: &Location<'static>) {
+        self.note(|| Note::Mapped { touch, location });
+        if self.is_noting() && touch.access != Access::Read {
+            let closed = self.order.gates().iter().map(|(_, gate)| gate.sequence).min();
+            let sequence = closed.unwrap_or(self.order.log().last_sequence() + 1);
+            self.note(|| Note::Wrote { touch, sequence, by_host: true });
+        }
+    }
+
+    /// Tells which line made a buffer or image.
+    #[inline]
+    pub(crate) fn note_maker(&mut self, Key { id, .. }: Key, location: &Location<'static>) {
+        if self.is_noting() {
+            let number = self.memory[id].born;
+            self.note(|| Note::Located { number, location });
+        }
+    }
+
+    /// Tells that a thread is about to sleep at `obstacle`.
+    #[inline]
+    pub(crate) fn note_sleep(&mut self, obstacle: Option<Obstacle>, is_endless: bool) {
+        if self.is_noting() {
+            let why = obstacle.map(|obstacle| self.order.explain(obstacle));
+            self.note(|| Note::Blocked { why, is_endless, waker: None });
+        }
+    }
+
+    /// Gives the `note` of each range of the program's own resources that an entry uses.
+    #[inline]
+    fn note_ranges(
+        &mut self,
+        entry: Id,
+        note: impl Fn(Touch, &Resource<B>) -> Option<Note<'static>>,
+    ) {
+        let (log, backend) = (self.order.log(), &mut self.backend);
+        for id in log.commands_of(entry) {
             for (position, used) in log.uses(id).iter().enumerate() {
                 let resource = used.resource.map(|id| &self.memory[id]);
                 let Some(resource) = resource.filter(|resource| !resource.is_staging()) else {
@@ -119,15 +176,9 @@ impl<B: Backend> Engine<B> {
                     (0..slices).flat_map(|slice| (0..rows).map(move |row| (slice, row)))
                 {
                     let offset = offset + row * pitches[0] + slice * pitches[1];
-                    tell(
-                        backend,
-                        &Note::Touched(Touch {
-                            resource: resource.born,
-                            offset,
-                            bytes,
-                            access: used.access,
-                        }),
-                    );
+                    let touch =
+                        Touch { resource: resource.born, offset, bytes, access: used.access };
+                    note(touch, resource).inspect(|note| tell(backend, note));
                 }
             }
         }

@@ -44,6 +44,9 @@ impl<B: Backend> Engine<B> {
     pub(super) fn retire_streams(&mut self) {
         while let Some(mut retirement) = self.order.settle_next() {
             while let Some((id, ran)) = retirement.next(self.order.log(), self.pool.queues()) {
+                if ran && self.is_noting() {
+                    self.note_writes(id);
+                }
                 let (log, stream) = (self.order.log(), retirement.stream);
                 let Entry { op, timing, .. } = log[id];
                 self.memory.remove_claims(&mut self.backend, log, stream, id, ran);

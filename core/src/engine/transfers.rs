@@ -2,7 +2,7 @@
 
 use super::{Call, Engine};
 use crate::arena::Id;
-use crate::backend::Backend;
+use crate::backend::{Backend, Note};
 use crate::command::{BufferDesc, BufferSlice};
 use crate::error::{Error, Result};
 use crate::handle::Key;
@@ -130,7 +130,8 @@ impl<B: Backend> Engine<B> {
     pub(crate) fn read_async(&mut self, call: &Call, from: BufferSlice) -> Attempt<ReadEvent> {
         let (stream, from) = (self.target(call)?, self.memory.check_slice(from, Access::Read)?);
         self.admit_read(stream, from)?;
-        self.commit_read(stream, call, from, true)
+        let read = self.commit_read(stream, call, from, true);
+        read.inspect(|read| self.note(|| Note::ReadHeld { sequence: read.event.sequence() }))
     }
 
     /// Starts a read that blocks. If the host can read the range in place, or it is empty, returns
@@ -211,6 +212,7 @@ impl<B: Backend> Engine<B> {
 
     pub(crate) fn discard_read(&mut self, read: &ReadEvent) -> Result<()> {
         self.check_read(read, read.bytes)?;
+        self.note(|| Note::ReadReleased { sequence: read.event.sequence() });
         self.memory.free(&mut self.backend, read.staging.id);
         Ok(())
     }

@@ -258,7 +258,7 @@ impl Log {
         self.last_sequence
     }
 
-    pub(super) fn last_sequence(&self) -> u64 {
+    pub fn last_sequence(&self) -> u64 {
         self.last_sequence
     }
 

@@ -4,7 +4,7 @@
 
 use super::wait::check_not_own_stream;
 use super::{Lock, Shared, State};
-use crate::backend::Backend;
+use crate::backend::{Backend, Note};
 use crate::context::Goal;
 use crate::engine::ReadEvent;
 use crate::error::Result;
@@ -88,11 +88,11 @@ impl<B: Backend, L: Lock> Future for Finished<'_, B, L> {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<()>> {
         let (wakes_seen, event) = (self.cancel_waker(), self.event);
-        match self.shared.context().await_event(event, 0) {
+        let why = match self.shared.context().await_event(event, 0) {
             Ok(()) => return Poll::Ready(Ok(())),
             Err(Stop::Failed(error)) => return Poll::Ready(Err(error)),
-            Err(Stop::Blocked(_)) => {}
-        }
+            Err(Stop::Blocked(why)) => Some(why),
+        };
         let mut waker = Some(task.waker().clone());
         self.ticket = self.shared.locked(|State { engine, wakers, runner, .. }| {
             // A task waits out any other obstacle, however long it takes.
@@ -102,7 +102,12 @@ impl<B: Backend, L: Lock> Future for Finished<'_, B, L> {
             let will_be_woken =
                 (wakers.is_driven() || engine.is_device_idle()) && !polls_semaphores;
             let can_rest = will_be_woken && engine.wakes() == wakes_seen;
-            Result::<_>::Ok(if can_rest { wakers.rest(event, &mut waker) } else { None })
+            if !can_rest {
+                return Result::<_>::Ok(None);
+            }
+            let is_endless = runner.running.is_none() && engine.is_device_idle();
+            engine.note(|| Note::Blocked { why, is_endless, waker: Some(task.waker()) });
+            Ok(wakers.rest(event, &mut waker))
         })?;
         if let Some(unkept) = waker {
             unkept.wake();

@@ -43,7 +43,8 @@ pub unsafe trait Lock {
         #[cfg(feature = "std")]
         {
             std::thread_local!(static PLACE: u8 = const { 0 });
-            PLACE.try_with(|place| core::ptr::from_ref(place).addr()).ok()
+            let scheduled = super::scheduler::current().map(|scheduler| scheduler.thread());
+            scheduled.or_else(|| PLACE.try_with(|place| core::ptr::from_ref(place).addr()).ok())
         }
         #[cfg(not(feature = "std"))]
         None
@@ -62,6 +63,7 @@ pub enum DefaultLock {}
 #[cfg(feature = "std")]
 mod os {
     use super::{Duration, Lock};
+    use crate::shared::scheduler::{self, Claim};
     use std::sync::{Condvar, Mutex, PoisonError, TryLockError};
     use std::time::Instant;
 
@@ -80,17 +82,26 @@ mod os {
 
         #[inline]
         fn with<T>(&self, locked: impl FnOnce() -> T) -> T {
+            let _claim = scheduler::current().and_then(|it| Claim::new(it, self, true));
             // A poisoned result holds the guard too. Steps leave the state whole when they unwind.
             let _guard = self.mutex.lock();
             locked()
         }
 
         fn try_with<T>(&self, locked: impl FnOnce() -> T) -> Option<T> {
+            let _claim = match scheduler::current() {
+                Some(scheduler) => Some(Claim::new(scheduler, self, false)?),
+                None => None,
+            };
             let guard = self.mutex.try_lock();
             (!matches!(guard, Err(TryLockError::WouldBlock))).then(locked)
         }
 
         fn sleep(&self, wakes_seen: u64, timeout: Duration) -> Option<Duration> {
+            if scheduler::current().is_some() {
+                // The simulator sleeps in virtual time.
+                return None;
+            }
             let start = Instant::now();
             let wakes = self.wakes.lock().unwrap_or_else(PoisonError::into_inner);
             drop(self.woken.wait_timeout_while(wakes, timeout, |wakes| *wakes <= wakes_seen));

@@ -14,6 +14,8 @@ mod peer;
 #[cfg(feature = "std")]
 mod progress;
 mod reach;
+#[cfg(feature = "std")]
+mod scheduler;
 mod wait;
 mod wakers;
 
@@ -31,6 +33,8 @@ pub use owned::{Handle, Owned, Owner};
 #[cfg(feature = "std")]
 pub use progress::ProgressThread;
 pub use reach::{Immediate, Locked};
+#[cfg(feature = "std")]
+pub use scheduler::{Scheduler, set_scheduler};
 
 use crate::arena::Settled;
 use crate::backend::Backend;

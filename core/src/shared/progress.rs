@@ -2,7 +2,7 @@
 //! ends when it is told to stop.
 
 use super::wakers::WakeOnDrop;
-use super::{Lock, Shared};
+use super::{Lock, Shared, scheduler};
 use crate::backend::Backend;
 use crate::context::{Goal, Patience};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,7 +12,7 @@ use alloc::sync::Arc;
 use core::ops::Deref;
 use core::sync::atomic::{AtomicBool, Ordering};
 use core::time::Duration;
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 /// The pause after the driver has refused a call. The program's own next wait reports that.
 const RETRY: Duration = Duration::from_millis(10);
@@ -25,7 +25,7 @@ type Stop = Box<dyn FnOnce() + Send + Sync>;
 /// batches stay as large as without it.
 #[must_use = "the thread stops when this is dropped"]
 pub struct ProgressThread {
-    running: Option<(Stop, JoinHandle<()>)>,
+    stop: Option<Stop>,
 }
 
 impl ProgressThread {
@@ -38,11 +38,11 @@ impl ProgressThread {
     ) -> Result<Self> {
         let common = Arc::new((shared, AtomicBool::new(false)));
         let for_thread = Arc::clone(&common);
-        let builder = thread::Builder::new().name("tidegate progress".into());
-        let thread = builder.spawn(move || for_thread.0.drive(&for_thread.1)).map_err(|error| {
-            Error::new(ErrorKind::OutOfMemory, "the progress thread cannot start (code {code})")
-                .with_code(error.raw_os_error().unwrap_or(0))
-        })?;
+        let body = move || for_thread.0.drive(&for_thread.1);
+        let join = match scheduler::current() {
+            Some(scheduler) => scheduler.spawn(Box::new(body)),
+            None => spawn_on_system(body)?,
+        };
         common.0.locked(|state| state.wakers.progress_threads += 1);
         let stop = move || {
             common.0.locked(|state| {
@@ -50,9 +50,26 @@ impl ProgressThread {
                 state.wakers.progress_threads -= 1;
                 state.engine.wake_waiters();
             });
+            join();
         };
-        Ok(Self { running: Some((Box::new(stop), thread)) })
+        Ok(Self { stop: Some(Box::new(stop)) })
     }
+}
+
+/// Returns the call that ends the thread's pause and joins it.
+fn spawn_on_system(body: impl FnOnce() + Send + 'static) -> Result<Stop> {
+    let builder = thread::Builder::new().name("tidegate progress".into());
+    let thread = builder.spawn(body).map_err(|error| {
+        Error::new(ErrorKind::OutOfMemory, "the progress thread cannot start (code {code})")
+            .with_code(error.raw_os_error().unwrap_or(0))
+    })?;
+    Ok(Box::new(move || {
+        thread.thread().unpark();
+        // A callback on the thread itself may be the one that stops it.
+        if thread.thread().id() != thread::current().id() {
+            _ = thread.join();
+        }
+    }))
 }
 
 impl<B: Backend, L: Lock> Shared<B, L> {
@@ -62,10 +79,15 @@ impl<B: Backend, L: Lock> Shared<B, L> {
             true => Ok(()),
             false => Err(Obstacle::Unfinished.into()),
         };
-        while self.context().reach.wait::<true>(Patience::UNLIMITED, Goal::Never, step).is_err() {
+        let reach = self.context().reach;
+        while let Err(refusal) = reach.wait::<true>(Patience::UNLIMITED, Goal::Never, step) {
             // Tasks that rest must get to see the error too.
             drop(WakeOnDrop(self, self.locked(|state| state.wakers.take_all())));
-            thread::park_timeout(RETRY);
+            let is_lost = Error::from(refusal).kind() == ErrorKind::DeviceLost;
+            match scheduler::current() {
+                Some(scheduler) => scheduler.pause(RETRY, is_lost),
+                None => thread::park_timeout(RETRY),
+            }
         }
     }
 }
@@ -73,13 +95,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
 /// Waits for the callback that the thread is running, if any, but not for the device.
 impl Drop for ProgressThread {
     fn drop(&mut self) {
-        let Some((stop, thread)) = self.running.take() else { return };
-        stop();
-        thread.thread().unpark();
-        // A callback on the thread itself may be the one that drops this.
-        if thread.thread().id() != thread::current().id() {
-            _ = thread.join();
-        }
+        self.stop.take().into_iter().for_each(|stop| stop());
     }
 }
 

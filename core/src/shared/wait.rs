@@ -142,6 +142,8 @@ impl Wait<'_> {
         if sleep_ns == 0 {
             return Err(engine.give_up_waiting(obstacle));
         }
+        let is_endless = matches!(next, Next::SleepForThread { patience_left_ns: FOREVER });
+        engine.note_sleep((!matches!(self.goal, Goal::Never)).then_some(obstacle), is_endless);
         engine.begin_sleep(sleep, sleep_ns);
         *sleepers += 1;
         Ok(next)
