@@ -15,6 +15,7 @@
 //! | `toml` | Simulator profiles as TOML, and from `vulkaninfo --json` |
 //! | `scenario` | Scenario files and random programs, in `sim::scenario` |
 //! | `proptest`, `arbitrary` | Random scenarios for those crates |
+//! | `threads` | `check_threads` in the test kit, whose seed schedules threads and tasks too |
 //!
 //! ```
 //! use tidegate::{Context, Limits, Sim, Stream};
@@ -63,6 +64,9 @@ mod manual {
     struct Simulator;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
+    #[cfg(feature = "threads")]
+    #[doc = include_str!("../docs/testing-threads.md")]
+    struct TestingThreads;
     #[doc = include_str!("../docs/threads.md")]
     struct Threads;
     #[doc = include_str!("../docs/vulkan.md")]

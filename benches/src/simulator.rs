@@ -5,10 +5,11 @@
 use cpu_time::ProcessTime;
 use criterion::{Bencher, Criterion, Throughput};
 use tidegate::backend::Backend;
+use tidegate::sim::testkit::{Check, Outcome, sync::mpsc, thread};
 use tidegate::sim::{LoadSpirv, Profile};
 use tidegate::{
     Access, BindingLayout, BufferDesc, Config, Context, Dispatch, Limits, NativeKernel, Policy,
-    Result, Sim, Spirv, Stream, StreamDesc, Vulkan, include_spirv,
+    Result, Shared, Sim, Spirv, Stream, StreamDesc, Vulkan, include_spirv,
 };
 
 const COMMANDS: u64 = 10_000;
@@ -101,6 +102,45 @@ fn small_tests(criterion: &mut Criterion) {
     }
 }
 
+/// Two threads share a context. Each enqueues ten commands on its stream: the first fills and copies
+/// five slots, and sends each one's event to the second, which waits for it and copies the slot on.
+fn two_threads(sim: Sim) -> Outcome {
+    let config = Config::new(Limits::EMBEDDED).policy(Policy::Explicit);
+    let shared = &Shared::new(Context::new(sim, config)?);
+    let mut gpu = shared.context();
+    let (scratch, slots, results) =
+        (gpu.create_buffer(4)?, gpu.create_buffer(20)?, gpu.create_buffer(20)?);
+    let (other, (sender, receiver)) = (gpu.create_stream(StreamDesc::new())?, mpsc::channel());
+    let word = |at: u64| 4 * at..4 * at + 4;
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut gpu = shared.context();
+            for at in 0..5 {
+                gpu.on(other).fill(scratch, at as u32).unwrap();
+                sender.send(gpu.on(other).copy(scratch, slots.slice(word(at))).unwrap()).unwrap();
+            }
+            gpu.on(other).synchronize().unwrap();
+        });
+        let mut stream = gpu.on(Stream::DEFAULT);
+        for (at, filled) in (0..).zip(receiver) {
+            stream.wait(filled)?;
+            stream.copy(slots.slice(word(at)), results.slice(word(at)))?;
+        }
+        assert_eq!(stream.read_vec::<u32>(results)?, [0, 1, 2, 3, 4]);
+        Ok(())
+    })
+}
+
+/// Whole checks with the default search and profiles, counted in schedules.
+fn scheduled_threads(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("scheduled threads");
+    group.throughput(Throughput::Elements(300));
+    group.bench_function("twenty commands", |bencher| {
+        let check = Check::new().seeds(0..100);
+        cpu_time(bencher, || assert_eq!(check.run_threads(two_threads).runs, 300));
+    });
+}
+
 /// One invocation writes one point of a million, in a zeroed buffer or in one with a million holes.
 fn holes(criterion: &mut Criterion) {
     const POINTS: u32 = 1 << 20;
@@ -126,6 +166,7 @@ fn main() {
     let mut criterion = Criterion::default().sample_size(20).configure_from_args();
     commands(&mut criterion);
     small_tests(&mut criterion);
+    scheduled_threads(&mut criterion);
     holes(&mut criterion);
     criterion.final_summary();
 }

@@ -148,7 +148,7 @@ impl SimBuilder {
 
     /// Plans a fault from the start, as [`Probe::inject`](crate::Probe::inject) does later.
     pub fn inject(mut self, fault: Fault, when: When) -> Self {
-        self.faults.planned.push((fault, when));
+        self.faults.plan(fault, when);
         self
     }
 
@@ -164,7 +164,8 @@ impl SimBuilder {
     }
 
     /// Sets how long a wait without a timeout, on a gate or host step, gives other threads to act
-    /// before it is a `stall`; 10 seconds by default. Such a wait really sleeps.
+    /// before it is a `stall`; 10 seconds by default. Such a wait really sleeps. In a check, a task
+    /// that awaits a gate has as long.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience_ns: nanoseconds(patience), ..self }
     }

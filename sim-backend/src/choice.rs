@@ -1,8 +1,9 @@
 //! The source of every choice that Vulkan leaves open. Nothing else in the simulator is random, so a
 //! seed and a [`Schedule`] fix a run.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
 use core::{fmt, str::FromStr};
+use spin::mutex::SpinMutex;
 use tidegate_core::{Error, ErrorKind};
 
 use crate::profile::Profile;
@@ -21,6 +22,11 @@ impl Rng {
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         mixed ^ mixed >> 31
+    }
+
+    /// Above that of every party that has dropped to the lowest.
+    fn priority(&mut self) -> u64 {
+        self.next() | 1 << 63
     }
 
     pub fn below(&mut self, bound: u64) -> u64 {
@@ -103,13 +109,24 @@ impl FromStr for Schedule {
     }
 }
 
-/// The party that stands for the host; the others are queues.
+/// The party that stands for the host. Those below are queues, and those above are threads.
 pub(crate) const HOST: usize = Profile::MAX_QUEUES;
 
 enum Strategy {
     Random,
-    Pct { priorities: [u64; HOST + 1], changes: Vec<u64> },
-    Path { prefix: Vec<u8>, made: Vec<(u8, u8)> },
+    Pct {
+        priorities: Vec<u64>,
+        changes: Vec<u64>,
+    },
+    /// The devices of one run share the choices that were `made`, each with its number of options.
+    Path {
+        prefix: Vec<u8>,
+        made: Arc<SpinMutex<Vec<(u8, u8)>>>,
+    },
+}
+
+fn lowest_priority(choices: u64) -> u64 {
+    (1 << 62) - choices
 }
 
 pub(crate) struct Chooser {
@@ -128,10 +145,12 @@ impl Chooser {
         let strategy = match schedule {
             Schedule::Random => Strategy::Random,
             Schedule::Pct { depth, steps } => Strategy::Pct {
-                priorities: core::array::from_fn(|_| rng.next() | 1 << 63),
+                priorities: (0..=HOST).map(|_| rng.priority()).collect(),
                 changes: (1..*depth).map(|_| rng.below((*steps).into())).collect(),
             },
-            Schedule::Path(prefix) => Strategy::Path { prefix: prefix.clone(), made: Vec::new() },
+            Schedule::Path(prefix) => {
+                Strategy::Path { prefix: prefix.clone(), made: Arc::default() }
+            }
         };
         Self { rng, noise, strategy, last_party: HOST, choices: 0 }
     }
@@ -147,6 +166,7 @@ impl Chooser {
             _ if options < 2 => 0,
             Strategy::Path { .. } if !observable => 0,
             Strategy::Path { prefix, made } => {
+                let mut made = made.lock();
                 let taken = prefix.get(made.len()).map_or(0, |&step| step.min(options - 1));
                 made.push((taken, options));
                 taken.into()
@@ -173,7 +193,7 @@ impl Chooser {
             Strategy::Path { .. } if unseen != 0 => Some(unseen.trailing_zeros() as usize),
             Strategy::Pct { priorities, changes } => {
                 if changes.contains(&self.choices) {
-                    priorities[self.last_party] = (1 << 62) - self.choices;
+                    priorities[self.last_party] = lowest_priority(self.choices);
                 }
                 parties.max_by_key(|&party| priorities[party])
             }
@@ -184,10 +204,39 @@ impl Chooser {
         self.last_party
     }
 
+    /// Which of the `ready` threads goes next; there is at least one. One that has `yielded` drops to
+    /// the lowest priority.
+    #[cfg(feature = "threads")]
+    pub fn thread(&mut self, ready: &[usize], yielded: Option<usize>) -> usize {
+        let (choices, is_choice) = (self.choices, ready.len() > 1);
+        self.choices += u64::from(is_choice);
+        let Strategy::Pct { priorities, changes } = &mut self.strategy else {
+            return ready[self.pick(ready.len().try_into().unwrap_or(u8::MAX), true)];
+        };
+        let needed = ready.iter().chain(&yielded).max().map_or(0, |last| HOST + last + 2);
+        priorities.resize_with(priorities.len().max(needed), || self.rng.priority());
+        let priorities = &mut priorities[HOST + 1..];
+        let leader = |priorities: &[u64]| ready.iter().copied().max_by_key(|&it| priorities[it]);
+        let overtaken = leader(priorities).filter(|_| is_choice && changes.contains(&choices));
+        for thread in overtaken.into_iter().chain(yielded) {
+            priorities[thread] = lowest_priority(choices);
+        }
+        leader(priorities).unwrap_or(ready[0])
+    }
+
+    /// Makes this device's choices part of the path of the run's `first` device.
+    #[cfg(feature = "std")]
+    pub fn share_path(&mut self, first: &Self) {
+        if let Strategy::Path { prefix, made } = &first.strategy {
+            self.strategy = Strategy::Path { prefix: prefix.clone(), made: made.clone() };
+        }
+    }
+
     /// The path that follows this run's in depth-first order.
     #[cfg(feature = "std")]
     pub fn next_path(&self) -> Option<Schedule> {
         let Strategy::Path { made, .. } = &self.strategy else { return None };
+        let made = made.lock();
         let turn = made.iter().rposition(|&(taken, options)| taken + 1 < options)?;
         let mut path: Vec<u8> = made[..=turn].iter().map(|&(taken, _)| taken).collect();
         path[turn] += 1;

@@ -94,7 +94,12 @@ impl Fault {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Faults {
-    pub planned: Vec<(Fault, When)>,
+    /// Each fault, when it strikes from now, and its place in `injected`.
+    planned: Vec<(Fault, When, usize)>,
+    /// Each distinct fault that was ever planned, and whether it has struck.
+    pub injected: Vec<((Fault, When), bool)>,
+    /// When a sweep loses the device: `2 * n` in submit `n`, and `2 * n + 1` right after it.
+    pub loss: Option<u64>,
     /// The value of `calls` at which a call of any class fails.
     pub failing_call: Option<u64>,
     pub calls: u64,
@@ -102,6 +107,25 @@ pub(crate) struct Faults {
 }
 
 impl Faults {
+    pub fn plan(&mut self, fault: Fault, when: When) {
+        let known = self.injected.iter().position(|&(it, _)| it == (fault, when));
+        self.planned.push((fault, when, known.unwrap_or(self.injected.len())));
+        self.injected.extend(known.is_none().then_some(((fault, when), false)));
+    }
+
+    /// Drops the faults that have yet to strike.
+    pub fn stop(&mut self) {
+        self.planned.clear();
+        self.failing_call = None;
+    }
+
+    /// Gives the faults that have yet to strike to the device that replaces this one.
+    pub fn hand_over(&mut self) -> Self {
+        let rest = Self { struck: 0, loss: None, ..self.clone() };
+        self.stop();
+        rest
+    }
+
     /// Counts a fallible call, and says how it fails.
     #[inline]
     pub fn at_call(&mut self, call: Call, chooser: &mut Chooser) -> Option<Fault> {
@@ -127,7 +151,7 @@ impl Faults {
     #[inline(never)]
     fn strike(&mut self, applies: impl Fn(Fault) -> bool, chooser: &mut Chooser) -> Option<Fault> {
         let mut struck = None;
-        self.planned.retain_mut(|(fault, when)| {
+        self.planned.retain_mut(|(fault, when, place)| {
             let (strikes, stays) = match when {
                 _ if !applies(*fault) => (false, true),
                 When::Nth(0) => (true, false),
@@ -137,7 +161,9 @@ impl Faults {
                 }
                 When::OneIn(times) => (chooser.one_in(*times), true),
             };
-            struck = struck.or(strikes.then_some(*fault));
+            if strikes && struck.is_none() {
+                (struck, self.injected[*place].1) = (Some(*fault), true);
+            }
             stays
         });
         struck

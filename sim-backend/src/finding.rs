@@ -4,10 +4,10 @@ use alloc::string::{String, ToString};
 use alloc::{boxed::Box, collections::BTreeMap, format, sync::Arc, vec::Vec};
 use core::{fmt, ops::Range, panic::Location};
 use tidegate_core::backend::Origin;
-use tidegate_core::{Error, ErrorKind, Result, Scalar};
+use tidegate_core::{Access, Error, ErrorKind, Result, Scalar};
 
 use crate::allowance::Allowance;
-use crate::caller::Line;
+use crate::caller::{Caller, Line};
 use crate::choice::Schedule;
 use crate::kernel_site::KernelSite;
 pub(crate) use crate::kind::FindingKind;
@@ -39,6 +39,16 @@ impl Site {
     /// Its file and line, in whatever language, if known.
     pub fn line(&self) -> Option<(&'static str, u32)> {
         self.foreign.or(self.location.map(|place| (place.file(), place.line())))
+    }
+
+    /// A call of the host that is on no stream.
+    pub(crate) fn of_host(label: &'static str, location: &Location<'static>) -> Self {
+        let (location, foreign) = Caller::of(location).split();
+        Self { location, foreign, ..Self::of(Origin::new(0, label)) }
+    }
+
+    pub(crate) fn of_mapping(access: Access, location: &Location<'static>) -> Self {
+        Self::of_host(if access == Access::Read { "map_read" } else { "map_write" }, location)
     }
 
     /// What follows the word "stream" in a report: its label, or else its number.

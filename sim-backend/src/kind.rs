@@ -81,6 +81,14 @@ kinds! {
     NarrowImageWrite = "narrow-image-write",
     /// A queue reads an exclusive buffer or image that its family does not own.
     Ownership = "ownership",
+    /// A mapping expects the data of an event, and a later command or mapping has replaced that.
+    Overwritten = "overwritten",
+    /// In a check, a warning: an injected fault struck in no run.
+    UnstruckFault = "unstruck-fault",
+    /// In a check, a warning: the data of a read was neither taken nor discarded.
+    UntakenRead = "untaken-read",
+    /// In a check, a warning: one line holds more buffers or images with each frame.
+    Growth = "growth",
 }
 
 impl fmt::Display for FindingKind {

@@ -7,7 +7,7 @@ use crate::adapter::SharedDevice;
 use crate::fault::{Fault, When};
 use crate::finding::Finding;
 use crate::time::nanoseconds;
-use crate::{Allowance, DebugLine};
+use crate::{Allowance, DebugLine, Sim, SimBuilder};
 
 /// What a device has been asked to do. Commands count each time that they are submitted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -130,7 +130,7 @@ impl Probe {
 
     /// Plans a fault.
     pub fn inject(&self, fault: Fault, when: When) {
-        self.0.lock().device.settings.faults.planned.push((fault, when));
+        self.0.lock().device.settings.faults.plan(fault, when);
     }
 
     /// Fails the `nth` fallible call from now, of whatever kind, as its driver might; 0 is the next.
@@ -141,14 +141,29 @@ impl Probe {
 
     /// Drops every fault that has not struck yet.
     pub fn stop_faults(&self) {
-        let faults = &mut self.0.lock().device.settings.faults;
-        faults.planned.clear();
-        faults.failing_call = None;
+        self.0.lock().device.settings.faults.stop();
     }
 
     /// Loses the device now.
     pub fn lose_device(&self) {
         self.0.lock().device.lose(Fault::DeviceLoss.error());
+    }
+
+    /// A new device with this one's settings, for a program that recovers from device loss. If this
+    /// one is lost, the faults that have yet to strike pass to it. A check watches both.
+    pub fn replacement(&self) -> Sim {
+        let mut old = self.0.lock();
+        let device = &mut old.device;
+        let faults = device.lost.map(|_| device.settings.faults.hand_over()).unwrap_or_default();
+        let (settings, now_ns) = (SimBuilder { faults, ..device.settings.clone() }, device.now_ns);
+        #[cfg(feature = "std")]
+        let run = old.watch.as_ref().and_then(|watch| watch.run.upgrade());
+        drop(old);
+        let sim = Sim::new(settings);
+        sim.device.lock().device.now_ns = now_ns;
+        #[cfg(feature = "std")]
+        run.inspect(|run| run.adopt(&sim));
+        sim
     }
 
     /// Whether the device has been lost.

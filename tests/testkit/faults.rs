@@ -47,14 +47,17 @@ fn an_error_without_a_fault_and_an_unwrap_of_one_both_fail() {
 
 #[test]
 fn a_buffer_that_only_the_error_path_keeps_is_a_leak_that_replays() {
+    let scratch_line = line!() + 4;
     let program = |sim| {
         let mut gpu = open(sim)?;
+        gpu.create_buffer(4)?;
         let scratch = gpu.create_buffer(BufferDesc::device(4))?;
         gpu.on(Stream::DEFAULT).read_vec::<u32>(scratch)?;
         Ok(gpu.free(scratch)?)
     };
     let failure = sweep().try_run(program).unwrap_err();
     assert_eq!(failure.kind(), FindingKind::Leak);
+    assert_eq!(crate::lines(&failure.findings()[0]), [scratch_line]);
     let again = sweep().replay(failure.replay().unwrap()).try_run(program).unwrap_err();
     assert_eq!(again.findings(), failure.findings());
 }

@@ -3,15 +3,27 @@
 mod comparisons;
 mod endings;
 mod faults;
+mod real_threads;
+mod recovery;
 mod reports;
+#[cfg(feature = "threads")]
+mod scheduled;
 mod searches;
 mod settings;
+mod slots;
+mod timelines;
+mod warnings;
 
 use tidegate::sim::testkit::Outcome;
 use tidegate::{BufferDesc, Config, Context, Limits, Policy, Sim, Stream, StreamDesc};
 
 fn open(sim: Sim) -> tidegate::Result<Context<Sim>> {
     Context::new(sim, Limits::EMBEDDED)
+}
+
+/// The lines that a finding names.
+fn lines(finding: &tidegate::sim::Finding) -> Vec<u32> {
+    finding.sites.iter().map(|site| site.location.unwrap().line()).collect()
 }
 
 /// The line of the fill in [`unordered`]; its read is on the next.

@@ -280,19 +280,9 @@ unsafe impl Backend for Sim {
     }
 
     fn observe(&mut self, note: &Note<'_>) {
-        let names = matches!(note, Note::StreamCreated { .. } | Note::StreamLabelled { .. });
-        if self.judges_streams
-            || names
-            || matches!(note, Note::Opened { .. } | Note::Enqueued { .. })
-        {
-            let device = &mut *self.device.lock();
-            device.streams.hear(note, &mut device.findings);
-            self.judges_streams = device.streams.is_judging();
-            #[cfg(feature = "std")]
-            if let Some(watch) = &mut device.watch {
-                watch.hear(note, &mut device.findings);
-                self.judges_streams = true;
-            }
+        let orders = matches!(note, Note::Touched(_) | Note::Waits(_) | Note::Seen(_));
+        if self.judges_streams || !orders {
+            self.judges_streams = self.device.lock().hear(note);
         }
     }
 
@@ -311,6 +301,10 @@ impl Port<Sim> for SimPort {
     }
 
     unsafe fn wait(&self, fences: &[SimFence], wakes_seen: u64, timeout_ns: u64) -> Result<()> {
+        #[cfg(feature = "threads")]
+        if crate::testkit::scheduled::is_running() {
+            return self.0.wait_scheduled(fences, wakes_seen, timeout_ns);
+        }
         let nap_ns = self.0.lock().wait(fences, wakes_seen, timeout_ns)?;
         if nap_ns > 0 {
             #[cfg(feature = "std")]

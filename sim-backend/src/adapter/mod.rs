@@ -17,7 +17,7 @@ pub(crate) mod watch;
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use core::fmt;
 use core::ops::{Deref, DerefMut};
-use tidegate_core::Result;
+use tidegate_core::{Result, backend::Note};
 
 pub use backend::{SimBatch, SimBuffer, SimFence, SimImage, SimMemory, SimPort};
 pub use kernel::{SimKernel, SimModule};
@@ -36,7 +36,7 @@ use crate::table::Table;
 /// The same settings and calls give the same run on every machine. The run that a seed gives may
 /// change between versions.
 pub struct Sim {
-    device: SharedDevice,
+    pub(crate) device: SharedDevice,
     profile: Arc<Profile>,
     /// Whether the stream check wants each call's waits and ranges; known here to save the lock.
     judges_streams: bool,
@@ -67,11 +67,11 @@ impl Sim {
     /// `settings` has a profile that passed its check.
     pub(crate) fn new(settings: SimBuilder) -> Self {
         let profile = settings.profile.clone();
-        Self {
-            device: SharedDevice(Arc::new(Mutex::new(Adapter::new(settings)))),
-            profile,
-            judges_streams: true,
-        }
+        let device = SharedDevice(Arc::new(Mutex::new(Adapter::new(settings))));
+        let sim = Self { device, profile, judges_streams: true };
+        #[cfg(feature = "std")]
+        watch::Devices::offer(&sim);
+        sim
     }
 }
 
@@ -138,6 +138,17 @@ impl SharedDevice {
         let guard = guard.unwrap_or_else(std::sync::PoisonError::into_inner);
         Locked(guard)
     }
+
+    /// Whether a call is inside the device, as the caller of a native kernel is.
+    #[cfg(feature = "threads")]
+    pub fn is_locked(&self) -> bool {
+        matches!(self.0.try_lock(), Err(std::sync::TryLockError::WouldBlock))
+    }
+
+    #[cfg(feature = "threads")]
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 impl fmt::Debug for SharedDevice {
@@ -153,7 +164,7 @@ pub(crate) struct Adapter {
     #[cfg(feature = "std")]
     pub watch: Option<watch::Watch>,
     probed: bool,
-    wakes: u64,
+    pub wakes: u64,
     /// A count of the program's activity, and how long endless waits have napped since it moved.
     quiet_since: (u64, u64),
     /// Every module holds a clone, so the count of clones counts modules.
@@ -198,6 +209,17 @@ impl Adapter {
                 self.findings.report(self.streams.locate(finding));
             }
         }
+    }
+
+    /// Passes a note to the checks. Returns whether they want those of waits and ranges too.
+    fn hear(&mut self, note: &Note<'_>) -> bool {
+        #[cfg(feature = "std")]
+        if let Some(watch) = &mut self.watch {
+            watch.hear(note, &mut self.streams, &mut self.findings, &mut self.device);
+            return true;
+        }
+        self.streams.hear(note, &mut self.findings);
+        self.streams.is_judging()
     }
 
     /// Refuses `call` if `checked` names a broken rule.

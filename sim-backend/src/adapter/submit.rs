@@ -9,6 +9,7 @@ use super::batch::Stage;
 use super::{Adapter, SimFence};
 use crate::checker::contract::{self, NOT_LIVE, Rule, require};
 use crate::device::{Call, Id, LastUse, Point};
+use crate::fault::Fault;
 use crate::finding::{Finding, FindingKind};
 
 impl Adapter {
@@ -94,6 +95,9 @@ impl Adapter {
         let waits = self.finite_waits(submission)?;
         self.require_idle_fence(fence.id, "submitted again");
         self.device.attempt(Call::Submit)?;
+        let moment = 2 * self.device.counters.submits;
+        self.lose_if_swept(moment);
+        self.device.alive()?;
         // A missing dependency comes before the hazard that it explains.
         self.settled_findings();
         let signal = submission.signal.map(|it| Point::new(self.semaphore(it.handle), it.value));
@@ -108,6 +112,15 @@ impl Adapter {
         fence.point = self.device.submit(queue, &waits, batch.ended.clone(), signal.as_slice());
         self.device.mark_used(&mut batch.last_use, queue, Origin::default());
         self.device.mark_used(fence_use, queue, Origin::default());
+        self.lose_if_swept(moment + 1);
         Ok(())
+    }
+
+    fn lose_if_swept(&mut self, moment: u64) {
+        let faults = &mut self.device.settings.faults;
+        if faults.loss == Some(moment) {
+            faults.struck += 1;
+            self.device.lose(Fault::DeviceLoss.error());
+        }
     }
 }

@@ -12,6 +12,23 @@ use crate::finding::{Finding, FindingKind};
 /// How long a wait that only another thread can end lasts before it returns early.
 const NAP_NS: u64 = 1_000_000;
 
+#[cfg(feature = "threads")]
+impl super::SharedDevice {
+    /// The wait of a thread that the test kit schedules. Others run meanwhile, and so does the device.
+    pub(super) fn wait_scheduled(
+        &self,
+        fences: &[SimFence],
+        wakes_seen: u64,
+        timeout_ns: u64,
+    ) -> Result<()> {
+        let points = self.lock().begin_wait(fences)?;
+        crate::testkit::scheduled::wait_for_device(self, points.into_vec(), wakes_seen, timeout_ns);
+        let mut adapter = self.lock();
+        adapter.pass_on_panic(true);
+        adapter.device.alive()
+    }
+}
+
 impl Adapter {
     pub fn sleep(&mut self, duration_ns: u64) {
         self.device.sleep(duration_ns);
@@ -68,14 +85,8 @@ impl Adapter {
         self.pass_on_panic(false);
     }
 
-    /// Returns how long the caller should sleep outside the lock, if only another thread can end
-    /// this wait.
-    pub(super) fn wait(
-        &mut self,
-        fences: &[SimFence],
-        wakes_seen: u64,
-        timeout_ns: u64,
-    ) -> Result<u64> {
+    /// Counts and checks a wait, and returns the points at which it ends.
+    fn begin_wait(&mut self, fences: &[SimFence]) -> Result<SmallVec<[Point; 4]>> {
         self.device.counters.waits += 1;
         self.device.alive().and_then(|()| self.device.attempt(Call::Query))?;
         for fence in fences {
@@ -85,6 +96,18 @@ impl Adapter {
                 return Err(self.findings.refuse(Finding::new(FindingKind::Stall, message)));
             }
         }
+        Ok(fences.iter().map(|fence| fence.point).collect())
+    }
+
+    /// Returns how long the caller should sleep outside the lock, if only another thread can end
+    /// this wait.
+    pub(super) fn wait(
+        &mut self,
+        fences: &[SimFence],
+        wakes_seen: u64,
+        timeout_ns: u64,
+    ) -> Result<u64> {
+        let points = self.begin_wait(fences)?;
         if self.wakes > wakes_seen {
             return Ok(0);
         }
@@ -94,7 +117,6 @@ impl Adapter {
             self.sleep(nap_ns);
             self.count_nap(timeout_ns)?;
         } else {
-            let points: SmallVec<[Point; 4]> = fences.iter().map(|fence| fence.point).collect();
             self.device.wait(&points, false, timeout_ns);
             self.pass_on_panic(true);
         }

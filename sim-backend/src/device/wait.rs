@@ -75,6 +75,11 @@ impl Device {
         })
     }
 
+    /// When the device next has something to do.
+    pub fn next_event_ns(&self) -> Option<u64> {
+        self.queues.next_event_ns()
+    }
+
     /// Runs all that can run.
     pub fn run_to_end(&mut self) {
         self.run_until(u64::MAX, |_| false);

@@ -2,18 +2,20 @@
 //!
 //! The first run that a profile takes is made alone, and the rest on all threads.
 
-use alloc::{boxed::Box, format, string::ToString, vec::Vec};
+use alloc::{boxed::Box, format, string::ToString, sync::Arc, vec::Vec};
 use core::error::Error as AnyError;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tidegate_core::{Error, ErrorKind};
 
+use super::attempt::our_error;
 use super::plan::NO_RUN;
 use super::replay::Run;
-use super::runner::{our_error, refuse_unused_durations, was_timed};
+use super::runner::{refuse_unused_durations, was_timed};
 use super::spread::first_failing;
-use super::{Check, Failure, Output, Refusal, Search, Summary};
+use super::{Check, Failure, Output, Refusal, Summary};
+use crate::adapter::watch::Devices;
 use crate::text::Printable;
-use crate::{Finding, FindingKind, Liberties, Probe, Profile, Sim};
+use crate::{Finding, FindingKind, Liberties, Profile, Sim};
 
 /// What a program gives to [`Check::compare`], so that `?` works on any error.
 pub type Outputs = Result<Vec<Output>, Box<dyn AnyError>>;
@@ -22,7 +24,7 @@ pub type Outputs = Result<Vec<Output>, Box<dyn AnyError>>;
 const SEEDS_TO_TRY: u64 = 8;
 
 /// What a run covered and, unless its profile refused it, what it gave.
-type Attempt = (Summary, Option<(Probe, Vec<Output>)>);
+type Attempt = (Summary, Option<(Arc<Devices>, Vec<Output>)>);
 
 struct Comparison<'a> {
     check: &'a Check,
@@ -37,7 +39,7 @@ pub(super) fn run(
     program: &(dyn Fn(Sim) -> Outputs + Sync),
     done: &AtomicU64,
 ) -> Result<Summary, Failure> {
-    if matches!(check.search, Search::Exhaustive { .. } | Search::Faults) {
+    if check.search.multiplies_runs() {
         return Err(Failure::settings("`compare` takes no exhaustive search or fault sweep"));
     }
     if check.tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
@@ -57,7 +59,7 @@ pub(super) fn run(
     let nth = |index: u64, choices| {
         let (seed, profile) = (first_seed + index / count, &profiles[(index % count) as usize]);
         let schedule = check.planned_schedule(seed, choices)?;
-        Ok(Run { seed, schedule, fault: None, profile: profile.clone() })
+        Ok(Run::new(seed, schedule, profile.clone()))
     };
 
     let (mut comparison, mut summary) =
@@ -94,16 +96,21 @@ pub(super) fn run(
     match first_failing(rest, check.jobs, attempt, |covered| summary.merge(covered)) {
         Some((_, failure)) => Err(Failure::after(failure, &summary)),
         None if summary.runs == 0 => Err(Failure::refused_everywhere(&summary)),
-        None => Ok(summary),
+        None if replay.is_some() => Ok(summary),
+        None => check.warn_of_unstruck_faults(summary),
     }
 }
 
 impl Comparison<'_> {
     /// Takes `run` as the one that the others are compared with.
-    fn begin(&mut self, run: Run, (probe, outputs): (Probe, Vec<Output>)) -> Result<(), Failure> {
-        (self.first, self.choices) = (Some((run, outputs)), probe.counters().choices);
+    fn begin(
+        &mut self,
+        run: Run,
+        (devices, outputs): (Arc<Devices>, Vec<Output>),
+    ) -> Result<(), Failure> {
+        (self.first, self.choices) = (Some((run, outputs)), devices.first.counters().choices);
         let declared = self.check.simulator.durations_ns.keys().map(|name| &**name);
-        refuse_unused_durations(declared.filter(|name| !was_timed(&probe, name)))
+        refuse_unused_durations(declared.filter(|name| !was_timed(&devices, name)))
     }
 
     fn attempt(&self, run: &Run, echoes: bool) -> Result<Attempt, Failure> {
@@ -124,7 +131,7 @@ impl Comparison<'_> {
             Ok(())
         });
         match (attempt, refusal) {
-            (Ok(probe), _) => Ok((Summary::of_run(run, &probe), Some((probe, outputs)))),
+            (Ok(devices), _) => Ok((Summary::of_run(run, &devices), Some((devices, outputs)))),
             (Err(failure), Some(reason)) if failure.findings().is_empty() => {
                 let refusal = Refusal { profile: run.profile.name.clone(), seed: run.seed, reason };
                 Ok((Summary { refusals: [refusal].into(), ..Summary::new() }, None))

@@ -5,8 +5,9 @@ use alloc::{boxed::Box, format, vec::Vec};
 use core::fmt;
 use tidegate_core::Error;
 
-use super::Summary;
 use super::replay::Run;
+use super::{Summary, timeline};
+use crate::adapter::watch::Devices;
 use crate::text::Printable;
 use crate::{DebugLine, Finding, FindingKind, Probe};
 
@@ -33,6 +34,10 @@ struct Failed {
     replay: String,
     error: Option<Error>,
     debug_lines: Vec<DebugLine>,
+    timeline: String,
+    had_real_threads: bool,
+    /// How often it failed alike when it was repeated, and how many repeats there were.
+    repeats: Option<(u32, u32)>,
 }
 
 impl Failure {
@@ -55,19 +60,42 @@ impl Failure {
 
     pub(super) fn of_run(
         run: &Run,
-        probe: &Probe,
+        devices: &Devices,
         kind: FindingKind,
         (ending, error): (Option<String>, Option<Error>),
     ) -> Self {
         let mut words = format!("seed {}, profile {}", run.seed, run.profile.name.printable());
-        words += &match run.fault {
-            Some(call) => format!(", with fallible backend call {call} failing"),
-            None => format!(", schedule {}", run.schedule),
+        words += &match (run.fault, run.loss) {
+            (Some(call), _) => format!(", with fallible backend call {call} failing"),
+            (_, Some(moment)) => {
+                let when = if moment % 2 == 0 { "in" } else { "after" };
+                format!(", with the device lost {when} submit {}", moment / 2)
+            }
+            _ => format!(", schedule {}", run.schedule),
         };
+        let debug_lines = devices.all().iter().flat_map(Probe::debug_lines).collect();
+        let (replay, timeline) =
+            (run.to_string(), timeline::draw(devices, kind, ending.as_deref()));
+        let had_real_threads = devices.watches(|it| it.real_threads.len() > 1).contains(&true);
         let failed =
-            Failed { words, replay: run.to_string(), error, debug_lines: probe.debug_lines() };
-        let summary = Summary::of_run(run, probe).into();
-        Self { kind, findings: probe.findings(), ending, run: Some(failed.into()), summary }
+            Failed { words, replay, error, debug_lines, timeline, had_real_threads, repeats: None };
+        let summary = Summary::of_run(run, devices).into();
+        Self { kind, findings: devices.findings(), ending, run: Some(failed.into()), summary }
+    }
+
+    /// A failure of the whole check, for a warning that it denies.
+    pub(super) fn denied(warning: Finding, summary: &Summary) -> Self {
+        let failure =
+            Self::of_check(warning.kind, format!("{}: {}", warning.kind, warning.message));
+        Self { findings: [warning].into(), ..failure.after(summary) }
+    }
+
+    pub(super) fn had_real_threads(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.had_real_threads)
+    }
+
+    pub(super) fn set_repeats(&mut self, alike: u32, repeats: u32) {
+        self.run.iter_mut().for_each(|run| run.repeats = Some((alike, repeats)));
     }
 
     /// Puts the runs that passed before this failure.
@@ -103,6 +131,18 @@ impl Failure {
         &self.findings
     }
 
+    /// The run in Chrome's trace format, which Perfetto opens: each thread's calls and each queue's
+    /// commands in virtual time, with those of the findings marked. `None` if no one run is at fault.
+    pub fn timeline(&self) -> Option<&str> {
+        self.run.as_ref().map(|run| &*run.timeline)
+    }
+
+    /// If several real threads used the device, the kit repeats the run. This is how many repeats failed
+    /// with the same kind, and how many there were.
+    pub fn repeats(&self) -> Option<(u32, u32)> {
+        self.run.as_ref()?.repeats
+    }
+
     /// The run, for `TIDEGATE_REPLAY` or [`Check::replay`](super::Check::replay); `None` if
     /// no one run is at fault.
     pub fn replay(&self) -> Option<&str> {
@@ -122,7 +162,7 @@ pub fn shell_word(text: &str) -> String {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(Failed { words, replay, debug_lines, .. }) = self.run.as_deref() else {
+        let Some(Failed { words, replay, debug_lines, repeats, .. }) = self.run.as_deref() else {
             return f.write_str(self.ending.as_deref().unwrap_or_default());
         };
         writeln!(f, "run {} failed ({words})\n", self.summary.runs)?;
@@ -137,6 +177,13 @@ impl fmt::Display for Failure {
             writeln!(f, "and {} more findings", self.findings.len() - MAX_SHOWN)?;
         }
         self.ending.iter().try_for_each(|ending| writeln!(f, "{ending}"))?;
+        if let Some((alike, repeats)) = repeats.filter(|(alike, repeats)| alike < repeats) {
+            writeln!(
+                f,
+                "\nthis run does not replay: it failed alike in {alike} of {repeats} repeats, since \
+                 the seed does not schedule real threads. `check_threads` does"
+            )?;
+        }
         write!(f, "\nto repeat this run: TIDEGATE_REPLAY={}", shell_word(replay))?;
         // The test harness names each thread after its test.
         match std::thread::current().name().filter(|&name| name != "main") {

@@ -17,22 +17,30 @@
 //!
 //! [`Check`] chooses the seeds, the profiles and the [`Search`]. [`compare`] checks kernels: it runs
 //! them on every built-in profile, and compares what they give.
+//!
+//! With the feature `threads`, `check_threads` puts the program's threads and tasks under the seed too.
 
+mod attempt;
 mod compare;
 mod failure;
 mod output;
 mod plan;
 mod replay;
 mod runner;
+#[cfg(feature = "threads")]
+pub(crate) mod scheduled;
 mod search;
 mod spread;
 mod summary;
+mod timeline;
 
 pub use compare::Outputs;
 pub use failure::Failure;
 pub use output::Output;
 #[doc(hidden)]
 pub use output::{float, from_le_bytes, show};
+#[cfg(feature = "threads")]
+pub use scheduled::{check_threads, future, sync, thread, thread_local, time};
 pub use search::Search;
 pub use summary::{Refusal, Summary};
 #[doc(hidden)]
@@ -41,7 +49,7 @@ pub use {failure::shell_word, replay::parse_seeds, spread::first_failing};
 use alloc::{boxed::Box, string::String, vec::Vec};
 use core::{num::NonZeroUsize, ops::Range, sync::atomic::AtomicU64};
 
-use crate::{Finding, Profile, Sim, SimBuilder};
+use crate::{Finding, FindingKind, Profile, Sim, SimBuilder};
 
 /// What a program under test returns, so that `?` works on any error.
 pub type Outcome = Result<(), Box<dyn core::error::Error>>;
@@ -74,6 +82,15 @@ pub fn sweep_faults(program: impl FnMut(Sim) -> Outcome) -> Summary {
     Check::new().search(Search::Faults).run(program)
 }
 
+/// Runs `program` twice for each submit, losing the device in it and after it.
+///
+/// # Panics
+/// At the first run that fails as [`Search::DeviceLoss`] describes.
+#[track_caller]
+pub fn sweep_device_loss(program: impl FnMut(Sim) -> Outcome) -> Summary {
+    Check::new().search(Search::DeviceLoss).run(program)
+}
+
 /// The dependencies between streams that `Policy::Order` added to `program`, which are the waits
 /// that it needs under `Policy::Explicit`.
 ///
@@ -99,6 +116,9 @@ pub struct Check {
     expected: Vec<Output>,
     jobs: Option<NonZeroUsize>,
     reads_environment: bool,
+    denied: Vec<FindingKind>,
+    #[cfg(feature = "threads")]
+    threads: scheduled::Settings,
 }
 
 impl Default for Check {
@@ -115,6 +135,9 @@ impl Default for Check {
             expected: Vec::new(),
             jobs: None,
             reads_environment: true,
+            denied: Vec::new(),
+            #[cfg(feature = "threads")]
+            threads: scheduled::Settings::default(),
         }
     }
 }
@@ -140,7 +163,7 @@ impl Check {
         Self { profiles: Some(profiles.into_iter().collect()), ..self }
     }
 
-    /// Sets the seeds: by default `0..100`, and `0..1` for an exhaustive search or a fault sweep.
+    /// Sets the seeds: by default `0..100`, and `0..1` for an exhaustive search or a sweep.
     /// Where this is not called, `TIDEGATE_SEEDS` replaces the default.
     pub fn seeds(self, seeds: Range<u64>) -> Self {
         Self { seeds: Some(seeds), ..self }
@@ -167,6 +190,18 @@ impl Check {
     /// [`Summary::finished`] then says whether it did.
     pub fn allow_unfinished(self, allow_unfinished: bool) -> Self {
         Self { allow_unfinished, ..self }
+    }
+
+    /// Makes a kind of [warning](Summary::warnings) fail the check: `UnstruckFault`, `UntakenRead` or
+    /// `Growth`. Every other kind fails it anyway.
+    pub fn deny(mut self, kind: FindingKind) -> Self {
+        self.denied.push(kind);
+        self
+    }
+
+    /// [Denies](Self::deny) every kind of warning.
+    pub fn deny_warnings(self) -> Self {
+        Self { denied: FindingKind::ALL.into(), ..self }
     }
 
     /// Sets how far two floats may differ in [`Self::compare`]: by this share of the larger, or of 1
@@ -198,9 +233,19 @@ impl Check {
     /// With the report of the [`Failure`] that [`Self::try_run`] would give.
     #[track_caller]
     pub fn run(&self, program: impl FnMut(Sim) -> Outcome) -> Summary {
-        match self.try_run(program) {
-            Ok(summary) => summary,
-            Err(failure) => panic!("{failure}"),
+        self.unwrap(self.try_run(program))
+    }
+
+    /// Panics with a failure's report, and saves its timeline in the folder `TIDEGATE_TIMELINES`.
+    #[track_caller]
+    fn unwrap(&self, checked: Result<Summary, Failure>) -> Summary {
+        let failure = match checked {
+            Ok(summary) => return summary,
+            Err(failure) => failure,
+        };
+        match self.variable("TIDEGATE_TIMELINES").zip(failure.timeline()) {
+            Some((folder, drawn)) => panic!("{failure}\n{}", timeline::save(&folder, drawn)),
+            None => panic!("{failure}"),
         }
     }
 
@@ -226,10 +271,7 @@ impl Check {
     /// With the report of the [`Failure`] that [`Self::try_compare`] would give.
     #[track_caller]
     pub fn compare(&self, program: impl Fn(Sim) -> Outputs + Sync) -> Summary {
-        match self.try_compare(program) {
-            Ok(summary) => summary,
-            Err(failure) => panic!("{failure}"),
-        }
+        self.unwrap(self.try_compare(program))
     }
 
     /// Compares the runs up to the first that fails, which is the same for any number of threads.

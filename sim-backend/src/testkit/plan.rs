@@ -16,7 +16,7 @@ fn conflict(setting: &str, method: &str) -> Failure {
 }
 
 impl Check {
-    fn variable(&self, name: &str) -> Option<String> {
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
         let value = std::env::var_os(name).filter(|it| self.reads_environment && !it.is_empty());
         value.map(|value| value.to_string_lossy().into_owned())
     }
@@ -51,7 +51,7 @@ impl Check {
             (_, Some(text), _) => parse_seeds(&text).map_err(|error| {
                 Failure::settings(format_args!("TIDEGATE_SEEDS={text:?}: {error}"))
             })?,
-            (.., Search::Exhaustive { .. } | Search::Faults) => 0..1,
+            (.., search) if search.multiplies_runs() => 0..1,
             _ => 0..100,
         };
         Ok(start..=end.checked_sub(1).ok_or_else(|| Failure::settings(NO_RUN))?)
@@ -61,7 +61,9 @@ impl Check {
     pub(super) fn planned_schedule(&self, seed: u64, choices: u64) -> Result<Schedule, Failure> {
         match (self.simulator.given.schedule, self.search) {
             (false, search) => Ok(search.schedule(seed, choices)),
-            (true, Search::Mixed | Search::Faults) => Ok(self.simulator.schedule.clone()),
+            (true, Search::Mixed | Search::Faults | Search::DeviceLoss) => {
+                Ok(self.simulator.schedule.clone())
+            }
             (true, _) => Err(conflict("schedule", "search")),
         }
     }

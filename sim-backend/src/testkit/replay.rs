@@ -13,6 +13,8 @@ pub(super) struct Run {
     pub schedule: Schedule,
     /// The fallible call that fails.
     pub fault: Option<u64>,
+    /// When the device is lost: `2 * n` in submit `n`, and `2 * n + 1` right after it.
+    pub loss: Option<u64>,
     pub profile: Profile,
 }
 
@@ -25,28 +27,37 @@ impl fmt::Display for Run {
         if let Some(fault) = self.fault {
             write!(f, "fault={fault},")?;
         }
+        if let Some(loss) = self.loss {
+            write!(f, "loss={loss},")?;
+        }
         // Last, since a name may hold commas.
         write!(f, "profile={}", self.profile.name)
     }
 }
 
 impl Run {
+    /// A run without a fault.
+    pub fn new(seed: u64, schedule: Schedule, profile: Profile) -> Self {
+        Self { seed, schedule, fault: None, loss: None, profile }
+    }
+
     /// Reads a run; `None` if it is on none of `profiles`.
     pub fn parse(text: &str, profiles: &[Profile]) -> Result<Option<Self>, String> {
         let malformed = || format!("{text:?} is not a run such as \"seed=3,profile=phone\"");
         let (keys, name) = text.split_once("profile=").ok_or_else(malformed)?;
         let profile = profiles.iter().find(|profile| profile.name.trim() == name.trim()).cloned();
-        let (mut seed, mut schedule, mut fault) = (0, Schedule::Random, None);
+        let (mut seed, mut schedule, mut fault, mut loss) = (0, Schedule::Random, None, None);
         for pair in keys.trim().split_terminator(',') {
             let read = match pair.trim().split_once('=') {
                 Some(("seed", value)) => value.parse().ok().map(|it| seed = it),
                 Some(("fault", value)) => value.parse().ok().map(|call| fault = Some(call)),
+                Some(("loss", value)) => value.parse().ok().map(|moment| loss = Some(moment)),
                 Some(("schedule", value)) => value.parse().ok().map(|it| schedule = it),
                 _ => None,
             };
             read.ok_or_else(malformed)?;
         }
-        Ok(profile.map(|profile| Self { seed, schedule, fault, profile }))
+        Ok(profile.map(|profile| Self { seed, schedule, fault, loss, profile }))
     }
 }
 

@@ -1,21 +1,19 @@
-//! The runs of each search, and the judgment of one run. Every failure replays from its text alone.
+//! The runs of each search. Every failure replays from its text alone, unless real threads took part.
 
-use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::{boxed::Box, format, string::String, vec::Vec};
-use core::{any::Any, error::Error as AnyError};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use tidegate_core::{Error, ErrorKind};
+use alloc::{collections::BTreeSet, format, string::String, sync::Arc, vec::Vec};
+use core::time::Duration;
+use std::time::Instant;
 
+use super::attempt::{Left, Program, left};
 use super::plan::NO_RUN;
 use super::replay::Run;
-use super::{Check, Failure, Outcome, Search, Summary};
-use crate::adapter::watch::{Hung, Watch};
+use super::{Check, Failure, Search, Summary};
+use crate::adapter::watch::Devices;
 use crate::text::Printable;
-use crate::{Finding, FindingKind, Probe, Profile, Sim};
+use crate::{Finding, FindingKind, Profile};
 
-type Program<'a> = &'a mut dyn FnMut(Sim) -> Outcome;
-/// How many buffers and images of each label a run left.
-type Left = BTreeMap<&'static str, u64>;
+/// How often a failure with real threads is repeated. No repeat begins once they have taken this long.
+const REPEATS: (u32, Duration) = (10, Duration::from_secs(2));
 
 struct Runner<'a> {
     check: &'a Check,
@@ -41,10 +39,11 @@ pub(super) fn run<'a>(check: &'a Check, program: Program<'a>) -> Result<Summary,
     for seed in check.planned_seeds()? {
         for profile in profiles.iter().cloned() {
             let schedule = check.planned_schedule(seed, runner.choices)?;
-            let run = Run { seed, schedule, fault: None, profile };
+            let run = Run::new(seed, schedule, profile);
             match check.search {
                 Search::Exhaustive { max_runs } => runner.exhaust(run, max_runs)?,
                 Search::Faults => runner.sweep(run, None)?,
+                Search::DeviceLoss => runner.sweep_losses(run)?,
                 _ => _ = runner.attempt(&run, None)?,
             }
         }
@@ -67,11 +66,12 @@ impl Runner<'_> {
             );
             return Err(Failure::of_check(FindingKind::Unfinished, cause));
         }
-        Ok(self.summary)
+        self.check.warn_of_unstruck_faults(self.summary)
     }
 
     fn replay(&mut self, mut run: Run) -> Result<(), Failure> {
         self.summary.finished = !matches!(self.check.search, Search::Exhaustive { .. });
+        run.loss = run.loss.filter(|_| self.check.search == Search::DeviceLoss);
         match run.fault.take() {
             Some(call) if self.check.search == Search::Faults => self.sweep(run, Some(call)),
             _ => self.attempt(&run, None).map(drop),
@@ -80,7 +80,7 @@ impl Runner<'_> {
 
     fn exhaust(&mut self, mut run: Run, max_runs: u64) -> Result<(), Failure> {
         for _ in 0..max_runs {
-            let next = self.attempt(&run, None)?.0.lock().device.chooser.next_path();
+            let next = self.attempt(&run, None)?.first.0.lock().device.chooser.next_path();
             let Some(next) = next else { return Ok(()) };
             run.schedule = next;
         }
@@ -91,7 +91,8 @@ impl Runner<'_> {
     /// Fails each call in turn, or `only` one.
     fn sweep(&mut self, mut run: Run, only: Option<u64>) -> Result<(), Failure> {
         let clean = self.attempt(&run, None)?;
-        let (calls, usual) = (clean.counters().fallible_calls, left(&clean));
+        let calls = clean.all().iter().map(|probe| probe.counters().fallible_calls).max();
+        let (calls, usual) = (calls.unwrap_or(0), left(&clean));
         for call in only.map_or(0..calls, |call| call..call.saturating_add(1)) {
             run.fault = Some(call);
             self.attempt(&run, Some(&usual))?;
@@ -99,54 +100,58 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn attempt(&mut self, run: &Run, usual: Option<&Left>) -> Result<Probe, Failure> {
+    /// Loses the device in and after each submit in turn.
+    fn sweep_losses(&mut self, mut run: Run) -> Result<(), Failure> {
+        for moment in 0..2 * self.attempt(&run, None)?.first.counters().submits {
+            run.loss = Some(moment);
+            self.attempt(&run, None)?;
+        }
+        Ok(())
+    }
+
+    fn attempt(&mut self, run: &Run, usual: Option<&Left>) -> Result<Arc<Devices>, Failure> {
         let attempt = self.check.attempt(run, usual, self.summary.runs == 0, self.program);
-        let probe = attempt.map_err(|failure| failure.after(&self.summary))?;
-        self.untimed.retain(|name| !was_timed(&probe, name));
-        self.choices = self.choices.max(probe.counters().choices);
-        self.summary.merge(Summary::of_run(run, &probe));
-        Ok(probe)
+        let devices = attempt.map_err(|it| self.repeat(it, run, usual).after(&self.summary))?;
+        self.untimed.retain(|name| !was_timed(&devices, name));
+        self.choices = self.choices.max(devices.first.counters().choices);
+        self.summary.merge(Summary::of_run(run, &devices));
+        Ok(devices)
+    }
+
+    /// Finds out whether a run with real threads replays.
+    fn repeat(&mut self, mut failure: Failure, run: &Run, usual: Option<&Left>) -> Failure {
+        let (started, mut alike, mut repeats) = (Instant::now(), 0, 0);
+        while failure.had_real_threads() && repeats < REPEATS.0 && started.elapsed() < REPEATS.1 {
+            let again = self.check.attempt(run, usual, false, self.program);
+            alike += u32::from(again.is_err_and(|again| again.kind() == failure.kind()));
+            repeats += 1;
+            failure.set_repeats(alike, repeats);
+        }
+        failure
     }
 }
 
 impl Check {
-    /// Makes one run. A run with a fault is given what the run without it left unfreed. Kernels print
-    /// only if it `echoes`, since hundreds of runs would print the same.
-    pub(super) fn attempt(
-        &self,
-        run: &Run,
-        usual: Option<&Left>,
-        echoes: bool,
-        program: Program<'_>,
-    ) -> Result<Probe, Failure> {
-        let mut settings = self.simulator.clone().seed(run.seed);
-        settings = settings.profile(run.profile.clone()).schedule(run.schedule.clone());
-        settings.faults.failing_call = run.fault.or(settings.faults.failing_call);
-        settings.echoes &= echoes;
-        let sim = settings.into_sim().map_err(Failure::settings)?;
-        let probe = sim.probe();
-        probe.0.lock().watch = Some(Watch::new(self.max_idle_queries));
-        let ended = catch_unwind(AssertUnwindSafe(|| program(sim)));
-
-        if let (Some(usual), Ok(_)) = (usual, &ended) {
-            report_leaks(&probe, usual);
+    /// Ends a check whose runs have all passed.
+    pub(super) fn warn_of_unstruck_faults(&self, mut summary: Summary) -> Result<Summary, Failure> {
+        for (fault, _) in summary.injected.iter().filter(|(_, struck)| !**struck) {
+            let message = format!(
+                "the injected fault `{fault}` struck in none of {} runs, so its error path is untested",
+                summary.runs
+            );
+            let warning = Finding::new(FindingKind::UnstruckFault, message);
+            match self.denied.contains(&warning.kind) {
+                _ if self.allows(&warning) => {}
+                true => return Err(Failure::denied(warning, &summary)),
+                false => summary.warnings.push(warning),
+            }
         }
-        if let Ok(Ok(())) = ended {
-            report_discarded(&probe);
-        }
-        let findings = probe.findings();
-        let may_fail = run.fault.is_some() && probe.counters().faults > 0;
-        let error = ended.as_ref().ok().and_then(|it| our_error(&**it.as_ref().err()?));
-        let (fault, ending) = judge(ended, may_fail, !findings.is_empty());
-        match findings.first().map(|finding| finding.kind).or(fault) {
-            Some(kind) => Err(Failure::of_run(run, &probe, kind, (ending, error))),
-            None => Ok(probe),
-        }
+        Ok(summary)
     }
 }
 
-pub(super) fn was_timed(probe: &Probe, name: &str) -> bool {
-    probe.0.lock().device.timed.contains(name)
+pub(super) fn was_timed(devices: &Devices, name: &str) -> bool {
+    devices.all().iter().any(|probe| probe.0.lock().device.timed.contains(name))
 }
 
 pub(super) fn refuse_unused_durations<'a>(
@@ -161,73 +166,4 @@ pub(super) fn refuse_unused_durations<'a>(
         names.join(", ")
     );
     Err(Failure::of_check(FindingKind::Settings, cause))
-}
-
-/// tidegate's error that `error` is, or has as a source.
-pub(super) fn our_error(error: &(dyn AnyError + 'static)) -> Option<Error> {
-    let mut causes = core::iter::successors(Some(error), |&it| it.source());
-    causes.find_map(|cause| cause.downcast_ref().copied())
-}
-
-fn left(probe: &Probe) -> Left {
-    probe.0.lock().watch.as_ref().map(Watch::left).unwrap_or_default()
-}
-
-/// Commands that never ran were never checked. After a fault, a program may well give up on them.
-fn report_discarded(probe: &Probe) {
-    let mut sim = probe.0.lock();
-    let discarded = sim.watch.as_ref().map_or(0, |watch| watch.discarded);
-    if discarded > 0 && sim.device.settings.faults.struck == 0 && sim.device.lost.is_none() {
-        let message = format!(
-            "{discarded} command{} never ran, since dropping a context discards the work that it \
-             has not submitted. Call `synchronize` before the program ends",
-            if discarded == 1 { "" } else { "s" }
-        );
-        sim.findings.report(Finding::new(FindingKind::NeverRan, message));
-    }
-}
-
-fn report_leaks(probe: &Probe, usual: &Left) {
-    for (label, count) in left(probe) {
-        let usual = usual.get(label).copied().unwrap_or(0);
-        if count > usual {
-            let which = match label {
-                "" => "without a label".into(),
-                _ => format!("labelled `{}`", label.printable()),
-            };
-            let message = format!(
-                "buffers or images {which} that the program never freed: {count}, against {usual} \
-                 without the fault"
-            );
-            probe.0.lock().findings.report(Finding::new(FindingKind::Leak, message));
-        }
-    }
-}
-
-/// The kind of failure that the program's own end amounts to, and that end in words.
-fn judge(
-    ended: Result<Outcome, Box<dyn Any + Send>>,
-    may_fail: bool,
-    has_findings: bool,
-) -> (Option<FindingKind>, Option<String>) {
-    let error = match ended {
-        Ok(Ok(())) => return (None, None),
-        Ok(Err(error)) => error,
-        Err(payload) if payload.is::<Hung>() => return (Some(FindingKind::Stall), None),
-        Err(payload) => {
-            let owned = payload.downcast_ref::<String>().map(String::as_str);
-            let text = owned.or(payload.downcast_ref().copied()).unwrap_or("(no message)");
-            return (Some(FindingKind::Panic), Some(format!("the program panicked: {text}")));
-        }
-    };
-    match our_error(&*error).map(|ours| ours.kind()) {
-        Some(ErrorKind::Finding) => {
-            (Some(FindingKind::Error), (!has_findings).then(|| format!("{error}")))
-        }
-        Some(ErrorKind::Stalled) => (Some(FindingKind::Stall), Some(format!("stall: {error}"))),
-        ours => (
-            (!may_fail || ours.is_none()).then_some(FindingKind::Error),
-            Some(format!("the program returned: {error}")),
-        ),
-    }
 }

@@ -32,6 +32,11 @@ pub enum Search {
     /// return any other, panic, hang or have a finding, nor leave more
     /// buffers and images of a label unfreed than the run without a fault did.
     Faults,
+    /// One run without a fault, then two for each submit in it: one in which the submit finds the
+    /// device lost, and one in which the device is lost right after it.
+    ///
+    /// The program must recover on a [replacement](crate::Probe::replacement), and pass as usual.
+    DeviceLoss,
 }
 
 impl Search {
@@ -46,6 +51,11 @@ impl Search {
         Self::Exhaustive { max_runs }
     }
 
+    /// Whether it makes many runs for each seed.
+    pub(super) fn multiplies_runs(self) -> bool {
+        matches!(self, Self::Exhaustive { .. } | Self::Faults | Self::DeviceLoss)
+    }
+
     /// The schedule of this search's first run for `seed`, in a program of about `choices` choices.
     #[doc(hidden)]
     pub fn schedule(self, seed: u64, choices: u64) -> Schedule {
@@ -53,7 +63,7 @@ impl Search {
         let steps = choices.saturating_add(choices / 2 + 4).min(u32::MAX.into()) as u32;
         match self {
             Self::Mixed if seed % 2 == 1 => Schedule::Pct { depth: 1 + (seed % 3) as u8, steps },
-            Self::Mixed | Self::Random | Self::Faults => Schedule::Random,
+            Self::Mixed | Self::Random | Self::Faults | Self::DeviceLoss => Schedule::Random,
             Self::Pct { depth } => Schedule::Pct { depth, steps },
             Self::Exhaustive { .. } => Schedule::Path(Vec::new()),
         }

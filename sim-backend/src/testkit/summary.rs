@@ -1,9 +1,11 @@
 //! What the runs of a check have covered.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::{string::String, vec, vec::Vec};
+use alloc::{format, string::String, vec, vec::Vec};
+use tidegate_core::Limits;
 
 use super::replay::Run;
+use crate::adapter::watch::Devices;
 use crate::{Allowance, Finding, Probe};
 
 /// What a check that passed has covered.
@@ -25,6 +27,14 @@ pub struct Summary {
     pub refusals: Vec<Refusal>,
     /// How many findings each allowance covered, in all runs together.
     pub allowed: BTreeMap<Allowance, u64>,
+    /// What passed in silence, once for each line: `UnstruckFault`, `UntakenRead` and `Growth`.
+    /// [`Check::deny`](super::Check::deny) makes them fail.
+    pub warnings: Vec<Finding>,
+    /// The greatest [peak use](tidegate_core::Context::peak_use) of any context in any run; `None` if no
+    /// context was dropped.
+    pub peak_use: Option<Limits>,
+    /// Each injected fault in words, and whether it has struck.
+    pub(super) injected: BTreeMap<String, bool>,
 }
 
 /// A run that needs more than its profile offers.
@@ -48,13 +58,31 @@ impl Summary {
             profiles: Vec::new(),
             refusals: Vec::new(),
             allowed: BTreeMap::new(),
+            warnings: Vec::new(),
+            peak_use: None,
+            injected: BTreeMap::new(),
         }
     }
 
-    pub(super) fn of_run(run: &Run, probe: &Probe) -> Self {
-        let (profiles, added_dependencies) =
-            (vec![run.profile.name.clone()], probe.added_dependencies());
-        Self { runs: 1, profiles, added_dependencies, allowed: probe.allowed(), ..Self::new() }
+    pub(super) fn of_run(run: &Run, devices: &Devices) -> Self {
+        let mut summary = Self { runs: 1, profiles: vec![run.profile.name.clone()], ..Self::new() };
+        devices.all().iter().for_each(|probe| summary.merge(Self::of_device(run, probe)));
+        summary
+    }
+
+    fn of_device(run: &Run, probe: &Probe) -> Self {
+        let (added_dependencies, allowed) = (probe.added_dependencies(), probe.allowed());
+        let adapter = probe.0.lock();
+        let faults = &adapter.device.settings.faults;
+        let planned = faults.injected.iter();
+        let planned =
+            planned.map(|((fault, when), struck)| (format!("{fault:?} at {when:?}"), *struck));
+        let failing = faults.failing_call.filter(|_| run.fault.is_none());
+        let failing = failing.map(|call| ("fail_call".into(), call < faults.calls));
+        let watched = adapter.watch.as_ref().map(|watch| (watch.warnings.clone(), watch.peak_use));
+        let ((warnings, peak_use), injected) =
+            (watched.unwrap_or_default(), planned.chain(failing).collect());
+        Self { added_dependencies, allowed, warnings, peak_use, injected, ..Self::new() }
     }
 
     /// Adds what later runs covered.
@@ -62,13 +90,16 @@ impl Summary {
         self.runs += later.runs;
         add_new(&mut self.profiles, later.profiles, |name| name.clone());
         add_new(&mut self.refusals, later.refusals, |refusal| refusal.profile.clone());
-        add_new(&mut self.added_dependencies, later.added_dependencies, |added| {
-            added
-                .sites
-                .iter()
-                .map(|site| (site.label, site.location, site.foreign))
-                .collect::<Vec<_>>()
-        });
+        let place = |finding: &Finding| {
+            let lines = finding.sites.iter().map(|site| (site.label, site.line()));
+            (finding.kind, lines.collect::<Vec<_>>())
+        };
+        add_new(&mut self.added_dependencies, later.added_dependencies, place);
+        add_new(&mut self.warnings, later.warnings, place);
+        self.peak_use = self.peak_use.into_iter().chain(later.peak_use).reduce(|a, b| a.max(&b));
+        for (fault, struck) in later.injected {
+            *self.injected.entry(fault).or_default() |= struck;
+        }
         for (allowance, count) in later.allowed {
             *self.allowed.entry(allowance).or_default() += count;
         }

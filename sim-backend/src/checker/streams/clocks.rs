@@ -1,32 +1,47 @@
 //! What each stream and the host know of the others, as vector clocks in sequence numbers.
 //!
+//! The host counts as one, unless the test kit schedules its threads. Then a stream learns from each
+//! call what the calling thread knows, and nothing from the others.
+//!
 //! Where a bound makes it forget, it assumes more order rather than less: it may miss a race, but it
 //! never invents one.
 
 use alloc::{collections::VecDeque, vec::Vec};
 use smallvec::SmallVec;
 
+use super::threads::Threads;
+
 /// Past states of one stream's clock that are kept for events that the host has not seen pass.
 const MAX_STATES: usize = 1024;
 
-/// For each stream, the last sequence number that comes before. Missing entries are 0.
+/// For each stream, the last sequence number that comes before.
 #[derive(Clone, Default)]
-struct Clock(SmallVec<[u64; 6]>);
+pub(super) struct Clock {
+    streams: SmallVec<[u64; 6]>,
+    /// The least for any stream.
+    floor: u64,
+}
 
 impl Clock {
     fn get(&self, stream: usize) -> u64 {
-        self.0.get(stream).copied().unwrap_or(0)
+        self.streams.get(stream).copied().unwrap_or(0).max(self.floor)
     }
 
     fn raise(&mut self, stream: usize, sequence: u64) {
-        while self.0.len() <= stream {
-            self.0.push(0);
+        while self.streams.len() <= stream {
+            self.streams.push(0);
         }
-        self.0[stream] = self.0[stream].max(sequence);
+        self.streams[stream] = self.streams[stream].max(sequence);
     }
 
-    fn join(&mut self, other: &Self) {
-        other.0.iter().enumerate().for_each(|(stream, &sequence)| self.raise(stream, sequence));
+    pub fn join(&mut self, other: &Self) {
+        (0..).zip(&other.streams).for_each(|(stream, &sequence)| self.raise(stream, sequence));
+        self.floor = self.floor.max(other.floor);
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let is_known = |(stream, &sequence)| sequence <= self.get(stream);
+        other.floor <= self.floor && (0..).zip(&other.streams).all(is_known)
     }
 }
 
@@ -34,23 +49,32 @@ impl Clock {
 pub(super) struct Clocks {
     /// For each stream, its clock from each sequence number at which that changed.
     states: Vec<VecDeque<(u64, Clock)>>,
+    /// What any thread has seen.
     host: Clock,
-    /// The host has seen every stream pass this number.
-    host_floor: u64,
+    pub threads: Option<Threads>,
 }
 
 impl Clocks {
     pub fn host_knows(&self, stream: usize, sequence: u64) -> bool {
-        sequence <= self.host_floor || sequence <= self.host.get(stream)
+        sequence <= self.host.get(stream)
+    }
+
+    /// Whether the thread that is calling comes after call `sequence` of `stream`.
+    pub fn caller_knows(&self, stream: usize, sequence: u64) -> bool {
+        sequence <= self.threads.as_ref().map_or(&self.host, Threads::known).get(stream)
+    }
+
+    #[inline]
+    fn latest(&self, stream: usize) -> Option<&Clock> {
+        self.states.get(stream)?.back().map(|(_, clock)| clock)
     }
 
     /// Whether the next call on `waiter` comes after call `sequence` of `stream`.
     #[inline]
     pub fn knows(&self, waiter: usize, stream: usize, sequence: u64) -> bool {
-        let latest = || self.states.get(waiter).and_then(VecDeque::back);
         waiter == stream
-            || self.host_knows(stream, sequence)
-            || latest().is_some_and(|(_, clock)| sequence <= clock.get(stream))
+            || self.threads.is_none() && self.host_knows(stream, sequence)
+            || self.latest(waiter).is_some_and(|clock| sequence <= clock.get(stream))
     }
 
     /// All that has passed once `stream` has passed `sequence`.
@@ -65,10 +89,26 @@ impl Clocks {
 
     /// From its call `since`, `waiter` comes after call `sequence` of `stream`.
     pub fn wait(&mut self, waiter: usize, since: u64, stream: usize, sequence: u64) {
-        if self.knows(waiter, stream, sequence) {
-            return;
+        if !self.knows(waiter, stream, sequence) {
+            self.add_state(waiter, since, self.implied(stream, sequence));
         }
-        let mut clock = self.implied(stream, sequence);
+    }
+
+    /// From its call `since`, `waiter` comes after all that the thread which resolved `gate` knew.
+    pub fn wait_for_gate(&mut self, waiter: usize, since: u64, gate: u64) {
+        if let Some(known) = self.threads.as_ref().and_then(|it| it.known_at(gate)).cloned() {
+            self.inherit(waiter, since, &known);
+        }
+    }
+
+    /// From its call `since`, `waiter` comes after all that is `known`.
+    pub fn inherit(&mut self, waiter: usize, since: u64, known: &Clock) {
+        if !self.latest(waiter).unwrap_or(&Clock::default()).covers(known) {
+            self.add_state(waiter, since, known.clone());
+        }
+    }
+
+    fn add_state(&mut self, waiter: usize, since: u64, mut clock: Clock) {
         self.states.resize_with(self.states.len().max(waiter + 1), VecDeque::new);
         let states = &mut self.states[waiter];
         if let Some((_, latest)) = states.back() {
@@ -82,19 +122,24 @@ impl Clocks {
         }
     }
 
-    /// The host has seen `stream` pass `sequence`.
+    /// The calling thread has seen `stream` pass `sequence`.
     pub fn see(&mut self, stream: usize, sequence: u64) {
-        if self.host_knows(stream, sequence) {
+        if self.caller_knows(stream, sequence) {
             return;
         }
-        self.host.join(&self.implied(stream, sequence));
-        if let Some(states) = self.states.get_mut(stream) {
+        self.learn(&self.implied(stream, sequence));
+        if let Some(states) = self.states.get_mut(stream).filter(|_| self.threads.is_none()) {
             while states.pop_front_if(|(since, _)| *since <= sequence).is_some() {}
         }
     }
 
-    /// The host has seen every stream pass `sequence`.
+    /// The calling thread has seen every stream pass `sequence`.
     pub fn see_all(&mut self, sequence: u64) {
-        self.host_floor = self.host_floor.max(sequence);
+        self.learn(&Clock { floor: sequence, ..Clock::default() });
+    }
+
+    fn learn(&mut self, news: &Clock) {
+        self.host.join(news);
+        self.threads.iter_mut().for_each(|threads| threads.learn(news));
     }
 }

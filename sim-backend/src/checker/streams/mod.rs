@@ -7,16 +7,21 @@
 mod clocks;
 mod lanes;
 mod races;
+mod slots;
+#[cfg_attr(not(feature = "std"), allow(dead_code, reason = "only the test kit knows threads"))]
+mod threads;
 
 use alloc::collections::{BTreeSet, VecDeque};
-use alloc::vec::Vec;
-use tidegate_core::backend::{Moment, Note, Touch};
+use alloc::{boxed::Box, vec::Vec};
+use tidegate_core::backend::{Moment, Note, Origin, Touch};
 
 use super::history::Classed;
 use crate::caller::Caller;
 use crate::finding::{Finding, Findings, Site};
+use clocks::Clock;
 use lanes::Lanes;
 use races::Races;
+use slots::Slots;
 
 /// How many resolved gates are remembered, and how many calls, for other checks' reports.
 const MAX_RECENT: usize = 4096;
@@ -29,6 +34,8 @@ struct Call {
     stream_label: &'static str,
     /// The number that the program knows its stream by.
     number: u32,
+    /// The thread that made it, as far as the test kit tells.
+    thread: u32,
     sequence: u64,
     label: &'static str,
     location: Caller,
@@ -50,6 +57,19 @@ struct Effects {
     /// A lane, or `None` for a gate, and a sequence number.
     waits: Vec<(Option<usize>, u64)>,
     touches: Vec<Touch>,
+    /// With scheduled threads: what its thread knew, and the last message that this had received.
+    inherited: Option<Box<(Clock, Option<Site>)>>,
+}
+
+/// The thread of the host that a note comes from.
+#[cfg(feature = "std")]
+pub(crate) struct HostThread<'a> {
+    pub number: usize,
+    pub name: &'a str,
+    /// If the kit schedules it: the tick of each thread that it comes after.
+    pub ticks: Option<&'a [u32]>,
+    /// The call that sent the last message which it received.
+    pub last_message: Option<&'a Site>,
 }
 
 #[derive(Default)]
@@ -101,6 +121,13 @@ pub(crate) struct Streams {
     effects: Effects,
     recent: VecDeque<Call>,
     races: Races,
+    slots: Slots,
+    thread: u32,
+    last_message: Option<Site>,
+}
+
+fn site_of(calls: &VecDeque<Call>, sequence: u64) -> Option<Site> {
+    calls.binary_search_by_key(&sequence, |call| call.sequence).ok().map(|at| calls[at].site())
 }
 
 impl Streams {
@@ -123,20 +150,41 @@ impl Streams {
         finding.sites.iter().any(|site| self.races.has_raced(site.sequence))
     }
 
+    /// The call of this sequence number, if it is recent.
+    #[cfg(feature = "std")]
+    pub fn site_of(&self, sequence: u64) -> Option<Site> {
+        site_of(&self.recent, sequence)
+    }
+
     /// Adds the stream, file and line to each site whose call is recent.
     pub fn locate(&self, mut finding: Finding) -> Finding {
         for site in &mut finding.sites {
-            if let Ok(at) = self.recent.binary_search_by_key(&site.sequence, |call| call.sequence) {
-                *site = Site { label: site.label, ..self.recent[at].site() };
+            if let Some(known) = site_of(&self.recent, site.sequence) {
+                *site = Site { label: site.label, ..known };
             }
         }
         finding
+    }
+
+    /// Says which thread the next note comes from.
+    #[cfg(feature = "std")]
+    pub fn called_by(&mut self, caller: &HostThread<'_>) {
+        if !self.is_judging() {
+            return;
+        }
+        (self.thread, self.last_message) = (caller.number as u32, caller.last_message.cloned());
+        self.races.thread_names.entry(self.thread).or_insert_with(|| caller.name.into());
+        if let Some(ticks) = caller.ticks {
+            self.races.clocks.threads.get_or_insert_default().enter(caller.number, ticks);
+        }
     }
 
     pub fn hear(&mut self, note: &Note<'_>, findings: &mut Findings) {
         if self.open.is_some() && !matches!(note, Note::Touched(_) | Note::Waits(_)) {
             self.settle(findings);
         }
+        let unknown = |sequence| Site::of(Origin::new(sequence, "command"));
+        self.slots.hear(note, |at| site_of(&self.recent, at).unwrap_or(unknown(at)), findings);
         match *note {
             Note::Opened { explicit } => {
                 *self = Self { explicit, ..Self::new(self.lists_dependencies) };
@@ -149,8 +197,16 @@ impl Streams {
             } => {
                 let (number, stream, location) =
                     (stream, self.lanes.of(stream, sequence), Caller::of(location));
-                let stream_label = self.stream(stream).label;
-                self.enqueue(Call { stream, number, stream_label, sequence, label, location });
+                let (stream_label, thread) = (self.stream(stream).label, self.thread);
+                self.enqueue(Call {
+                    stream,
+                    number,
+                    thread,
+                    stream_label,
+                    sequence,
+                    label,
+                    location,
+                });
             }
             Note::StreamLabelled { stream, label } => {
                 self.stream(self.lanes.of(stream, u64::MAX)).label = label
@@ -160,7 +216,7 @@ impl Streams {
                 let last = |lane: usize| self.streams.get(lane).map_or(0, |it| it.last_enqueued);
                 let clocks = &self.races.clocks;
                 let lane =
-                    self.lanes.open(stream, last, |lane| clocks.host_knows(lane, last(lane)));
+                    self.lanes.open(stream, last, |lane| clocks.caller_knows(lane, last(lane)));
                 let created = self.stream(lane);
                 (created.label, created.blocking) = ("", blocking);
             }
@@ -176,6 +232,7 @@ impl Streams {
             }
             Note::GateResolved(Moment { sequence, .. }) => {
                 self.gates.resolve(sequence);
+                self.races.clocks.threads.iter_mut().for_each(|it| it.resolve(sequence));
                 self.release(findings, |_| false);
             }
             Note::Seen(Moment { stream: Some(stream), sequence, .. }) => {
@@ -184,6 +241,9 @@ impl Streams {
                     self.release(findings, |it| it.stream == stream && it.sequence <= sequence);
                 }
                 self.races.clocks.see(stream, sequence);
+            }
+            Note::Seen(Moment { sequence, .. }) => {
+                self.races.clocks.threads.iter_mut().for_each(|it| it.see_gate(sequence));
             }
             Note::SeenAll { before } => {
                 self.release(findings, |call| call.sequence < before);
@@ -223,6 +283,10 @@ impl Streams {
             if !self.ahead_of_default.contains(&call.stream) {
                 self.ahead_of_default.push(call.stream);
             }
+        }
+        if let Some(threads) = &self.races.clocks.threads {
+            self.effects.inherited =
+                Some((threads.known().clone(), self.last_message.take()).into());
         }
         self.open = Some(call);
     }
@@ -265,7 +329,11 @@ impl Streams {
         let waits = effects.waits.iter().filter_map(|&(stream, sequence)| {
             Some((stream, sequence.min(self.first_held(stream?).saturating_sub(1))))
         });
-        Effects { waits: waits.collect(), touches: Vec::new() }
+        Effects {
+            waits: waits.collect(),
+            touches: Vec::new(),
+            inherited: effects.inherited.clone(),
+        }
     }
 
     /// Judges each held call that is now free or has passed, earliest first.

@@ -4,7 +4,8 @@
 //! wait that would mend it is assumed.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::{format, string::String, vec::Vec};
+use alloc::string::{String, ToString};
+use alloc::{format, vec::Vec};
 use core::ops::Range;
 use tidegate_core::backend::Touch;
 
@@ -12,7 +13,7 @@ use super::clocks::Clocks;
 use super::{Call, Effects};
 use crate::checker::history::{History, Use};
 use crate::checker::{resource_name, verb};
-use crate::finding::{Finding, FindingKind, Findings};
+use crate::finding::{Finding, FindingKind, Findings, Site};
 use crate::text::Printable;
 
 /// Added dependencies, and racing calls, that are kept before the rest are dropped.
@@ -31,11 +32,12 @@ struct Resource {
 pub(super) struct Races {
     pub clocks: Clocks,
     pub added: Vec<Finding>,
+    pub thread_names: BTreeMap<u32, String>,
     resources: BTreeMap<u64, Resource>,
     raced: BTreeSet<u64>,
 }
 
-fn bytes(touch: &Touch) -> Range<u64> {
+pub(super) fn bytes(touch: &Touch) -> Range<u64> {
     touch.offset..touch.offset.saturating_add(touch.bytes)
 }
 
@@ -85,9 +87,12 @@ impl Races {
         explicit: bool,
         findings: &mut Findings,
     ) {
+        let inherited = effects.inherited.as_deref();
+        inherited.inspect(|(known, _)| self.clocks.inherit(call.stream, call.sequence, known));
         for &(stream, sequence) in &effects.waits {
-            if let Some(stream) = stream {
-                self.clocks.wait(call.stream, call.sequence, stream, sequence);
+            match stream {
+                Some(stream) => self.clocks.wait(call.stream, call.sequence, stream, sequence),
+                None => self.clocks.wait_for_gate(call.stream, call.sequence, sequence),
             }
         }
         for touch in effects.touches.iter().filter(|touch| touch.bytes > 0) {
@@ -103,14 +108,19 @@ impl Races {
             while let Some((part, old)) = latest_race(&resource.history, &range, &new, &self.clocks)
             {
                 self.clocks.wait(new.lane, new.position, old.lane, old.position);
-                let name = || resource_name("resource", resource.label, touch.resource);
+                let finding = || {
+                    let name = resource_name("resource", resource.label, touch.resource);
+                    let was_seen = self.clocks.host_knows(old.lane, old.position);
+                    let message = inherited.and_then(|(_, message)| message.as_ref());
+                    report([&old, &new], part, &name, &self.thread_names, was_seen, message)
+                };
                 if explicit {
                     if self.raced.len() < MAX_LISTED {
                         self.raced.extend([old.position, new.position]);
                     }
-                    findings.report(report(&old, &new, part, name()));
+                    findings.report(finding());
                 } else if self.added.len() < MAX_LISTED {
-                    self.added.push(findings.stamp(report(&old, &new, part, name())));
+                    self.added.push(findings.stamp(finding()));
                 }
             }
             resource.history.add(&range, new);
@@ -134,20 +144,45 @@ fn latest_race(
     history.find(range, |old| old.position == latest && races(old))
 }
 
-fn report(old: &Use<Call>, new: &Use<Call>, bytes: Range<u64>, name: String) -> Finding {
+/// `was_seen` if some thread has waited for the old use. `last_message` is the last that the new
+/// use's thread received.
+fn report(
+    [old, new]: [&Use<Call>; 2],
+    bytes: Range<u64>,
+    name: &str,
+    threads: &BTreeMap<u32, String>,
+    was_seen: bool,
+    last_message: Option<&Site>,
+) -> Finding {
     let (first, second) = (old.by.label.printable(), new.by.label.printable());
-    let sites = [old.by.site(), new.by.site()];
+    let mut sites = Vec::from([old.by.site(), new.by.site()]);
+    let (from, to) = (sites[0].stream_name().to_string(), sites[1].stream_name().to_string());
+    let or_wait = format!("Or pass on the event of `{first}`, and make stream {to} wait for it");
+    let crosses_threads = was_seen || last_message.is_some() || old.by.thread != new.by.thread;
+    let mut advice = match threads.get(&new.by.thread).filter(|_| crosses_threads) {
+        Some(thread) if was_seen => format!(
+            "Another thread has waited for `{first}`, but {thread} does not come after that wait. \
+             Let it go on only afterwards, through a channel, a lock or a join. {or_wait}"
+        ),
+        Some(thread) => format!(
+            "No thread had waited for `{first}` when {thread} enqueued `{second}`. Release the \
+             buffer to it only after such a wait. {or_wait}"
+        ),
+        None => format!(
+            "Record an event on stream {from} after `{first}`, and make stream {to} wait for it \
+             before `{second}`"
+        ),
+    };
+    if let Some(message) = last_message {
+        advice +=
+            &format!(". The last message to that thread came from the `{}` below", message.label);
+        sites.push(message.clone());
+    }
     let message = format!(
         "`{second}` {} bytes {bytes:?} of {name} that `{first}` {} on another stream, and nothing \
-         orders them. Record an event on stream {} after `{first}`, and make stream {} wait for it \
-         before `{second}`",
+         orders them. {advice}",
         verb(new.access),
         verb(old.access),
-        sites[0].stream_name(),
-        sites[1].stream_name(),
     );
-    Finding {
-        sites: sites.into(),
-        ..Finding::new(FindingKind::MissingDependency, message).on(bytes)
-    }
+    Finding { sites, ..Finding::new(FindingKind::MissingDependency, message).on(bytes) }
 }
