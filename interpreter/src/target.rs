@@ -39,7 +39,8 @@ pub struct Liberties {
     pub relaxed_in_16_bits: bool,
     /// 32-bit arithmetic takes subnormals for zero, unless the kernel declares `DenormPreserve`.
     pub flushed_subnormals: bool,
-    /// A product and a sum round once, unless marked `NoContraction`. Otherwise even `fma` rounds twice.
+    /// A product and a sum round once, and a term that is added and taken away cancels, unless marked
+    /// `NoContraction`. Otherwise even `fma` rounds twice.
     pub fused_multiply_add: bool,
     /// Functions are computed as badly as their stated precision allows.
     pub imprecise_functions: bool,

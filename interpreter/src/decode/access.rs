@@ -108,13 +108,12 @@ impl Decoder<'_> {
         coherent: bool,
     ) -> Access {
         let Operands { private, scope, volatile, .. } = operands;
-        match self.legacy {
-            true if coherent || volatile => {
-                Access { class, kind, private: false, scope: Scope::Device }
-            }
-            true => Access { class, kind, private: false, scope: Scope::Workgroup },
-            false => Access { class, kind, private, scope },
-        }
+        let (private, scope) = match self.legacy {
+            true if coherent || volatile => (false, Scope::Device),
+            true => (false, Scope::Workgroup),
+            false => (private, scope),
+        };
+        Access { class, kind, private, scope, is_seed: false }
     }
 
     /// Notes how a variable is used.

@@ -16,7 +16,7 @@ pub struct Facts {
     pub formula: Option<(Math, [Reg; 3])>,
     /// It may come straight from a variable that nothing has written.
     pub unwritten: bool,
-    /// It is a product that may not be fused with a sum.
+    /// It may not be fused or cancelled with a later operation.
     pub precise: bool,
 }
 

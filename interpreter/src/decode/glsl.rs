@@ -24,7 +24,7 @@ const FIRST: usize = 4;
 /// Instructions that are one function, and how many operands it takes.
 fn direct(op: Gl) -> Option<(Math, usize)> {
     Some(match op {
-        Gl::Round | Gl::RoundEven => (Math::RoundEven, 1),
+        Gl::RoundEven => (Math::RoundEven, 1),
         Gl::Trunc => (Math::Trunc, 1),
         Gl::FAbs => (Math::FAbs, 1),
         Gl::SAbs => (Math::SAbs, 1),
@@ -85,6 +85,7 @@ impl Decoder<'_> {
 
     fn formula(&mut self, ins: Ins<'_>, op: Gl) -> Result<Vec<Scalar>> {
         match op {
+            Gl::Round => self.map(ins, FIRST, &|build, [x]| build.round(x)),
             Gl::Fract => self.map(ins, FIRST, &|build, [x]| build.remainder(x, Math::Floor)),
             Gl::Radians => self.map(ins, FIRST, &|b, [x]| b.math_float(Math::FMul, x, PI / 180.0)),
             Gl::Degrees => self.map(ins, FIRST, &|b, [x]| b.math_float(Math::FMul, x, 180.0 / PI)),

@@ -35,6 +35,7 @@ impl Decoder<'_> {
             flushed,
             fused: liberties.fused_multiply_add,
             precise: false,
+            relaxed: false,
             imprecision,
         };
         Ok(())

@@ -22,6 +22,7 @@ mod plan;
 mod pointer;
 mod precision;
 mod print;
+mod seeds;
 mod simplify;
 mod sites;
 mod subgroup;
@@ -238,6 +239,7 @@ impl<'a> Decoder<'a> {
             self.variables[variable as usize].usage.add(self.escaped_usage);
         }
         self.check_shared_size()?;
+        self.build.mark_seeds();
         let Builder { blocks, roles, sites, .. } = self.build;
         let (sites, accesses) = sites.finish()?;
         let (insts, registers) = passes::finish(blocks, roles, &self.products, self.target.plain)?;
@@ -276,6 +278,18 @@ impl Decoder<'_> {
         if self.build.arithmetic.fused {
             self.build.arithmetic.precise = self.is_decorated(ins, Decoration::NoContraction);
         }
+        // `define` rounds every relaxed result. These also have results on the way that can overflow.
+        let has_steps = matches!(
+            ins.op,
+            Op::ExtInst
+                | Op::Dot
+                | Op::MatrixTimesVector
+                | Op::VectorTimesMatrix
+                | Op::MatrixTimesMatrix
+        );
+        self.build.arithmetic.relaxed = has_steps
+            && self.target.liberties.relaxed_in_16_bits
+            && self.is_decorated(ins, Decoration::RelaxedPrecision);
         match ins.op {
             Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::AssumeTrueKHR => Ok(()),
             Op::Line | Op::NoLine => self.debug_line(ins),

@@ -14,6 +14,8 @@ pub struct Arithmetic {
     pub fused: bool,
     /// The instruction at hand may not be fused with another.
     pub precise: bool,
+    /// Each step of the instruction at hand has 16 bits.
+    pub relaxed: bool,
     /// If functions are to be imprecise, the seed of their errors.
     pub imprecision: Option<u32>,
 }
@@ -155,10 +157,16 @@ impl Builder {
             let operand = self.flush(operand);
             *arg = self.widen(operand, input);
         }
+        if let Some(rest) = self.cancelled(math, num, [args[0][0], args[1][0]]) {
+            return Scalar::new(num, &[rest]);
+        }
         let (math, args) = self.contracted(math, num, args).unwrap_or((math, args));
-        let regs = self.raw(math, num.bits == 64, args);
-        if math == Math::FMul && self.arithmetic.precise {
+        let mut regs = self.raw(math, num.bits == 64, args);
+        if matches!(math, Math::FMul | Math::FAdd | Math::FSub) && self.arithmetic.precise {
             self.facts[regs[0] as usize].precise = true;
+        }
+        if self.arithmetic.relaxed && output == Form::Float && num.bits == 32 {
+            regs[0] = self.relax(regs[0], Num::SINGLE);
         }
         let result = match (output, math) {
             (Form::Bool, _) => return Scalar::new(Num::BOOL, &regs),
@@ -167,6 +175,26 @@ impl Builder {
             _ => self.shrink(regs, Num::int(num.bits)),
         };
         self.flush(result)
+    }
+
+    /// The arguments of `reg`, if `math` computed it and the kernel lets that be rearranged.
+    fn loosely_made_by(&self, math: Math, reg: Reg) -> Option<[Reg; 3]> {
+        let reg = self.made_by(Math::Flush, reg).map_or(reg, |args| args[0]);
+        self.made_by(math, reg).filter(|_| !self.facts[reg as usize].precise)
+    }
+
+    /// What is left of `(a + b) - b` or `(a - b) + b`, where the target rearranges as it fuses.
+    fn cancelled(&self, math: Math, num: Num, [left, right]: [Reg; 2]) -> Option<Reg> {
+        let beside = |inner, sum, term| {
+            let [a, b, _] = self.loosely_made_by(inner, sum)?;
+            (b == term).then_some(a).or((a == term && inner == Math::FAdd).then_some(b))
+        };
+        match math {
+            _ if !self.arithmetic.fused || self.arithmetic.precise || num.bits != 32 => None,
+            Math::FSub => beside(Math::FAdd, left, right),
+            Math::FAdd => beside(Math::FSub, left, right).or(beside(Math::FSub, right, left)),
+            _ => None,
+        }
     }
 
     /// The multiply-add that rounds once, where the target fuses.
@@ -182,12 +210,7 @@ impl Builder {
             Math::FAdd | Math::FSub if num.bits == 32 => {}
             _ => return None,
         }
-        let factors = |side: usize| {
-            let product =
-                self.made_by(Math::Flush, args[side][0]).map_or(args[side][0], |args| args[0]);
-            let factors = self.made_by(Math::FMul, product);
-            factors.filter(|_| !self.facts[product as usize].precise).map(|factors| (side, factors))
-        };
+        let factors = |side: usize| Some((side, self.loosely_made_by(Math::FMul, args[side][0])?));
         let (side, [x, y, _]) = factors(0).or(factors(1))?;
         let mut terms = [x, y, args[1 - side][0]];
         if math == Math::FSub {

@@ -134,6 +134,19 @@ impl Builder {
         self.guard(result, negative, "the square root of a negative number")
     }
 
+    /// `round`, whose halves go whichever way the device likes.
+    pub fn round(&mut self, x: Scalar) -> Scalar {
+        let even = self.math(Math::RoundEven, &[x]);
+        if self.arithmetic.imprecision.is_none_or(|seed| seed % 2 == 0) {
+            return even;
+        }
+        // Both steps are exact, and for a half they give its other neighbour.
+        let rest = self.math(Math::FSub, &[x, even]);
+        let (odd, size) = (self.math(Math::FAdd, &[x, rest]), self.math(Math::FAbs, &[rest]));
+        let is_half = self.math_float(Math::FEq, size, 0.5);
+        self.select(is_half, odd, even)
+    }
+
     /// Moves a result by `error`, to a side that depends on it and on the seed.
     fn off_by(&mut self, value: Scalar, error: Reg) -> Scalar {
         let Some(seed) = self.arithmetic.imprecision.filter(|_| value.num.bits < 64) else {
@@ -187,6 +200,12 @@ impl Builder {
                 let finite = self.math_float(FLt, size, f64::INFINITY);
                 let product = self.convert(product, x.num, Form::Float);
                 self.select(finite, product, exact)
+            }
+            FMod | FRem => {
+                let quotient = self.approximate(FDiv, &[x, y]);
+                let whole = self.math(if math == FMod { Floor } else { Trunc }, &[quotient]);
+                let taken = self.math(FMul, &[y, whole]);
+                self.math(FSub, &[x, taken])
             }
             Exp | Exp2 => {
                 let terms = [

@@ -59,7 +59,20 @@ impl Sites {
         bytes: u8,
         access: Option<Access>,
     ) -> u16 {
-        let site = ((variable, self.current, cause), bytes, access);
+        self.number(((variable, self.current, cause), bytes, access))
+    }
+
+    pub fn access(&self, site: u16) -> Option<Access> {
+        self.sites[usize::from(site)].2
+    }
+
+    /// The site that differs from `site` only in its access.
+    pub fn with_access(&mut self, site: u16, access: Access) -> u16 {
+        let (key, bytes, _) = self.sites[usize::from(site)];
+        self.number((key, bytes, Some(access)))
+    }
+
+    fn number(&mut self, site: (Key, u8, Option<Access>)) -> u16 {
         let index = self.indices.entry(site).or_insert_with(|| {
             self.sites.push(site);
             self.sites.len() - 1

@@ -103,7 +103,7 @@ impl Decoder<'_> {
         };
         let class = reached.class;
         self.syncs.extend([semantics, unequal].map(|semantics| Sync::Atomic(class, semantics)));
-        let access = Access { class, kind, private: false, scope: semantics.scope };
+        let access = Access { class, kind, private: false, scope: semantics.scope, is_seed: false };
         let site = self.build.sites.site(pointer.name, "", bytes, Some(access));
         let dynamic = self.build.narrow(Math::AddSaturating, &reached.args[1..]);
         let args = [[reached.args[0], dynamic], value.regs, comparator.regs];

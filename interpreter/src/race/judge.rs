@@ -19,10 +19,10 @@ pub struct Manner {
 
 impl Manner {
     pub fn new(access: Access, bytes: u8) -> Self {
-        let Access { class, kind, private, scope } = access;
+        let Access { class, kind, private, scope, is_seed } = access;
         let fields =
             (class as u8) << 6 | (kind as u8) << 3 | (scope as u8) << 1 | u8::from(private);
-        Self { access, bytes, key: u16::from_le_bytes([fields, bytes]) }
+        Self { access, bytes, key: u16::from_le_bytes([fields, bytes << 1 | u8::from(is_seed)]) }
     }
 }
 
@@ -74,8 +74,8 @@ impl Judge<'_> {
     pub fn conflicts(&self, earlier: Manner, distance: Scope) -> bool {
         let (first, second) = (earlier.access, self.manner.access);
         match (first.kind, second.kind) {
-            // GLSL has no other way to start a loop of compare-and-swaps.
-            (Kind::Read, Kind::CompareExchange) | (Kind::CompareExchange, Kind::Read) => false,
+            (Kind::Read, Kind::CompareExchange) => !first.is_seed,
+            (Kind::CompareExchange, Kind::Read) => !second.is_seed,
             (one, other) if !one.writes() && !other.writes() => false,
             (one, other) if one.is_atomic() && other.is_atomic() => {
                 earlier.bytes != self.manner.bytes || first.scope.min(second.scope) < distance

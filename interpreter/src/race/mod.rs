@@ -83,6 +83,7 @@ impl Races {
             kind: Kind::Read,
             private: true,
             scope: Scope::Invocation,
+            is_seed: false,
         };
         let manners = model.accesses.iter().flat_map(|access| {
             let access = access.unwrap_or(none);

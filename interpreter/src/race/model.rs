@@ -41,6 +41,8 @@ pub struct Access {
     /// (`Invocation` if it does not). In a GLSL450 module no access is private, and a plain one has
     /// `Device` if it is coherent or volatile, else `Workgroup`.
     pub scope: Scope,
+    /// A plain read that may seed a compare-and-swap.
+    pub is_seed: bool,
 }
 
 /// The memory scope and semantics of a barrier or an atomic, as the module states them.

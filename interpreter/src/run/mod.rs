@@ -307,11 +307,12 @@ pub fn run(
     }
     let setup = Setup::new(code, launch, regions);
     let mut areas = memory::lend(&setup.views.areas, launch.push, regions);
-    #[cfg(feature = "std")]
-    let findings = threads::run(&setup, &mut areas, undefined);
-    #[cfg(not(feature = "std"))]
-    let findings = None;
-    let findings = findings.unwrap_or_else(|| {
+    #[cfg_attr(not(feature = "std"), expect(unused_labels))]
+    let findings = 'ran: {
+        #[cfg(feature = "std")]
+        if let Some(findings) = threads::run(&setup, &mut areas, undefined) {
+            break 'ran findings;
+        }
         let stores = areas
             .iter_mut()
             .map(|area| Store::new(Bytes::Lent(area.bytes.reborrow()), area.position));
@@ -323,7 +324,7 @@ pub fn run(
             machine.run_side_by_side(&mut wave, 0..setup.tour.workgroups());
         }
         machine.findings()
-    });
+    };
     if !launch.settings.checks {
         for view in setup.views.views.iter().filter(|view| view.is_written) {
             let first = areas[view.area].position + view.range.start as u64;

@@ -320,7 +320,9 @@ pub fn has_race(steps: &[Step], model: Model) -> bool {
     let races = |x: usize, y: usize| {
         let actions = [all[x].step.action, all[y].step.action];
         // The manual's rule: a plain read may seed a compare-and-swap.
-        let is_seed = actions.contains(&Action::Read) && actions.contains(&Action::Swap);
+        let swaps = |later: &Operation| matches!(later.step.action, Action::Swap | Action::Fail);
+        let is_seed = actions == [Action::Read, Action::Swap]
+            || actions == [Action::Swap, Action::Read] && all[y..].iter().any(swaps);
         // The manual's rule: a plain write stands for the accesses to its bytes that are ordered before it.
         let is_replaced =
             |byte| all[x + 1..y].iter().any(|a| a.step.action == Action::Write && a.touches(byte));

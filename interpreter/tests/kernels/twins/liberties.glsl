@@ -53,6 +53,10 @@ TWIN(highp, mediump) vec2 side = vec2(f(300.0), f(400.0));
 TWIN(highp, mediump) float square = dot(side, side);
 highp float wide = square;
 give(sqrt(wide));
+//: a mediump length overflows on the way | wrong | 500.0
+TWIN(highp, mediump) vec2 side = vec2(f(300.0), f(400.0));
+TWIN(highp, mediump) float size = length(side);
+give(size);
 //: a mediump exponential overflows | wrong | 0.5
 mediump float score = f(20.0), shifted = score - TWIN(score, 0.0), weight = exp(shifted), sum = weight + weight;
 give(weight / sum);
@@ -101,6 +105,20 @@ give(error);
 float x = f(1.000244140625), rounded = f(1.00048828125);
 TWIN(precise, ) float square = x * x, error = square - rounded;
 give(error);
+//: a term that is added and taken away may cancel | wrong | 2.0
+float large = f(12582912.0);
+TWIN(precise, ) float rounded = (f(2.3) + large) - large;
+give(rounded);
+//: the error of a sum may cancel | wrong | 1.0
+float a = f(16777216.0), b = f(1.0);
+TWIN(precise, ) float sum = a + b, error = b - (sum - a);
+give(error);
+//: mod of a number by itself may give that number | wrong | 0
+give(TWIN(u(41) % u(41), uint(mod(f(41.0), f(41.0)))));
+//: round takes a half either way | wrong | 2 -2 3
+give(int(TWIN(roundEven, round)(f(2.5))));
+give(int(TWIN(roundEven, round)(f(-1.5))));
+give(int(round(f(2.6))));
 //: fma may round twice | wrong | 1
 float x = f(1.000244140625), rounded = f(1.00048828125);
 give(TWIN(double(x) * double(x) - double(rounded), fma(x, x, -rounded)) > 0.0);

@@ -27,6 +27,12 @@ if (TWIN(atomicExchange(zeroed[0], 1), LOAD(zeroed[0])) == 0) { STORE(zeroed[0],
 //: a compare-and-swap need not be retried | wrong | 16 | 16 x 1
 uint seen;
 do { seen = LOAD(result[0]); } while (atomicCompSwap(result[0], seen, seen + 1) != seen && TWIN(true, false));
+//: a read that seeds no compare-and-swap races with one | data-race | 4 | 1 x 4
+if (me == 0) atomicCompSwap(zeroed[0], 0, 1);
+TWIN(memoryBarrierBuffer(); barrier();, )
+tally(zeroed[0]);
+//: a read at the end of a loop seeds the next round | none | 16 | 16 x 1
+for (uint seen = 0; atomicCompSwap(result[0], seen, seen + 1) != seen;) seen = result[0];
 //: two adds of a workgroup are adjacent | wrong | 16 | 16 x 1
 uint first = atomicAdd(zeroed[0], TWIN(2, 1));
 tally(uint(TWIN(first + 1, atomicAdd(zeroed[0], 1)) == first + 1));
