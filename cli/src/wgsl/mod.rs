@@ -1,6 +1,7 @@
 //! WGSL through naga. Its `override` declarations take the place of specialization constants.
 
 mod depth;
+mod shifts;
 
 use crate::kernel::{Declared, KernelArgs, Spec, choose_entry};
 use crate::report::{About, Result, bad_input};
@@ -53,7 +54,7 @@ fn translate(source: &str, args: &KernelArgs, guarded: bool) -> Result<Compiled>
         ..Default::default()
     };
     let words = spv::write_vec(&module, &info, &options, None).map_err(bad_input)?;
-    let bytes = words.into_iter().flat_map(u32::to_le_bytes).collect();
+    let bytes = shifts::mask_counts(&words).into_iter().flat_map(u32::to_le_bytes).collect();
     Ok(Compiled { bytes, entry, overrides })
 }
 

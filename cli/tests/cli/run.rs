@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 on_both_backends!(
     values_print_as_text_and_json,
     arrays_keep_their_shape,
+    wgsl_shifts_by_the_count_modulo_the_width,
     wgsl_takes_overrides,
     a_trace_has_the_kernel
 );
@@ -31,6 +32,18 @@ fn arrays_keep_their_shape(backend: &str) {
     let expected = [3f32, 6.0, 7.0, -7.0];
     assert_eq!(folder.read::<f32>("y.bin"), expected);
     assert_eq!(folder.read::<u8>("y.npy"), npy("<f4", "2,2,", &expected));
+}
+
+fn wgsl_shifts_by_the_count_modulo_the_width(backend: &str) {
+    let folder = Folder::new();
+    let source = "@group(0) @binding(0) var<storage, read_write> x: vec4u;
+        @compute @workgroup_size(1) fn main() {
+            x = vec4u(x.xy << x.zw, x.x << x.z, u32(-i32(x.y) >> x.z) + 10);
+        }";
+    folder.write("shifts.wgsl", source.as_bytes());
+    let flags = "--groups 1 --bind 0=u32:3,8,33,64 --print 0:u32";
+    let ran = folder.run(&format!("run shifts.wgsl {backend} {flags}"));
+    assert_eq!(ran.exits(0).stdout, "0: 6 8 6 6\n");
 }
 
 fn wgsl_takes_overrides(backend: &str) {

@@ -20,13 +20,14 @@ use tidegate::sim::{Profile, Schedule, testkit};
 
 const DEFAULT_SEEDS: Range<u64> = 0..100;
 /// The flags that choose runs or write files, and so have no place in the command for one run.
-const NOT_REPLAYED: [&str; 11] = [
+const NOT_REPLAYED: [&str; 12] = [
     "--seeds",
     "--seed",
     "--backend",
     "--device",
     "--schedule",
     "--jobs",
+    "--threads",
     "--trace",
     "--save",
     "--out",
@@ -53,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "INDEX|NAME")]
     device: Option<String>,
     /// How many threads make runs [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", alias = "threads")]
     jobs: Option<NonZeroUsize>,
     /// Writes a timeline: of a kernel's first run, or of a scenario's failing run with the steps of
     /// each finding marked
