@@ -9,8 +9,8 @@ use tidegate::sim::{Allowance, SimBuilder};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Checks on the simulator")]
 pub struct CheckArgs {
-    /// Counts such findings instead of failing. KIND may also be same-value-race or
-    /// read-past-buffer, and NAME is a variable
+    /// Counts such findings instead of failing. KIND may also be same-value-race,
+    /// read-past-buffer or no-host-barrier, and NAME is a variable
     #[arg(long, value_name = "KIND[:NAME][@FILE[:LINE]]")]
     allow: Vec<Allowance>,
     /// Reads one such allowance from each line of a file

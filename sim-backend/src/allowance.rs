@@ -8,16 +8,17 @@ use crate::finding::{Finding, FindingKind};
 use crate::kernel_site::Harmless;
 use crate::text::Printable;
 
-const HARMLESS: [(&str, FindingKind, Harmless); 2] = [
+const HARMLESS: [(&str, FindingKind, Harmless); 3] = [
     ("same-value-race", FindingKind::DataRace, Harmless::SameValue),
     ("read-past-buffer", FindingKind::OutOfBounds, Harmless::ReadPastBuffer),
+    ("no-host-barrier", FindingKind::HostHazard, Harmless::NoHostBarrier),
 ];
 
 /// Findings to count instead of reporting, written `KIND[:NAME][@PLACE]`.
 ///
 /// | Part | Covers |
 /// |---|---|
-/// | `KIND` | A [`FindingKind`] by its name; or `same-value-race` or `read-past-buffer`, which are the [`Harmless`] cases of two of them |
+/// | `KIND` | A [`FindingKind`] by its name; or `same-value-race`, `read-past-buffer` or `no-host-barrier`, which are the [`Harmless`] cases of three of them |
 /// | `NAME` | A kernel's variable. Outside kernels, anything that the report names in backquotes |
 /// | `PLACE` | `FILE:LINE` or `FILE` of any access or call involved, or the label of a command. Leading folders can be left out |
 ///
@@ -88,7 +89,7 @@ impl Allowance {
         let line = kernel.and_then(|it| it.file.as_deref().filter(is_plain).zip(it.line));
         let label = finding.sites.last().map(|site| site.label).filter(is_name);
         Self {
-            harmless: kernel.and_then(|kernel| kernel.harmless),
+            harmless: finding.harmless,
             place: line.map(|(file, _)| file).or(label).map(Into::into),
             line: line.map(|(_, line)| line),
             ..Self::new(finding.kind, kernel.and_then(|it| it.variable.as_deref()).filter(is_name))
@@ -103,7 +104,7 @@ impl Allowance {
             None => finding.message.contains(&format!("`{}`", name.printable())),
         };
         self.kind == finding.kind
-            && (self.harmless.is_none() || self.harmless == kernel.and_then(|it| it.harmless))
+            && (self.harmless.is_none() || self.harmless == finding.harmless)
             && self.name.as_deref().is_none_or(names)
             && self.place.as_deref().is_none_or(|place| self.is_at(place, finding))
     }

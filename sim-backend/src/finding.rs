@@ -9,7 +9,7 @@ use tidegate_core::{Access, Error, ErrorKind, Result, Scalar};
 use crate::allowance::Allowance;
 use crate::caller::{Caller, Line};
 use crate::choice::Schedule;
-use crate::kernel_site::KernelSite;
+use crate::kernel_site::{Harmless, KernelSite};
 pub(crate) use crate::kind::FindingKind;
 use crate::text::Printable;
 
@@ -111,6 +111,8 @@ pub struct Finding {
     pub profile: String,
     /// Its schedule.
     pub schedule: Schedule,
+    /// Its case, if it can be allowed apart from the rest of its kind.
+    pub(crate) harmless: Option<Harmless>,
 }
 
 impl Finding {
@@ -127,6 +129,7 @@ impl Finding {
             seed: 0,
             profile: String::new(),
             schedule: Schedule::Random,
+            harmless: None,
         }
     }
 

@@ -29,7 +29,7 @@ pub struct KernelSite {
     pub harmless: Option<Harmless>,
 }
 
-/// A fault by Vulkan's rules that many kernels commit on purpose.
+/// A fault by Vulkan's rules that many programs commit on purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Harmless {
@@ -37,6 +37,8 @@ pub enum Harmless {
     SameValue,
     /// A read past the end of a buffer's binding, which robust buffer access makes safe.
     ReadPastBuffer,
+    /// The host reads a result after its fence, but with no barrier to the host.
+    NoHostBarrier,
 }
 
 impl KernelSite {
@@ -84,7 +86,8 @@ impl Finding {
         };
         let site = KernelSite::new(variable, [place, used, other]);
         let finding = Self::in_kernel(kernel, FindingKind::of_fault(kind), &message);
-        Self { bytes, kernel: Some(KernelSite { invocations, harmless, ..site }), ..finding }
+        let kernel = Some(KernelSite { invocations, harmless, ..site });
+        Self { bytes, kernel, harmless, ..finding }
     }
 
     /// For an undefined value that a kernel stored.

@@ -110,6 +110,7 @@ pub fn on_device<R: Reply>(
     // SAFETY: the loader has just read the same live object, to find this entry point.
     let device = unsafe { &*subject }.value.clone();
     let call = Call { device: &device, name, subject: subject.addr() as u64 };
+    device.gpu.note_call(name);
     let traced = || (work(call), call.trace()).0;
     R::raw(guarded(traced).map_err(|failure| {
         guarded(|| Ok(call.fail(failure))).unwrap_or(vk::Result::ERROR_DEVICE_LOST)

@@ -113,9 +113,9 @@ fn submit_batches(call: Call<'_>, mut batches: Vec<Batch>, fence: vk::Fence) -> 
         let recorder = Recorder { recording: &mut recording, memory: &gpu.memory, origin };
         let mut lowering = Lowering::new(recorder, &objects, family);
         batch.commands.iter().try_for_each(|&buffer| lowering.add(buffer, origin))?;
-        let Lowering { used, mut found, .. } = lowering;
+        let Lowering { used, used_bindings, mut found, .. } = lowering;
         findings.append(&mut found);
-        lowered.push((Arc::new(recording), used));
+        lowered.push((Arc::new(recording), used, used_bindings));
     }
     findings.into_iter().for_each(|finding| gpu.report(finding));
     drop(gpu);
@@ -131,7 +131,7 @@ fn submit_batches(call: Call<'_>, mut batches: Vec<Batch>, fence: vk::Fence) -> 
         ));
     }
     let mut gpu = call.gpu();
-    for (waits, (recording, used), signals, commands) in submissions {
+    for (waits, (recording, used, used_bindings), signals, commands) in submissions {
         gpu.submit(queue, &waits, recording, &signals);
         for &handle in commands {
             let Ok(buffer) = objects.get_mut(handle) else { continue };
@@ -146,6 +146,11 @@ fn submit_batches(call: Call<'_>, mut batches: Vec<Batch>, fence: vk::Fence) -> 
         for (handle, by) in used {
             if let Some(entry) = objects.entries.get_mut(&handle) {
                 gpu.mark_used(&mut entry.last_use, queue, by);
+            }
+        }
+        for (set, binding, by) in used_bindings {
+            if let Ok(set) = objects.get_mut(set) {
+                gpu.mark_used(set.uses.entry(binding).or_default(), queue, by);
             }
         }
     }

@@ -59,6 +59,9 @@ pub fn trace() -> Result<Option<Trace>, Failure> {
 }
 
 pub fn from_environment() -> Result<SimBuilder, Failure> {
+    for name in ["TIDEGATE_LEAKS", "TIDEGATE_HOST_TRAPS"] {
+        variable(name, switch)?;
+    }
     let threads = variable("TIDEGATE_THREADS", NonZeroUsize::from_str)?;
     let mut settings = Sim::builder()
         .profile(variable("TIDEGATE_PROFILE", profile)?.unwrap_or_else(Profile::discrete))

@@ -9,12 +9,14 @@ use super::scope::{ALL_STAGES, Dependency, Stage, Usage, first_stages};
 use super::{At, Checker, holder};
 use crate::device::memory::Memory;
 use crate::device::{Barrier, Covering};
+use crate::finding::Finding;
 use crate::table::Id;
 
 impl Checker {
     pub fn set_event(&mut self, at: At, event: Id, stages: u64) {
         let queue = &self.order.queues[at.queue];
         *self.events.of(event) = queue.event(at.queue, at.position - 1, first_stages(stages));
+        *self.setters.of(event) = Some(at.queue);
     }
 
     /// One command's barriers. With `events`, they wait for those and not for all earlier commands.
@@ -36,6 +38,10 @@ impl Checker {
     fn several_barriers(&mut self, at: At, events: &[Id], barriers: &[Barrier], memory: &Memory) {
         let mut awaited = self.order.queues[at.queue].always.clone();
         for &event in events {
+            if self.setters.of(event).is_some_and(|setter| setter != at.queue) {
+                let rule = "it waits for an event that another queue sets. Use a semaphore";
+                self.found.push(Finding::breach("submit", rule).at(at.origin));
+            }
             awaited.learn(&self.events.of(event).finished);
             self.order.queues[at.queue].hear(self.events.of(event));
         }

@@ -165,7 +165,8 @@ impl MemoryCheck {
         let clash = self.host_clash(range, access, host);
         if access != Access::Read {
             self.history.forget(range);
-            self.claims.disown(range);
+            // A write through a mapping is known only by the bytes that it changed.
+            self.claims.disown(&(range.start & !3..range.end.next_multiple_of(4)));
             self.stale.remove(range);
             if self.mapping == Mapping::NonCoherent {
                 self.unflushed.insert(range.clone());

@@ -93,6 +93,8 @@ pub(crate) struct Checker {
     timelines: Beside<Signals>,
     /// What each event that is set passes on.
     events: Beside<Outlook>,
+    /// The queue that has set it; none for the host.
+    setters: Beside<Option<usize>>,
     /// The family of each queue.
     families: SmallVec<[u32; 4]>,
     /// What every command that is still to be checked comes after.
@@ -112,6 +114,7 @@ impl Checker {
             blocks: Blocks::default(),
             timelines: Beside::default(),
             events: Beside::default(),
+            setters: Beside::default(),
             families: profile.queues.iter().map(|queue| queue.family).collect(),
             settled: Clock::default(),
             with_mends,

@@ -11,6 +11,7 @@ use super::scope::Usage;
 use super::verb;
 use crate::choice::HOST;
 use crate::finding::{Finding, FindingKind};
+use crate::kernel_site::Harmless;
 use crate::text::Printable;
 
 /// A finding that still needs the name of the buffer or image.
@@ -24,6 +25,7 @@ pub(crate) struct Clash {
     pub why: String,
     /// What a program that calls Vulkan itself should add.
     mend: String,
+    harmless: Option<Harmless>,
 }
 
 /// A command, and the number of its kernel's line.
@@ -49,7 +51,7 @@ impl Clash {
     /// About an access by the host.
     pub fn of_host(bytes: Range<u64>, access: Access, why: &str, mend: &str) -> Self {
         let (kind, why, mend) = (FindingKind::HostHazard, why.into(), mend.into());
-        Self { kind, bytes, earlier: None, later: None, access, why, mend }
+        Self { kind, bytes, earlier: None, later: None, access, why, mend, harmless: None }
     }
 
     /// About a command's access alone.
@@ -65,7 +67,8 @@ impl Clash {
 
     pub fn unpublished(old: &Deed, bytes: Range<u64>) -> Self {
         let mend = format!("Record a barrier from {} to HOST/HOST_READ after it", source(old));
-        Self::after(old, bytes, Access::Read, "with no host barrier after it", &mend)
+        let clash = Self::after(old, bytes, Access::Read, "with no host barrier after it", &mend);
+        Self { harmless: Some(Harmless::NoHostBarrier), ..clash }
     }
 
     /// `last_barrier` is the position of the last one on the queue of `new`.
@@ -133,7 +136,8 @@ impl Clash {
         if with_mend && !self.mend.is_empty() {
             message = format!("{message}. {}", self.mend);
         }
-        let finding = Finding::new(self.kind, message).on(bytes);
+        let finding =
+            Finding { harmless: self.harmless, ..Finding::new(self.kind, message).on(bytes) };
         parties.fold(finding, |finding, (origin, _)| finding.at(origin))
     }
 }

@@ -94,6 +94,7 @@ impl Checker {
 
     pub fn set_event_from_host(&mut self, event: Id) {
         *self.events.of(event) = self.order.host_signal();
+        *self.setters.of(event) = None;
     }
 
     /// The host has seen a timeline reach `value`.

@@ -7,6 +7,7 @@ use tidegate_interpreter::{FaultKind, Launch, Slot, Touch, Touched};
 
 use super::host::undefined_finding;
 use super::kernel::Code;
+use super::memory::Kind;
 use super::recording::{Binding, Dispatch, Groups};
 use super::{Device, Footprint};
 use crate::checker::{At, contract};
@@ -33,6 +34,15 @@ impl Device {
         let groups =
             self.groups(dispatch.groups, at.origin).filter(|groups| !groups.contains(&0))?;
         let mut recorded = Cow::Borrowed(recorded);
+        if self.footprint == Footprint::Touched {
+            let is_gone = |binding: &Binding| {
+                binding.is_partial
+                    && binding.resource.is_some_and(|id| self.memory.placed(id).is_none())
+            };
+            if recorded.iter().any(is_gone) {
+                recorded.to_mut().retain(|binding| !is_gone(binding));
+            }
+        }
         if dispatch.reaches_all {
             recorded.to_mut().extend(self.memory.addressed().filter_map(|(address, id)| {
                 let bytes = self.memory.placed(id)?.0.bytes;
@@ -149,9 +159,13 @@ impl Device {
                 self.checker.touch_shared(at, (resource, &place), bytes, [&known, &settled]);
                 continue;
             }
-            // Only now is it known which buffers it uses by address.
+            // Only now is it known what it uses by address, or through a partial binding.
             resource.last_use.set(at);
             block.last_use.set(at);
+            if binding.is_partial && resource.kind != Kind::Buffer {
+                let (range, layout) = (&binding.range, binding.layout);
+                self.checker.expect_layout(at, (resource, &place), range, layout, false);
+            }
             self.checker.touch(at, (resource, &place), bytes, binding.read);
             if touched.touch != Touch::Read {
                 self.mirror_write(place.block, &rebase(&touched.range, 0, bytes.1));

@@ -118,6 +118,20 @@ impl Device {
         true
     }
 
+    /// The host writes somewhere in `range` of a mapped block. Unless the device still uses those
+    /// pages, they are hidden no more: a byte that keeps its value could not be told from the device's.
+    pub fn cede(&mut self, block: Id, range: &Range<u64>, page_bytes: u64) {
+        let Some(Mirror { place, bytes, hidden, .. }) = self.mirrors.get_mut(&block) else {
+            return;
+        };
+        let range = place.positions(&overlap(range, &(0..*bytes)));
+        let around = pages(&range, page_bytes.max(PAGE_BYTES));
+        if self.checker.is_quiet(place, &around) {
+            hidden.remove(&around);
+            self.hidden_changes += 1;
+        }
+    }
+
     /// Before a submission: finds the host's writes wherever it or an earlier one may look.
     pub(super) fn watch(&mut self, recording: &Recording) {
         let Self { mirrors, memory, .. } = self;
@@ -133,6 +147,9 @@ impl Device {
             recording.ranges(action, |reach, _| watch(reach.resource, &reach.range));
             reaches_all |=
                 matches!(action, Action::Dispatch { dispatch, .. } if dispatch.reaches_all);
+        }
+        for binding in recording.bindings.iter().filter(|binding| binding.is_partial) {
+            binding.resource.into_iter().for_each(|resource| watch(resource, &binding.range));
         }
         for (_, buffer) in memory.addressed().filter(|_| reaches_all) {
             watch(buffer, &(0..memory.resources.get(buffer).map_or(0, |buffer| buffer.bytes)));

@@ -74,6 +74,8 @@ pub struct Binding {
     pub image: Option<Image>,
     /// Its sampler.
     pub sampler: Option<Sampler>,
+    /// It need be valid only if the kernel touches it, as with `PARTIALLY_BOUND`.
+    pub is_partial: bool,
 }
 
 impl Binding {
@@ -90,14 +92,15 @@ impl Binding {
             layout,
             image: None,
             sampler: None,
+            is_partial: false,
         }
     }
 
     /// A sampler alone.
     pub fn sampler(slot: Slot, sampler: Sampler) -> Self {
         let (access, read, layout) = (Access::Read, Usage::SampledRead, Layout::UNDEFINED);
-        let sampler = Some(sampler);
-        Self { slot, resource: None, range: 0..0, access, read, layout, image: None, sampler }
+        let (resource, sampler, is_partial) = (None, Some(sampler), false);
+        Self { slot, resource, range: 0..0, access, read, layout, image: None, sampler, is_partial }
     }
 }
 
@@ -216,7 +219,8 @@ impl Recording {
         self.data.clear();
     }
 
-    /// Visits each range that `action` declares, and says whether it is a binding.
+    /// Visits each range that `action` declares, and says whether it is a binding. A partial
+    /// binding declares nothing.
     #[inline]
     pub(crate) fn ranges(&self, action: &Action, mut visit: impl FnMut(Reach, bool)) {
         let mut rows = |side: &Side, extent, access, usage| {
@@ -244,11 +248,11 @@ impl Recording {
                     let (access, usage) = (Access::Read, Usage::IndirectRead);
                     visit(Reach { resource, range, access, usage, layout }, false);
                 }
-                for &Binding { resource, ref range, access, read, layout, .. } in
+                for &Binding { resource, ref range, access, read, layout, is_partial, .. } in
                     &self.bindings[bindings.clone()]
                 {
                     let usage = if access == Access::Read { read } else { Usage::StorageWrite };
-                    if let Some(resource) = resource {
+                    if let Some(resource) = resource.filter(|_| !is_partial) {
                         visit(
                             Reach { resource, range: range.clone(), access, usage, layout },
                             true,

@@ -85,6 +85,12 @@ impl Device {
         self.run_until(u64::MAX, |_| false);
     }
 
+    /// Runs the next commands, however slow. False if none can run.
+    pub fn run_next(&mut self) -> bool {
+        let next_ns = self.queues.next_event_ns().filter(|_| self.queues.has_commands());
+        next_ns.inspect(|next_ns| self.sleep(next_ns.saturating_sub(self.now_ns))).is_some()
+    }
+
     /// Runs every command that can run, so that the checker knows what they touch before the host
     /// goes on. It waits for no slow command, and the last signal of each queue may still be to come.
     pub fn run_ahead(&mut self) {

@@ -147,7 +147,9 @@ impl Bound {
                 }
                 Some(BoundSet::Pushed(contents)) => (&**contents, &[][..]),
                 Some(BoundSet::Allocated(handle, generation, offsets)) => {
-                    let set = to.keep(*handle)?;
+                    let (set, origin) = (to.keep(*handle)?, to.recorder.origin);
+                    let used = of_set.iter().map(|it| (*handle, it.slot.binding().into(), origin));
+                    to.used_bindings.extend(used);
                     if set.generation != *generation {
                         let rule = format!(
                             "{} was updated after it was bound",

@@ -15,6 +15,8 @@ pub struct Lowering<'a> {
     pub objects: &'a Objects,
     /// The objects that only the driver knows, each with the command that uses it.
     pub used: Vec<(u64, Origin)>,
+    /// The same for each binding of a descriptor set.
+    pub used_bindings: Vec<(vk::DescriptorSet, u32, Origin)>,
     /// Of the commands that were left out for a mistake.
     pub found: Vec<Finding>,
     /// The profile's number for the queue's family.
@@ -28,6 +30,7 @@ impl<'a> Lowering<'a> {
             recorder,
             objects,
             used: Vec::new(),
+            used_bindings: Vec::new(),
             found: Vec::new(),
             family,
             is_in_secondary: false,
@@ -39,6 +42,15 @@ impl<'a> Lowering<'a> {
         let object = self.objects.get(handle)?;
         self.used.push((handle.as_raw(), self.recorder.origin));
         Ok(object)
+    }
+
+    /// The same, unless it `may_be_unused`.
+    pub fn keep_unless<H: Handle>(
+        &mut self,
+        may_be_unused: bool,
+        handle: H,
+    ) -> Result<&'a H::Object> {
+        if may_be_unused { self.objects.get(handle) } else { self.keep(handle) }
     }
 
     /// Notes a mistake of the command at `origin`, and passes on any other failure.

@@ -1,6 +1,6 @@
 //! Turns the descriptors that a kernel uses into the simulated device's bindings.
 
-use ash::vk::{self, DescriptorType as Type};
+use ash::vk::DescriptorType as Type;
 use tidegate_core::{Access, BindingKind, BindingLayout};
 use tidegate_interpreter::Slot;
 use tidegate_sim::device::{self, Usage};
@@ -50,8 +50,10 @@ struct Element<'a> {
 impl Element<'_> {
     fn lower(&self, descriptor: Descriptor, to: &mut Lowering<'_>) -> Result<device::Binding> {
         let Self { slot, index, binding, wanted, offsets } = *self;
+        let is_partial = binding.is_partial();
         let of = |resource, range| device::Binding {
             read: reads_as(wanted.kind),
+            is_partial,
             ..device::Binding::buffer(slot, resource, range, wanted.access)
         };
         match descriptor {
@@ -64,7 +66,7 @@ impl Element<'_> {
                 Ok(of(buffer.id, shift(range.start)..shift(range.end)))
             }
             Descriptor::Texels(view) => {
-                let view = to.keep(view)?;
+                let view = to.keep_unless(is_partial, view)?;
                 Ok(device::Binding {
                     image: Some(view.texels),
                     ..of(to.objects.get(view.buffer)?.id, view.range.clone())
@@ -75,11 +77,13 @@ impl Element<'_> {
                     matches!(binding.kind, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER);
                 let sampler =
                     binding.immutable_samplers.get(index).copied().unwrap_or(info.sampler);
-                let sampler = has_sampler.then(|| to.keep(sampler)?.map_err(lacks)).transpose()?;
+                let sampler =
+                    has_sampler.then(|| to.keep_unless(is_partial, sampler)?.map_err(lacks));
+                let sampler = sampler.transpose()?;
                 if let Some(sampler) = sampler.filter(|_| binding.kind == Type::SAMPLER) {
                     return Ok(device::Binding::sampler(slot, sampler));
                 }
-                let view = to.keep(info.image_view)?;
+                let view = to.keep_unless(is_partial, info.image_view)?;
                 refuse_if(
                     view.has_levels && binding.kind != Type::STORAGE_IMAGE,
                     "sampled views of several levels",
@@ -130,8 +134,7 @@ pub fn lower(
             .map(|element| (element, Descriptor::Image(Default::default())))
             .collect();
     }
-    // Such a binding need be valid only where the kernel really uses it, which the kernel then shows.
-    let is_partial = binding.flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND);
+    let is_partial = binding.is_partial();
     if elements.is_empty() && !is_partial {
         return Err(mistake(about("the descriptor was never written")));
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
-use tidegate_sim::device::{self, Id, Kind};
+use tidegate_sim::device::{self, Id, Kind, LastUse};
 
 pub use lower::lower;
 pub use write::{Template, Write};
@@ -27,6 +27,13 @@ struct Binding {
     immutable_samplers: Vec<vk::Sampler>,
     /// The place of its first among the set's dynamic offsets.
     first_offset: usize,
+}
+
+impl Binding {
+    /// Such a binding need be valid only where the kernel really uses it, which the kernel then shows.
+    fn is_partial(&self) -> bool {
+        self.flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND)
+    }
 }
 
 #[derive(PartialEq)]
@@ -63,6 +70,8 @@ pub struct Set {
     pub contents: Contents,
     /// Counts the updates that a command buffer which has it bound does not survive.
     pub generation: u64,
+    /// The last use of each binding, for those that may be updated while the set is in use.
+    pub uses: BTreeMap<u32, LastUse>,
     pool: vk::DescriptorPool,
     /// What it takes from the pool.
     taken: BTreeMap<Type, u64>,
@@ -195,7 +204,7 @@ fn allocate_set(
         }
     }
     taken.iter().for_each(|(&kind, &count)| *room.entry(kind).or_default() -= count as i64);
-    let set = objects.add(Set { contents, generation: 0, pool, taken });
+    let set = objects.add(Set { contents, generation: 0, uses: BTreeMap::new(), pool, taken });
     objects.get_mut(pool)?.sets.insert(set);
     Ok(set)
 }

@@ -161,10 +161,15 @@ fn apply(call: Call<'_>, handle: vk::DescriptorSet, write: &Write) -> Result {
     let mut objects = call.objects();
     let set = objects.get_mut(handle)?;
     set.contents.write(write)?;
-    let flags = set.contents.layout.bindings.get(&write.binding).map(|binding| binding.flags);
-    if flags.is_some_and(|flags| {
-        flags.intersects(Flags::UPDATE_AFTER_BIND | Flags::UPDATE_UNUSED_WHILE_PENDING)
-    }) {
+    let late = Flags::UPDATE_AFTER_BIND | Flags::UPDATE_UNUSED_WHILE_PENDING;
+    let binding = set.contents.layout.bindings.get(&write.binding);
+    if let Some(binding) = binding.filter(|binding| binding.flags.intersects(late)) {
+        // Of an array or a partial binding, the kernel may not use this element.
+        let is_whole = binding.count == 1 && !binding.is_partial();
+        let last_use = set.uses.get(&write.binding).copied().filter(|_| is_whole);
+        let entry = objects.entry(handle)?;
+        let name = || format!("binding {} of {}", write.binding, entry.name());
+        call.gpu().require_idle(&last_use.unwrap_or_default(), name, "is updated");
         return Ok(());
     }
     set.generation += 1;

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Instant;
 use tidegate_core::{Error, ErrorKind, Result};
 use tidegate_sim::device::{Awaited, Device, Footprint, Id, LastUse, Rule};
 use tidegate_sim::{Finding, FindingKind, SimBuilder};
@@ -30,8 +31,6 @@ struct State {
     traps: traps::Traps,
     /// The debug names of timelines and events.
     names: BTreeMap<Awaited, String>,
-    /// Counts the calls that are no waits.
-    activity: u64,
     waiters: u32,
     /// The fallible calls and struck faults that the report has heard of.
     counted: [u64; 2],
@@ -41,6 +40,8 @@ struct State {
 pub struct Gpu {
     state: Mutex<State>,
     changed: Condvar,
+    /// When the program last made a call that is no wait or poll.
+    active: Mutex<Instant>,
     seed: u64,
     this: Weak<Gpu>,
 }
@@ -54,11 +55,11 @@ impl Gpu {
             return Err(Error::new(ErrorKind::Invalid, "the allowances cannot be read"));
         }
         let (traps, names) = Default::default();
-        let state =
-            Mutex::new(State { device, traps, names, activity: 0, waiters: 0, counted: [0; 2] });
+        let state = Mutex::new(State { device, traps, names, waiters: 0, counted: [0; 2] });
         Ok(Arc::new_cyclic(|this| Self {
             state,
             changed: Condvar::new(),
+            active: Mutex::new(Instant::now()),
             seed,
             this: this.clone(),
         }))
@@ -67,17 +68,12 @@ impl Gpu {
     /// The device, for one call. The program's pointers should not be followed meanwhile, since an
     /// access to mapped memory could not be judged.
     pub fn lock(&self) -> Locked<'_> {
-        let mut locked = self.lock_quietly();
-        locked.state.activity += 1;
+        let locked =
+            Locked { state: hold(&self.state), gpu: self, _inside: traps::Inside::enter() };
         if locked.state.waiters > 0 {
             self.changed.notify_all();
         }
         locked
-    }
-
-    /// The same for a call that cannot end another thread's wait.
-    fn lock_quietly(&self) -> Locked<'_> {
-        Locked { state: hold(&self.state), gpu: self, _inside: traps::Inside::enter() }
     }
 
     /// Reports what the program has left alive on a device that it destroys, if that is asked for.

@@ -37,6 +37,8 @@ struct Report {
     open_devices: u64,
     fallible_calls: u64,
     faults: u64,
+    /// A sweep needs the count of calls even from a program that ends with `_exit`.
+    saves_every_count: bool,
     /// The process that opened the first device. A child that it forks reports nothing of that.
     process: u32,
 }
@@ -85,7 +87,8 @@ pub fn open_device() -> bool {
         if report.process != std::process::id() {
             let (allowances, process) =
                 (std::mem::take(&mut report.allowances), std::process::id());
-            *report = Report { allowances, process, ..Report::default() };
+            let saves_every_count = var_os("TIDEGATE_SAVES_COUNTS").is_some_and(|it| it == "1");
+            *report = Report { allowances, process, saves_every_count, ..Report::default() };
         }
         (report.devices, report.open_devices) = (report.devices + 1, report.open_devices + 1);
         report.save();
@@ -105,7 +108,7 @@ pub fn count(fallible_calls: u64, faults: u64) {
     with(|report| {
         report.fallible_calls += fallible_calls;
         report.faults += faults;
-        if faults > 0 && report.faults <= MAX_SAVED_AT_ONCE as u64 {
+        if report.saves_every_count || faults > 0 && report.faults <= MAX_SAVED_AT_ONCE as u64 {
             report.save();
         }
     });

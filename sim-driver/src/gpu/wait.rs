@@ -12,10 +12,29 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// A timeout of a day or more stands for none.
 const ENDLESS_NS: u64 = 86_400_000_000_000;
 
+/// The calls that show no progress, by the starts of their names.
+const IDLE_CALLS: [&str; 7] = [
+    "vkWait",
+    "vkQueueWaitIdle",
+    "vkDeviceWaitIdle",
+    "vkGetFenceStatus",
+    "vkGetEventStatus",
+    "vkGetSemaphoreCounterValue",
+    QUERY_CALL,
+];
+const QUERY_CALL: &str = "vkGetQueryPoolResults";
+
 impl Gpu {
+    /// The program makes a call, and so may yet end another thread's wait.
+    pub fn note_call(&self, name: &str) {
+        if !IDLE_CALLS.iter().any(|idle| name.starts_with(idle)) {
+            *hold(&self.active) = Instant::now();
+        }
+    }
+
     /// Waits in `call` for `all` of some points or else for any, and says whether that happened
-    /// in time. `points` gives `None` for a fence that is not submitted, and is asked again whenever
-    /// another thread may have submitted it.
+    /// in time. `points` gives `None` for a fence that is not submitted or a query that is not written,
+    /// and is asked again whenever that may have changed.
     ///
     /// The timeout passes in virtual time while the device works, and in real time while only another
     /// thread could help. If none does, a wait without a timeout ends the program.
@@ -27,7 +46,7 @@ impl Gpu {
         mut points: impl FnMut(&Device) -> Vec<Option<Point>>,
     ) -> Result<bool> {
         let (mut state, _inside) = (hold(&self.state), traps::Inside::enter());
-        let (began, mut idle) = (Instant::now(), (state.activity, Instant::now()));
+        let began = Instant::now();
         loop {
             let points = points(&state.device);
             let waited = wait_once(&mut state.device, &points, all, timeout_ns);
@@ -36,12 +55,13 @@ impl Gpu {
             if waited != Waited::Stuck || timeout_ns == 0 {
                 return Ok(waited == Waited::Done);
             }
-            if idle.0 != state.activity {
-                idle = (state.activity, Instant::now());
+            if timeout_ns >= ENDLESS_NS && state.device.run_next() {
+                continue;
             }
+            let idle = began.max(*hold(&self.active)).elapsed();
             let left = match timeout_ns {
                 ..ENDLESS_NS => Duration::from_nanos(timeout_ns).checked_sub(began.elapsed()),
-                _ => PATIENCE.checked_sub(idle.1.elapsed()).filter(|_| !process::has_one_thread()),
+                _ => PATIENCE.checked_sub(idle).filter(|_| !process::has_one_thread()),
             };
             let Some(left) = left else {
                 if timeout_ns < ENDLESS_NS {
@@ -65,12 +85,16 @@ impl Gpu {
         let awaited: Vec<_> = points.iter().flatten().copied().collect();
         let mut finding = state.device.stall(&format!("`{call}`"), &awaited, name);
         if points.contains(&None) {
-            finding.message +=
-                "; it waits for a fence that was never submitted, or was reset since";
+            finding.message += match call {
+                QUERY_CALL => "; it waits for a query that no submitted command writes",
+                _ => "; it waits for a fence that was never submitted, or was reset since",
+            };
         }
         state.device.report(finding);
         self.settle(state);
-        report::finish();
+        if !report::finish() {
+            report::say(&format!("`{call}` can never return, so the program is ended"));
+        }
         process::fail()
     }
 }

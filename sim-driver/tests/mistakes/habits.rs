@@ -5,7 +5,7 @@ use ash::vk::{self, PipelineStageFlags as Stage};
 use std::io::{Read, Seek, Write};
 use std::os::fd::IntoRawFd;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 macro_rules! named {
@@ -19,6 +19,12 @@ pub const CORRECT: Programs = named! {
     reads_a_file_into_a_trapped_page
     has_its_own_fault_handler
     uses_a_trapped_page_with_all_signals_blocked
+    uses_a_trapped_page_in_a_handler_that_blocks_all_signals
+    calls_write_in_a_signal_handler
+    reads_back_equal_bytes_from_a_file
+    forks_with_a_trapped_page
+    frees_what_a_partial_binding_does_not_touch
+    waits_for_a_query
     only_polls_its_fence
     relies_on_another_threads_wait
     is_released_by_another_thread
@@ -90,6 +96,84 @@ fn uses_a_trapped_page_with_all_signals_blocked(p: &Program) {
     unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &all, null_mut()) };
     buffer.write(4);
     holds(p, buffer, 4);
+}
+
+fn handle(signal: i32, handler: extern "C" fn(i32)) {
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    (action.sa_sigaction, action.sa_flags) = (handler as usize, libc::SA_RESTART);
+    unsafe { libc::sigfillset(&mut action.sa_mask) };
+    unsafe { libc::sigaction(signal, &action, null_mut()) };
+}
+
+fn uses_a_trapped_page_in_a_handler_that_blocks_all_signals(p: &Program) {
+    static WORD: AtomicPtr<u32> = AtomicPtr::new(null_mut());
+    extern "C" fn write_word(_: i32) {
+        unsafe { WORD.load(Relaxed).add(WORDS - 1).write_volatile(4) };
+    }
+    let buffer = trapped(p);
+    WORD.store(buffer.words, Relaxed);
+    handle(libc::SIGUSR1, write_word);
+    unsafe { libc::raise(libc::SIGUSR1) };
+    holds(p, buffer, 4);
+}
+
+/// The signals interrupt the driver while it maps and unmaps memory.
+fn calls_write_in_a_signal_handler(p: &Program) {
+    static SIGNALS: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn wake(_: i32) {
+        SIGNALS.fetch_add(1, Relaxed);
+        unsafe { libc::write(-1, SIGNALS.as_ptr().cast(), 1) };
+    }
+    handle(libc::SIGALRM, wake);
+    let often = libc::timeval { tv_sec: 0, tv_usec: 100 };
+    let timer = libc::itimerval { it_interval: often, it_value: often };
+    unsafe { libc::setitimer(libc::ITIMER_REAL, &timer, null_mut()) };
+    while SIGNALS.load(Relaxed) < 3000 {
+        let [buffer] = p.buffers();
+        unsafe { p.device.destroy_buffer(buffer.raw, None) };
+        unsafe { p.device.free_memory(buffer.memory, None) };
+    }
+}
+
+fn reads_back_equal_bytes_from_a_file(p: &Program) {
+    let (buffer, mut file) = (trapped(p), tempfile::tempfile().unwrap());
+    file.write_all(&9_u32.to_ne_bytes().repeat(WORDS)).and_then(|()| file.rewind()).unwrap();
+    let part = libc::iovec { iov_base: buffer.words.cast(), iov_len: BYTES as usize };
+    assert_eq!(unsafe { libc::preadv2(file.into_raw_fd(), &part, 1, 0, 0) }, BYTES as isize);
+    p.fence();
+    assert_eq!(buffer.read(0), 9);
+}
+
+fn forks_with_a_trapped_page(p: &Program) {
+    let (buffer, mut status) = (trapped(p), 0);
+    match unsafe { libc::fork() } {
+        0 => unsafe { libc::_exit(buffer.read(0) as i32) },
+        child => unsafe { libc::waitpid(child, &mut status, 0) },
+    };
+    assert_eq!(libc::WEXITSTATUS(status), 9);
+}
+
+fn frees_what_a_partial_binding_does_not_touch(_: &Program) {
+    let p = Program::open(vk::DescriptorBindingFlags::PARTIALLY_BOUND);
+    let ([a, b], commands) = (p.buffers(), p.begin(0));
+    commands.bind(a, b, 0);
+    let fence = commands.dispatch(0).submit();
+    unsafe { p.device.destroy_buffer(a.raw, None) };
+    p.wait(fence);
+}
+
+fn waits_for_a_query(p: &Program) {
+    let info =
+        vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1);
+    let pool = unsafe { p.device.create_query_pool(&info, None) }.unwrap();
+    let ([a, b], commands, mut ticks) = (p.buffers(), p.begin(0), [0_u64]);
+    unsafe { p.device.cmd_reset_query_pool(commands.raw, pool, 0, 1) };
+    commands.step(a, b);
+    unsafe { p.device.cmd_write_timestamp(commands.raw, Stage::BOTTOM_OF_PIPE, pool, 0) };
+    commands.submit();
+    let flags = vk::QueryResultFlags::WAIT | vk::QueryResultFlags::TYPE_64;
+    unsafe { p.device.get_query_pool_results(pool, 0, &mut ticks, flags) }.unwrap();
+    assert_ne!(ticks, [0]);
 }
 
 fn only_polls_its_fence(p: &Program) {

@@ -142,6 +142,26 @@ mistakes! {
         commands.step(b, c).run();
     }
 
+    "contract" "another queue sets" fn event_between_queues(p, repaired) {
+        let (event, [first, second]) = (p.event(), [0, either(repaired, 0, 1)].map(|it| p.begin(it)));
+        let all = Stage::ALL_COMMANDS;
+        unsafe { p.device.cmd_set_event(first.raw, event, all) };
+        unsafe { p.device.cmd_wait_events(second.raw, &[event], all, all, &[], &[], &[]) };
+        for fence in [first.submit(), second.submit()] {
+            p.wait(fence);
+        }
+    }
+
+    "in-flight" "binding 0 of" fn used_descriptor_updated_as_if_unused(_p, repaired) {
+        let p = &Program::open(vk::DescriptorBindingFlags::UPDATE_UNUSED_WHILE_PENDING);
+        while_in_use(p, repaired, |a, _, set| p.update(set, a, a));
+    }
+
+    "use-after-free" "vkCmdDispatch" fn touched_partial_binding_destroyed(_p, repaired) {
+        let p = &Program::open(vk::DescriptorBindingFlags::PARTIALLY_BOUND);
+        while_in_use(p, repaired, |a, _, _| unsafe { p.device.destroy_buffer(a.raw, None) });
+    }
+
     "hazard" "no barrier between" fn aliased_buffers(p, repaired) {
         let [a, b, c] = p.buffers();
         let alias = Buffer { raw: p.unbound_buffer(vk::SharingMode::CONCURRENT), ..b };

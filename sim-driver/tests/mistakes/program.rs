@@ -57,7 +57,8 @@ pub struct Commands<'a> {
 }
 
 impl Program {
-    pub fn open() -> Self {
+    /// Its descriptor bindings have these `flags`.
+    pub fn open(flags: vk::DescriptorBindingFlags) -> Self {
         let entry = unsafe { ash::Entry::load() }.unwrap();
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
@@ -71,7 +72,9 @@ impl Program {
         };
         let mut features = vk::PhysicalDeviceVulkan12Features::default()
             .timeline_semaphore(true)
-            .buffer_device_address(true);
+            .buffer_device_address(true)
+            .descriptor_binding_partially_bound(true)
+            .descriptor_binding_update_unused_while_pending(true);
         let queues = [0, 1].map(queue);
         let info =
             vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
@@ -85,7 +88,11 @@ impl Program {
         let binding =
             vk::DescriptorSetLayoutBinding::default().descriptor_type(ty).descriptor_count(1);
         let bindings = [0, 1].map(|at| binding.binding(at).stage_flags(stage));
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let flags = [flags; 2];
+        let mut flags =
+            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let info =
+            vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut flags);
         let set_layouts = [unsafe { device.create_descriptor_set_layout(&info, None) }.unwrap()];
         let push = [vk::PushConstantRange::default().stage_flags(stage).size(16)];
         let info = vk::PipelineLayoutCreateInfo::default()

@@ -100,6 +100,24 @@ fn a_report_has_both_calls_and_counts_its_repeats_and_can_be_allowed() {
     );
 }
 
+fn allowing_a_missing_host_barrier_hides_no_other_host_hazard() {
+    let saved = run("read_without_a_host_barrier", false, &[]).findings[0]["allowance"].clone();
+    let allowed = [("TIDEGATE_ALLOW", saved.as_str().unwrap())];
+    assert!(run("read_without_a_host_barrier", false, &allowed).status.success());
+    for mistake in mistakes::ALL.iter().filter(|mistake| mistake.kind == "host-hazard") {
+        let is_other = mistake.name != "read_without_a_host_barrier";
+        assert!(
+            !is_other || !run(mistake.name, false, &allowed).findings.is_empty(),
+            "{}",
+            mistake.name
+        );
+    }
+}
+
+fn a_wait_for_a_query_outlasts_a_slow_kernel() {
+    run("waits_for_a_query", false, &[("TIDEGATE_INJECT", "slow-kernel")]).assert_silent();
+}
+
 fn a_true_crash_stays_one() {
     assert_eq!(run("crashes", false, &[]).status.signal(), Some(libc::SIGSEGV));
 }
@@ -162,7 +180,7 @@ pub fn main() {
     if let [_, child, name, repaired] = &*env::args().collect::<Vec<_>>()
         && child == CHILD
     {
-        let program = Program::open();
+        let program = Program::open(Default::default());
         match mistakes::ALL.iter().find(|mistake| mistake.name == name) {
             Some(mistake) => (mistake.run)(&program, repaired == "true"),
             None => {
@@ -179,6 +197,8 @@ pub fn main() {
     let mut trials = trials! {
         a_stall_beside_an_idle_thread_ends_the_program
         a_report_has_both_calls_and_counts_its_repeats_and_can_be_allowed
+        allowing_a_missing_host_barrier_hides_no_other_host_hazard
+        a_wait_for_a_query_outlasts_a_slow_kernel
         a_true_crash_stays_one
         a_seed_repeats_its_run
         without_traps_reads_go_unseen_and_writes_do_not

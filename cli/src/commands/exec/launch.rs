@@ -57,6 +57,10 @@ fn preload(_: &Path, _: &Path) -> Result<Option<OsString>> {
     Ok(None)
 }
 
+fn switch(is_on: bool) -> OsString {
+    if is_on { "1" } else { "0" }.into()
+}
+
 impl<'a> Launcher<'a> {
     pub fn new(args: &'a Args, profile: &Profile, allowances: &[Allowance]) -> Result<Self> {
         let driver = driver::find()?;
@@ -69,7 +73,9 @@ impl<'a> Launcher<'a> {
         let icd = json!({ "library_path": driver.to_string_lossy(), "api_version": "1.3.0" });
         let manifest =
             file("driver.json", json!({ "file_format_version": "1.0.0", "ICD": icd }).to_string())?;
-        let switch = |is_on: bool| OsString::from(if is_on { "1" } else { "0" });
+        // AddressSanitizer refuses to start behind a preloaded library, but works there.
+        let mut sanitizer = OsString::from("verify_asan_link_order=0:");
+        sanitizer.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
         let mut variables = vec![
             ("VK_DRIVER_FILES", manifest.clone()),
             ("VK_ICD_FILENAMES", manifest),
@@ -82,6 +88,7 @@ impl<'a> Launcher<'a> {
             ("TIDEGATE_CHECKS", switch(!args.checks.no_checks)),
             ("TIDEGATE_HOST_TRAPS", switch(!args.no_host_traps)),
             ("TIDEGATE_LEAKS", switch(args.leaks)),
+            ("ASAN_OPTIONS", sanitizer),
         ];
         let optional = [
             ("TIDEGATE_STEP_LIMIT", args.checks.step_limit.map(|steps| steps.to_string().into())),
@@ -111,6 +118,8 @@ impl<'a> Launcher<'a> {
         CLEARED.into_iter().for_each(|name| _ = command.env_remove(name));
         command.args(&self.args.program[1..]).envs(self.variables.iter().cloned());
         command.env("TIDEGATE_SEED", run.seed.to_string());
+        let is_counted = self.args.sweep && run.failing_call.is_none();
+        command.env("TIDEGATE_SAVES_COUNTS", switch(is_counted));
         command.env("TIDEGATE_INJECT", run.faults(self.args).collect::<Vec<_>>().join(","));
         Ok((command.status().in_file(program)?, Seen::read(&results)?))
     }

@@ -4,7 +4,9 @@
 //! They may unwind, since cancelling a thread does.
 #![allow(clippy::missing_safety_doc, reason = "each has the contract of the call that it replaces")]
 
-use libc::{FILE, c_int, c_uint, c_void, iovec, off_t, off64_t, sigset_t, sockaddr, socklen_t};
+use libc::{
+    FILE, c_int, c_uint, c_void, iovec, msghdr, off_t, off64_t, sigset_t, sockaddr, socklen_t,
+};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use tidegate_core::Access;
@@ -51,6 +53,12 @@ fn open_each(list: *const iovec, count: c_int, access: Option<Access>) -> Vec<Op
     entries.filter_map(|entry| open(entry.iov_base, entry.iov_len, access)).collect()
 }
 
+fn open_message(message: *const msghdr, access: Option<Access>) -> Vec<Opened> {
+    // SAFETY: the caller of the C function promises a message.
+    let parts = unsafe { message.as_ref() }.map(|it| (it.msg_iov, it.msg_iovlen as c_int));
+    parts.map_or_else(Vec::new, |(list, count)| open_each(list, count, access))
+}
+
 macro_rules! transfers {
     ($([$($name:ident)*] $arguments:tt -> $result:ty: $opened:expr;)*) => {
         $($(transfers!(@one $name $arguments $result, $opened);)*)*
@@ -69,22 +77,41 @@ transfers! {
     [__read_chk](file: c_int, to: *mut c_void, bytes: usize, room: usize) -> isize: open(to, bytes, FILLS);
     [pread](file: c_int, to: *mut c_void, bytes: usize, at: off_t) -> isize: open(to, bytes, FILLS);
     [pread64](file: c_int, to: *mut c_void, bytes: usize, at: off64_t) -> isize: open(to, bytes, FILLS);
+    [__pread_chk](file: c_int, to: *mut c_void, bytes: usize, at: off_t, room: usize) -> isize: open(to, bytes, FILLS);
+    [__pread64_chk](file: c_int, to: *mut c_void, bytes: usize, at: off64_t, room: usize) -> isize:
+        open(to, bytes, FILLS);
     [readv](file: c_int, list: *const iovec, count: c_int) -> isize: open_each(list, count, FILLS);
     [preadv](file: c_int, list: *const iovec, count: c_int, at: off_t) -> isize: open_each(list, count, FILLS);
     [preadv64](file: c_int, list: *const iovec, count: c_int, at: off64_t) -> isize:
         open_each(list, count, FILLS);
+    [preadv2](file: c_int, list: *const iovec, count: c_int, at: off_t, flags: c_int) -> isize:
+        open_each(list, count, FILLS);
+    [preadv64v2](file: c_int, list: *const iovec, count: c_int, at: off64_t, flags: c_int) -> isize:
+        open_each(list, count, FILLS);
+    [recvmsg](socket: c_int, message: *mut msghdr, flags: c_int) -> isize: open_message(message, FILLS);
+    [__recv_chk](socket: c_int, to: *mut c_void, bytes: usize, room: usize, flags: c_int) -> isize:
+        open(to, bytes, FILLS);
+    [__recvfrom_chk](socket: c_int, to: *mut c_void, bytes: usize, room: usize, flags: c_int, peer: *mut sockaddr,
+        size: *mut socklen_t) -> isize: open(to, bytes, FILLS);
     [recv](socket: c_int, to: *mut c_void, bytes: usize, flags: c_int) -> isize: open(to, bytes, FILLS);
     [recvfrom](socket: c_int, to: *mut c_void, bytes: usize, flags: c_int, peer: *mut sockaddr, size: *mut socklen_t)
         -> isize: open(to, bytes, FILLS);
     [getrandom](to: *mut c_void, bytes: usize, flags: c_uint) -> isize: open(to, bytes, FILLS);
     [fread fread_unlocked](to: *mut c_void, size: usize, count: usize, stream: *mut FILE) -> usize:
         open(to, size.saturating_mul(count), FILLS);
-    [__fread_chk](to: *mut c_void, room: usize, size: usize, count: usize, stream: *mut FILE) -> usize:
+    [__fread_chk __fread_unlocked_chk](to: *mut c_void, room: usize, size: usize, count: usize, stream: *mut FILE) -> usize:
         open(to, size.saturating_mul(count), FILLS);
     [write](file: c_int, from: *const c_void, bytes: usize) -> isize: open(from, bytes, DRAINS);
     [pwrite](file: c_int, from: *const c_void, bytes: usize, at: off_t) -> isize: open(from, bytes, DRAINS);
     [pwrite64](file: c_int, from: *const c_void, bytes: usize, at: off64_t) -> isize: open(from, bytes, DRAINS);
     [writev](file: c_int, list: *const iovec, count: c_int) -> isize: open_each(list, count, DRAINS);
+    [pwritev](file: c_int, list: *const iovec, count: c_int, at: off_t) -> isize: open_each(list, count, DRAINS);
+    [pwritev64](file: c_int, list: *const iovec, count: c_int, at: off64_t) -> isize: open_each(list, count, DRAINS);
+    [pwritev2](file: c_int, list: *const iovec, count: c_int, at: off_t, flags: c_int) -> isize:
+        open_each(list, count, DRAINS);
+    [pwritev64v2](file: c_int, list: *const iovec, count: c_int, at: off64_t, flags: c_int) -> isize:
+        open_each(list, count, DRAINS);
+    [sendmsg](socket: c_int, message: *const msghdr, flags: c_int) -> isize: open_message(message, DRAINS);
     [send](socket: c_int, from: *const c_void, bytes: usize, flags: c_int) -> isize: open(from, bytes, DRAINS);
     [sendto](socket: c_int, from: *const c_void, bytes: usize, flags: c_int, peer: *const sockaddr, size: socklen_t)
         -> isize: open(from, bytes, DRAINS);
@@ -109,10 +136,12 @@ unsafe extern "C" fn sigaction(
     // SAFETY: the caller's promise.
     unsafe {
         if number == libc::SIGSEGV {
-            signal::exchange(new, old)
-        } else {
-            next_sigaction(number, new, old)
+            return signal::exchange(new, old);
         }
+        let kept = new
+            .as_ref()
+            .map(|new| libc::sigaction { sa_mask: without_faults(new.sa_mask), ..*new });
+        next_sigaction(number, kept.as_ref().map_or(new, std::ptr::from_ref), old)
     }
 }
 
@@ -144,26 +173,27 @@ unsafe extern "C" fn __sysv_signal(number: c_int, handler: usize) -> usize {
 }
 
 /// A thread that blocks `SIGSEGV` dies of its first fault, and many block every signal.
+fn without_faults(mut set: sigset_t) -> sigset_t {
+    // SAFETY: it is a set of signals.
+    unsafe { libc::sigdelset(&mut set, libc::SIGSEGV) };
+    set
+}
+
 macro_rules! masks {
-    ($($name:ident)*) => {$(
+    ($($name:ident($($argument:ident: $type:ty),*) blocks $set:ident if $blocks:expr;)*) => {$(
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
+        pub unsafe extern "C-unwind" fn $name($($argument: $type),*) -> c_int {
             // SAFETY: the caller's promise.
-            let mut kept = unsafe { set.as_ref() }.copied();
-            if let Some(kept) = kept.as_mut().filter(|_| how != libc::SIG_UNBLOCK) {
-                // SAFETY: it is a set of signals.
-                unsafe { libc::sigdelset(kept, libc::SIGSEGV) };
-            }
-            let set = kept.as_ref().map_or(set, std::ptr::from_ref);
-            next!($name(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int)
+            let kept = unsafe { $set.as_ref() }.copied().filter(|_| $blocks).map(without_faults);
+            let $set = kept.as_ref().map_or($set, std::ptr::from_ref);
+            next!($name($($argument: $type),*) -> c_int)
         }
     )*};
 }
 
-masks!(pthread_sigmask sigprocmask);
-
-/// Blocks signals, `SIGSEGV` too.
-pub unsafe fn block(set: *const sigset_t) {
-    let (how, old) = (libc::SIG_BLOCK, null_mut());
-    next!(pthread_sigmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int);
+masks! {
+    pthread_sigmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) blocks set if how != libc::SIG_UNBLOCK;
+    sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) blocks set if how != libc::SIG_UNBLOCK;
+    pthread_attr_setsigmask_np(thread: *mut libc::pthread_attr_t, set: *const sigset_t) blocks set if true;
+    sigsuspend(set: *const sigset_t) blocks set if true;
 }

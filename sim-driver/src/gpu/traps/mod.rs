@@ -1,7 +1,7 @@
 //! Catches the host's reads of mapped memory, by taking away the pages that hold device writes which
 //! it may not read yet.
 //!
-//! An access to other bytes of such a page opens it until the program's next call. The kernel would
+//! A read of other bytes of such a page opens it until the program's next call. The kernel would
 //! fail a system call on a closed page, so the C library's calls open theirs first.
 
 mod library;
@@ -42,10 +42,29 @@ static ENABLED: LazyLock<bool> = LazyLock::new(|| {
             "the host's reads of mapped memory are not checked, since the driver is not in LD_PRELOAD",
         );
     }
-    enabled && signal::install()
+    // SAFETY: the function stays loaded.
+    enabled && signal::install() && unsafe { libc::pthread_atfork(None, None, Some(abandon)) } == 0
 });
 
-thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+    /// A signal's handler may call `write` while its thread holds [`MAPPINGS`].
+    static HOLDS_MAPPINGS: Cell<bool> = const { Cell::new(false) };
+}
+
+fn change_mappings(change: impl FnOnce(&mut BTreeMap<usize, Arc<Mapping>>)) {
+    HOLDS_MAPPINGS.set(true);
+    change(&mut MAPPINGS.write().unwrap_or_else(PoisonError::into_inner));
+    HOLDS_MAPPINGS.set(false);
+}
+
+/// In a forked child, threads that no longer exist may hold the locks that judging needs.
+extern "C" fn abandon() {
+    ANY_MAPPED.store(false, Relaxed);
+    if let Ok(mappings) = MAPPINGS.try_read() {
+        mappings.values().for_each(|mapping| mapping.pages.abandon());
+    }
+}
 
 /// Marks a thread that holds a device's lock, and so cannot take it to judge an access.
 pub struct Inside(bool);
@@ -83,10 +102,7 @@ impl Traps {
         unsafe { device.map(block, Some(pages.driver())) }?;
         let (start, mapping) =
             (pages.program(), Arc::new(Mapping { pages, gpu: gpu.clone(), block }));
-        MAPPINGS
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(start.addr().get(), mapping.clone());
+        change_mappings(|all| _ = all.insert(start.addr().get(), mapping.clone()));
         ANY_MAPPED.store(true, Relaxed);
         self.mappings.insert(block, mapping);
         self.is_ajar = true;
@@ -96,7 +112,7 @@ impl Traps {
     pub fn unmap(&mut self, block: Id) {
         if let Some(mapping) = self.mappings.remove(&block) {
             let start = mapping.pages.program().addr().get();
-            MAPPINGS.write().unwrap_or_else(PoisonError::into_inner).remove(&start);
+            change_mappings(|all| _ = all.remove(&start));
         }
     }
 
@@ -122,11 +138,16 @@ impl Drop for Traps {
 
 /// The mapping that holds `address`, and the offset in it.
 fn find(address: usize) -> Option<(Arc<Mapping>, usize)> {
-    let mappings = ANY_MAPPED
-        .load(Relaxed)
-        .then(|| MAPPINGS.read().unwrap_or_else(PoisonError::into_inner))?;
-    let (start, mapping) = mappings.range(..=address).next_back()?;
-    (address - start < mapping.pages.len()).then(|| (mapping.clone(), address - start))
+    if !ANY_MAPPED.load(Relaxed) || HOLDS_MAPPINGS.replace(true) {
+        return None;
+    }
+    let mappings = MAPPINGS.read().unwrap_or_else(PoisonError::into_inner);
+    let nearest = mappings.range(..=address).next_back();
+    let found = nearest.filter(|(start, mapping)| mapping.pages.watches(address - *start));
+    let found = found.map(|(start, mapping)| (mapping.clone(), address - start));
+    drop(mappings);
+    HOLDS_MAPPINGS.set(false);
+    found
 }
 
 /// Keeps pages open while a system call uses them.
@@ -145,6 +166,8 @@ impl Opened {
         let (range, page) = (range.start as u64..range.end as u64, pages::page_bytes() as u64);
         if access.is_some_and(|access| state.device.trap(mapping.block, &range, access, page)) {
             gpu.settle(&mut state);
+        } else if access != Some(Access::Read) {
+            state.device.cede(mapping.block, &range, page);
         }
         state.traps.is_ajar = true;
         drop(state);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::gpu::hold;
 
@@ -42,6 +43,7 @@ pub struct Pages {
     program: View,
     driver: View,
     protection: Mutex<Protection>,
+    is_abandoned: AtomicBool,
 }
 
 /// The parts of `ranges` outside `holes`. Both ascend by their starts.
@@ -78,7 +80,8 @@ impl Pages {
                 .filter(|_| start != libc::MAP_FAILED)
                 .map(|start| View(start, bytes))
         };
-        Some(Self { program: view()?, driver: view()?, protection: Mutex::default() })
+        let (protection, is_abandoned) = Default::default();
+        Some(Self { program: view()?, driver: view()?, protection, is_abandoned })
     }
 
     pub fn program(&self) -> NonNull<u8> {
@@ -89,8 +92,18 @@ impl Pages {
         self.driver.0
     }
 
-    pub fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.program.1
+    }
+
+    pub fn watches(&self, offset: usize) -> bool {
+        offset < self.len() && !self.is_abandoned.load(Relaxed)
+    }
+
+    /// Opens all pages for good, and takes no lock.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+        self.protect(&(0..self.len()), OPEN);
     }
 
     fn around(&self, range: &Range<usize>) -> Range<usize> {
@@ -120,6 +133,9 @@ impl Pages {
 
     /// Closes the pages of `ranges`, which ascend, and opens the others. False if some are pinned.
     pub fn close_only(&self, ranges: impl Iterator<Item = Range<u64>>) -> bool {
+        if self.is_abandoned.load(Relaxed) {
+            return true;
+        }
         let mut wanted: Vec<Range<usize>> = Vec::new();
         for range in ranges.take(MAX_CLOSED) {
             let pages = self.around(&(range.start as usize..range.end as usize));

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 use tidegate_core::Access;
 
-use super::library::{block, next_sigaction};
+use super::library::{next_sigaction, pthread_sigmask};
 use super::{Opened, find};
 use crate::gpu::hold;
 
@@ -144,7 +144,7 @@ unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
         }
         now
     });
-    let Some(mut theirs) = theirs else { return };
+    let Some(theirs) = theirs else { return };
     // SAFETY: the program installed the handler with these flags. The system restores the mask when
     // ours returns.
     unsafe {
@@ -159,10 +159,8 @@ unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
                 }
             }
             handler => {
-                if theirs.sa_flags & libc::SA_NODEFER == 0 {
-                    libc::sigaddset(&mut theirs.sa_mask, SIGSEGV);
-                }
-                block(&theirs.sa_mask);
+                // This leaves `SIGSEGV` open, which a `longjmp` out of the handler would not undo.
+                pthread_sigmask(libc::SIG_BLOCK, &theirs.sa_mask, null_mut());
                 // A handler of one argument ignores the other two.
                 type Handler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut c_void);
                 std::mem::transmute::<usize, Handler>(handler)(signal, info, context);
