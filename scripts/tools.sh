@@ -103,6 +103,20 @@ find_libfuzzer() {
   fi
 }
 
+# Sets `vulkan_headers` to the prefix with Khronos's headers and registry. This version and that of
+# the `spirv` crate should be raised together.
+find_vulkan_headers() {
+  local version=1.4.341.0
+  vulkan_headers=$tools/registry-$version
+  conda_install "registry-$version" --no-deps "libvulkan-headers=$version"
+}
+
+test_features=log,proptest,arbitrary,threads
+
+# build_as_tests CARGO_ARGUMENT...: with a test among the targets, these are the builds that the
+# tests make, so nothing is built twice.
+build_as_tests() { cargo build --quiet --locked --features $test_features --test header "$@"; }
+
 find_qemu() { has qemu-system-arm || apt_install qemu-system-arm; }
 
 # Finds the standard library's source for this rustc, to build it for targets that are not installed.

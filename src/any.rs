@@ -50,6 +50,7 @@ impl From<Sim> for AnyBackend {
 
 /// An object of either backend.
 #[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "it is hidden, for the C library")]
 pub enum Either<V, S> {
     Vulkan(V),
     Sim(S),

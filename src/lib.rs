@@ -38,6 +38,9 @@ mod any;
 
 #[cfg(all(feature = "vulkan", feature = "sim"))]
 pub use any::AnyBackend;
+#[cfg(all(feature = "vulkan", feature = "sim"))]
+#[doc(hidden)]
+pub use any::Either;
 pub use tidegate_core::*;
 #[cfg(feature = "sim")]
 pub use tidegate_sim::{self as sim, Sim};

@@ -28,8 +28,11 @@ jobs:
           init-shell: none
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt,rust-src
       # The scripts use apt-get only as root.
-      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends qemu-system-arm
+      - run: >-
+          sudo apt-get update && sudo apt-get install --yes --no-install-recommends
+          qemu-system-arm qemu-user gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
       - run: scripts/test
+      - run: scripts/arm quick
 
   release:
     runs-on: ubuntu-24.04

@@ -1,0 +1,69 @@
+//! Where a call returns to C: an error or a panic becomes a code, and the thread's message.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::c_char;
+use std::fmt::{Display, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+use tidegate::{Error, ErrorKind, Result};
+use tidegate_c::calls::{TG_ERROR_INTERNAL, TG_ERROR_STALLED, TG_OK, code_of, tg_result};
+
+thread_local!(static MESSAGE: RefCell<String> = const { RefCell::new(String::new()) });
+
+#[inline(always)]
+pub fn guard(may_keep_error: bool, call: impl FnOnce() -> Result<()>) -> tg_result {
+    match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(())) => TG_OK,
+        Ok(Err(error)) => refuse(error, may_keep_error),
+        Err(payload) => unwound(&*payload),
+    }
+}
+
+#[cold]
+fn refuse(error: Error, may_keep_error: bool) -> tg_result {
+    if error.kind() == ErrorKind::Finding {
+        // The simulator never frees a report. A leak checker should not blame the program for that.
+        static REPORTS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+        let address = error.name().as_ptr().expose_provenance();
+        REPORTS.lock().unwrap_or_else(PoisonError::into_inner).insert(address);
+    }
+    if may_keep_error {
+        set_message(error);
+    }
+    code_of(error.kind())
+}
+
+#[cold]
+fn unwound(payload: &(dyn Any + Send)) -> tg_result {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    match owned.or(payload.downcast_ref().copied()) {
+        Some(text) => {
+            set_message(format_args!("a fault in tidegate: {text}"));
+            TG_ERROR_INTERNAL
+        }
+        // Only the test kit unwinds without a text, to end a program that would poll for ever.
+        None => {
+            set_message("the program keeps polling while the device has nothing to run");
+            TG_ERROR_STALLED
+        }
+    }
+}
+
+/// A thread that is ending keeps no message.
+pub fn set_message(text: impl Display) {
+    _ = MESSAGE.try_with(|message| {
+        let mut message = message.borrow_mut();
+        message.clear();
+        _ = write!(message, "{text}\0");
+    });
+}
+
+pub fn message() -> *const c_char {
+    let start = MESSAGE.try_with(|message| {
+        let message = message.borrow();
+        (!message.is_empty()).then(|| message.as_ptr().cast())
+    });
+    start.ok().flatten().unwrap_or(c"".as_ptr())
+}

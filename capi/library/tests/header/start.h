@@ -1,0 +1,27 @@
+// tidegate: a GPU compute driver, on Vulkan or on a simulator that reports races. C11 or C++11.
+// This file is generated from the sources in capi/.
+//
+// - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which a
+//   comment gives after a colon. Later releases add fields at the end.
+// - A call copies what it is given, including labels. An `end` event may be null.
+// - A macro without the suffix _at passes its own file and line, for the simulator's findings.
+// - No callback may throw or jump out.
+// - "Threads: any" lets any number of threads make calls on one context at once. "And handlers" adds
+//   interrupt handlers, through tg_context_immediate.
+
+#ifndef TIDEGATE_H
+#define TIDEGATE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define TG_HERE (tg_site{__FILE__, __LINE__})
+#define TG_DEFAULT_STREAM (tg_stream{})
+extern "C" {
+#else
+#define TG_HERE ((tg_site){__FILE__, __LINE__})
+#define TG_DEFAULT_STREAM ((tg_stream){{0}})
+// A pointer to a description with these fields, as in TG_DESC(tg_buffer_desc, .bytes = 64).
+#define TG_DESC(type, ...) (&(type){.size = sizeof(type), __VA_ARGS__})
+#endif
