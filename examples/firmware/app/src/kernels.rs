@@ -1,5 +1,6 @@
 //! The two kernels, as plain functions that each backend wraps in its own way.
 
+use accelerator::{Call, KernelFn};
 use tidegate_core::{Access, BindingLayout, NativeKernel};
 
 /// How a kernel reaches its bindings, which hold `i32` values.
@@ -42,4 +43,24 @@ pub fn filter(bindings: &mut impl Bindings) {
 pub fn sum(bindings: &mut impl Bindings) {
     let total = (0..bindings.count(0)).map(|index| bindings.load(0, index)).sum();
     bindings.store(1, 0, total);
+}
+
+/// Both, as a board of the accelerator lists them.
+pub const ON_ACCELERATOR: &[(&str, KernelFn)] =
+    &[(FILTER, |call| filter(&mut Arguments(call))), (SUM, |call| sum(&mut Arguments(call)))];
+
+struct Arguments<'a>(&'a Call);
+
+impl Bindings for Arguments<'_> {
+    fn count(&mut self, binding: usize) -> usize {
+        self.0.count::<i32>(binding)
+    }
+
+    fn load(&mut self, binding: usize, index: usize) -> i32 {
+        self.0.load(binding, index)
+    }
+
+    fn store(&mut self, binding: usize, index: usize, value: i32) {
+        self.0.store(binding, index, value);
+    }
 }

@@ -1,6 +1,6 @@
 //! The accelerator as this board has it: one unit in a static, driven by SysTick.
 
-use accelerator::{Board, Call, KernelFn, SizedUnit, Unit};
+use accelerator::{Board, KernelFn, SizedUnit, Unit};
 use core::cell::UnsafeCell;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cortex_m::interrupt;
@@ -49,28 +49,9 @@ impl Mps2 {
     }
 }
 
-struct Arguments<'a>(&'a Call);
-
-impl kernels::Bindings for Arguments<'_> {
-    fn count(&mut self, binding: usize) -> usize {
-        self.0.count::<i32>(binding)
-    }
-
-    fn load(&mut self, binding: usize, index: usize) -> i32 {
-        self.0.load(binding, index)
-    }
-
-    fn store(&mut self, binding: usize, index: usize, value: i32) {
-        self.0.store(binding, index, value);
-    }
-}
-
 // SAFETY: the one unit is lent with interrupts masked, and `new` forbids nesting.
 unsafe impl Board for Mps2 {
-    const KERNELS: &'static [(&'static str, KernelFn)] = &[
-        (kernels::FILTER, |call| kernels::filter(&mut Arguments(call))),
-        (kernels::SUM, |call| kernels::sum(&mut Arguments(call))),
-    ];
+    const KERNELS: &'static [(&'static str, KernelFn)] = kernels::ON_ACCELERATOR;
 
     fn with_unit<T>(&self, act: impl FnOnce(&mut Unit) -> T) -> T {
         // SAFETY: as above.
