@@ -30,7 +30,7 @@ pub fn mixes(count: usize, chain: usize) -> Graph<'static> {
 }
 
 /// Checks that every tensor is what `runs` runs of a graph of `MIX` steps leave.
-fn check_mixes(job: &mut dyn Job, graph: &Graph, runs: usize) -> Result<()> {
+pub fn check_mixes(job: &mut dyn Job, graph: &Graph, runs: usize) -> Result<()> {
     let first =
         |contents: Option<&[u8]>| contents.map_or([0u32; WORDS], bytemuck::pod_read_unaligned);
     let mut tensors: Vec<_> =
@@ -80,7 +80,7 @@ fn per_run(bench: &mut Bench, graph: &Graph, variants: &[Variant], runs: usize) 
     })
 }
 
-fn independent(bench: &Bench) -> Graph<'static> {
+pub fn independent(bench: &Bench) -> Graph<'static> {
     mixes(bench.size(10_000, 300), 1)
 }
 

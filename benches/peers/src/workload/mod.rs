@@ -1,6 +1,8 @@
 //! The workloads, by name. `docs/performance.md` says what each measures.
 
 mod dispatch;
+#[cfg(feature = "c")]
+mod from_c;
 mod memory;
 mod scaling;
 mod streams;
@@ -40,6 +42,8 @@ pub const SHARED: &[(&str, Workload)] = &[
 
 /// Those that only tidegate runs.
 pub const OWN: &[(&str, Workload)] = &[
+    #[cfg(feature = "c")]
+    ("fresh-c", from_c::fresh),
     ("overlap", streams::overlap),
     ("urgent", streams::urgent),
     ("idle-streams", scaling::idle_streams),
