@@ -4,7 +4,7 @@
 //! ignored tests are the long runs:
 //!
 //! ```sh
-//! TIDEGATE_PROGRAMS=10000000 cargo test --release -F proptest,arbitrary --test model -- --ignored --nocapture long_run_on_the_simulator
+//! TIDEGATE_PROGRAMS=10000000 cargo test --release -F proptest,arbitrary --test model -- --ignored --nocapture simulator::long_run
 //! TIDEGATE_PROGRAMS=10000 cargo test --release -F proptest,arbitrary --test model -- --ignored --nocapture long_run_on_a_device
 //! ```
 //!
