@@ -127,9 +127,11 @@ unsafe impl Backend for AnyBackend {
     fn name(&self) -> &str {
         each!(self, |it| it.name())
     }
+    #[inline]
     fn info(&self) -> &DeviceInfo {
         each!(self, |it| it.info())
     }
+    #[inline]
     fn queues(&self) -> &[QueueInfo] {
         each!(self, |it| it.queues())
     }
@@ -300,6 +302,7 @@ unsafe impl Backend for AnyBackend {
         each!(self, |it| it.is_reached(semaphore))
     }
 
+    #[inline]
     fn is_observing(&self) -> bool {
         each!(self, |it| it.is_observing())
     }

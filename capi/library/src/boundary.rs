@@ -14,11 +14,8 @@ thread_local!(static MESSAGE: RefCell<String> = const { RefCell::new(String::new
 
 #[inline(always)]
 pub fn guard(may_keep_error: bool, call: impl FnOnce() -> Result<()>) -> tg_result {
-    match catch_unwind(AssertUnwindSafe(call)) {
-        Ok(Ok(())) => TG_OK,
-        Ok(Err(error)) => refuse(error, may_keep_error),
-        Err(payload) => unwound(&*payload),
-    }
+    let coded = || call().map_or_else(|error| refuse(error, may_keep_error), |()| TG_OK);
+    catch_unwind(AssertUnwindSafe(coded)).unwrap_or_else(|payload| unwound(&*payload))
 }
 
 #[cold]

@@ -5,7 +5,7 @@ use crate::arguments::{Output, described, invalid, slice};
 use crate::host::{Enter, Gpu, Host, lacking, reach};
 use core::ffi::{c_char, c_void};
 use core::time::Duration;
-use tidegate_core::{Address, Binding, BufferSlice, Feature, Result, Slot};
+use tidegate_core::{Address, Binding, BufferSlice, Feature, Result, Slot, Stream};
 
 /// A range of a buffer, an image, a sampler, or an image with its sampler. Neighbours with one
 /// slot are the elements of an array.
@@ -94,7 +94,7 @@ impl tg_binding {
 
     #[inline(always)]
     fn is_plain(&self) -> bool {
-        self.image.is_null() & (self.sampler | self.format == 0)
+        self.image.seal() | (self.sampler | self.format) as u32 == 0
     }
 
     #[inline(never)]
@@ -206,6 +206,45 @@ fn with_lists(
     take(dispatch.declare_all(&declared))
 }
 
+/// The short way, for buffers and push constants alone. It leaves all errors to [`with_dispatch`].
+#[inline(always)]
+unsafe fn fill_in_plain<'a>(
+    desc: &'a tg_dispatch_desc,
+    dispatch: &mut tidegate_core::Dispatch<'a>,
+) -> Option<()> {
+    let more =
+        desc.label.addr() | desc.address_count | (desc.cost_ns | desc.indirect.seal()) as usize;
+    if more != 0 || desc.groups.contains(&0) || desc.binding_count > 16 {
+        return None;
+    }
+    dispatch.push_bytes(slice(desc.push.cast(), desc.push_bytes, "").ok()?);
+    let mut last_slot = u64::MAX;
+    for it in slice(desc.bindings, desc.binding_count, "").ok()? {
+        let buffer = it.buffer.try_get()?;
+        let slot = u64::from(it.set) << 16 | u64::from(it.slot);
+        if !it.is_plain() || core::mem::replace(&mut last_slot, slot) == slot {
+            return None;
+        }
+        let range = match it.bytes {
+            0 | TG_WHOLE => buffer.slice(it.offset..),
+            bytes => buffer.slice(it.offset..it.offset.saturating_add(bytes)),
+        };
+        dispatch.bind(it.slot(), range);
+    }
+    Some(())
+}
+
+#[cfg_attr(feature = "alloc", inline(never))]
+#[cfg_attr(not(feature = "alloc"), inline(always))]
+unsafe fn enqueue_any<H: Host>(
+    gpu: &Gpu<H>,
+    stream: Stream,
+    desc: *const tg_dispatch_desc,
+    end: Output<tg_event>,
+) -> Result<()> {
+    with_dispatch(gpu, desc, |it| end.set(reach!(gpu, |context| context.on(stream).dispatch(it))))
+}
+
 calls!(
     export_dispatches,
     /// Runs a kernel.
@@ -218,9 +257,19 @@ calls!(
     ) -> tg_result {
         gpu.run_at::<H>(site, |gpu| {
             let (stream, end) = (stream.get()?, Output::optional(end, "end")?);
-            with_dispatch(gpu, desc, |it| {
-                end.set(reach!(gpu, |context| context.on(stream).dispatch(it)))
-            })
+            // Firmware would rather save the code.
+            if cfg!(feature = "alloc") && !gpu.handle.is_immediate() {
+                let given = described(desc, "desc")?;
+                if let Some(kernel) = given.kernel.try_get() {
+                    let mut dispatch = tidegate_core::Dispatch::new(kernel, given.groups);
+                    if fill_in_plain(given, &mut dispatch).is_some() {
+                        return end.set(gpu.context().on(stream).dispatch(&dispatch));
+                    }
+                }
+            }
+            // Otherwise the many tests above make the short way look rare to the compiler.
+            core::hint::cold_path();
+            enqueue_any(gpu, stream, desc, end)
         })
     }
 );

@@ -95,7 +95,7 @@ impl tg_context {
 }
 
 /// A handle's last word, by which one that was never set, or is of another type, is refused. It is 0
-/// for zeros.
+/// for zeros, and otherwise only if the words add up to 2^32.
 #[inline(always)]
 fn seal(words: &[u32], odd_factor: u32) -> u32 {
     words.iter().fold(0, |sum: u32, &word| sum.wrapping_add(word)).wrapping_mul(odd_factor)
@@ -115,11 +115,20 @@ macro_rules! sealed {
         impl $handle {
             #[inline]
             pub fn get(&self) -> Result<$type> {
+                self.try_get().ok_or_else(|| refusal($name, self.is_null()))
+            }
+
+            #[inline(always)]
+            pub(super) fn try_get(&self) -> Option<$type> {
                 let [words @ .., given] = self.bits;
-                if given == seal(&words, $factor) && ($takes_zero || !self.is_null()) {
-                    return Ok($type::from_words(words));
-                }
-                Err(refusal($name, self.is_null()))
+                let is_sound = given == seal(&words, $factor) && ($takes_zero || given != 0);
+                is_sound.then(|| $type::from_words(words))
+            }
+
+            /// Not 0 in a handle that is set; quicker to test than all its words.
+            #[inline(always)]
+            pub const fn seal(&self) -> u32 {
+                self.bits[self.bits.len() - 1]
             }
 
             #[inline]

@@ -106,7 +106,8 @@ impl<'a, const N: usize> Dispatch<'a, N> {
 
     /// Binds a resource, replacing what the slot had. A slot that the kernel lacks is ignored,
     /// since optimizers drop unused bindings.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline)]
     pub fn bind(&mut self, slot: impl Into<Slot>, resource: impl Into<Binding>) -> &mut Self {
         self.give(slot.into(), || Given::One(resource.into()))
     }
