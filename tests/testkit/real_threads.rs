@@ -60,3 +60,23 @@ fn a_task_that_awaits_a_gate_is_a_stall_unless_a_thread_opens_it() {
         Check::new().seeds(0..1).run(|sim| awaiting(sim, has_progress, true));
     }
 }
+
+#[test]
+fn a_thread_that_only_asks_for_a_status_does_not_put_off_the_stall() {
+    let impatient = Check::new().simulator(Sim::builder().patience(Duration::from_millis(20)));
+    let checked = impatient.max_idle_queries(u64::MAX).try_run(|sim| {
+        let shared = Shared::new(open(sim)?);
+        let (gate, mut gpu) = (shared.context().create_gate("input")?, shared.context());
+        let done = gpu.create_buffer(4).and_then(|x| gpu.on(Stream::DEFAULT).fill(x, 1))?;
+        gpu.wait(done)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+        thread::scope(|scope| {
+            let task = scope.spawn(|| runtime.block_on(shared.finished(gate)));
+            while !task.is_finished() {
+                _ = (gpu.status(done), thread::sleep(Duration::from_millis(1)));
+            }
+        });
+        Ok(())
+    });
+    assert_eq!(checked.unwrap_err().kind(), FindingKind::Stall);
+}

@@ -63,10 +63,12 @@ fn a_write_elsewhere_or_one_that_never_ran_overwrites_nothing() {
 
 #[test]
 fn data_of_the_host_goes_by_the_gate_that_it_then_opened() {
+    let line = line!();
     let program = |sim, writes_again| -> Outcome {
         let mut gpu = open(sim)?;
         let slot = gpu.create_buffer(BufferDesc::upload(4))?;
         gpu.on(Stream::DEFAULT).fill(slot, 0)?;
+        let _stays_closed = gpu.create_gate("shutdown")?;
         let decoded = gpu.create_gate("decoded")?;
         gpu.map_write(slot, |bytes| bytes.fill(1u8))?;
         gpu.open_gate(decoded)?;
@@ -77,8 +79,7 @@ fn data_of_the_host_goes_by_the_gate_that_it_then_opened() {
     };
     let check = Check::new().seeds(0..2);
     check.run(|sim| program(sim, false));
-    assert_eq!(
-        check.try_run(|sim| program(sim, true)).unwrap_err().kind(),
-        FindingKind::Overwritten
-    );
+    let failure = check.try_run(|sim| program(sim, true)).unwrap_err();
+    assert_eq!(failure.kind(), FindingKind::Overwritten);
+    assert_eq!(lines(&failure.findings()[0]), [6, 10, 12].map(|at| line + at));
 }

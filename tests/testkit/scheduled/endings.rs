@@ -41,6 +41,35 @@ fn a_deadlock_says_what_each_thread_waits_for_and_where() {
 }
 
 #[test]
+fn a_lock_that_is_taken_twice_and_an_iterator_name_the_programs_lines() {
+    let line = line!();
+    let twice = failing(FindingKind::Stall, "a lock that thread `main` holds", |_| {
+        let lock = Mutex::new(());
+        let _held = lock.lock();
+        detach(lock.lock())
+    });
+    let summing = failing(FindingKind::Stall, "waits for a message", |_| {
+        let (_sender, receiver) = mpsc::channel::<u32>();
+        detach(receiver.iter().sum::<u32>())
+    });
+    assert_eq!(lines(&twice.findings()[0]), [line + 4, line + 3]);
+    assert_eq!(lines(&summing.findings()[0]), [line + 8]);
+}
+
+#[test]
+fn a_panic_poisons_no_lock_of_another_thread() {
+    check().run_threads(|_| {
+        let panicker = thread::spawn(|| {
+            std::panic::catch_unwind(|| (mpsc::channel::<()>(), give_up::<()>())).is_err()
+        });
+        let lock = Mutex::new(());
+        (0..3).for_each(|_| drop((lock.lock(), thread::yield_now())));
+        assert!(panicker.join().unwrap() && !lock.is_poisoned());
+        Ok(())
+    });
+}
+
+#[test]
 fn a_blocking_wait_for_a_forgotten_gate_is_reported_before_any_time_passes() {
     let failure = failing(FindingKind::Stall, "waits for gate 1 \"input\" to be opened", |sim| {
         let shared = share(sim)?;

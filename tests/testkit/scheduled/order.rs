@@ -5,7 +5,7 @@ use tidegate::sim::FindingKind;
 use tidegate::sim::testkit::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use tidegate::sim::testkit::sync::{Arc, Barrier, Condvar, Mutex, RwLock, mpsc};
 use tidegate::sim::testkit::{Outcome, future, thread, time::Duration};
-use tidegate::{Shared, Sim, Stream, StreamDesc};
+use tidegate::{ProgressThread, Shared, Sim, Stream, StreamDesc};
 
 type Step = Box<dyn FnOnce() + Send>;
 /// Runs two steps on different threads, the second after the first.
@@ -44,13 +44,46 @@ fn spin_until(is_done: impl Fn() -> bool) {
 
 #[test]
 fn each_primitive_hands_on_a_wait() {
-    let links: [Link; 15] = [
+    let links: [Link; 21] = [
         |_, first, second| _ = (first(), thread::spawn(second)),
         |_, first, second| _ = (thread::spawn(first).join(), second()),
         |_, first, second| _ = (thread::scope(|scope| _ = scope.spawn(first)), second()),
         |_, first, second| {
             future::block_on(future::spawn(async { first() })).unwrap();
             second();
+        },
+        |_, first, second| {
+            let worker = thread::spawn(first);
+            _ = (spin_until(|| worker.is_finished()), second());
+        },
+        |_, first, second| {
+            let task = future::spawn(async { first() });
+            _ = (spin_until(|| task.is_finished()), second());
+        },
+        |_, first, second| {
+            let task = future::spawn(async { (first(), std::future::pending::<()>().await) });
+            _ = (thread::sleep(LATE), task.abort(), future::block_on(task), second());
+        },
+        |_, first, second| {
+            let (sender, receiver) = mpsc::sync_channel(0);
+            let wait = || spin_until(|| sender.try_send(()).is_ok());
+            signalled(first, second, move || receiver.recv().unwrap(), wait);
+        },
+        // Another sender takes the room before this one has woken.
+        |_, first, second| {
+            let (sender, receiver) = mpsc::sync_channel(0);
+            let other = sender.clone();
+            thread::spawn(move || other.send(()));
+            let give = move || _ = (receiver.recv(), receiver.recv());
+            signalled(first, second, give, || sender.send(()).unwrap());
+        },
+        |shared, first, second| {
+            let _progress = ProgressThread::spawn(shared.clone()).unwrap();
+            let step = shared.context().on(Stream::DEFAULT).host_step_with("first", |_, status| {
+                first();
+                status
+            });
+            _ = (shared.context().wait(step.unwrap()), second());
         },
         |_, first, second| {
             let (sender, receiver) = mpsc::channel();

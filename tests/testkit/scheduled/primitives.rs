@@ -184,3 +184,17 @@ fn a_native_kernel_may_use_an_atomic_but_not_a_lock() {
         assert_eq!(refused, locks.then_some(true));
     }
 }
+
+#[test]
+fn a_thread_knows_its_name_also_in_a_scope() {
+    check().seeds(0..1).run_threads(|_| {
+        let (named, own) = (|| thread::Builder::new().name("decoder".into()), thread::current);
+        let scoped = thread::scope(|scope| named().spawn_scoped(scope, own).unwrap().join());
+        let spawned = named().spawn(own)?;
+        assert_eq!(own().name(), Some("main"));
+        for thread in [spawned.thread().clone(), spawned.join().unwrap(), scoped.unwrap()] {
+            assert_eq!(thread.name(), Some("decoder"));
+        }
+        Ok(())
+    });
+}

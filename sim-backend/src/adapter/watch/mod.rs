@@ -95,6 +95,8 @@ impl Watch {
             Note::Mapped { touch, location } => {
                 self.time(Site::of_mapping(touch.access, location), device);
             }
+            // A thread that only asks for a status opens no gate.
+            Note::Seen(_) | Note::SeenAll { .. } => return,
             Note::Peaked(peak) => self.peak_use = Some(*peak),
             Note::Closed { discarded } => self.discarded += discarded,
             Note::Panicked { message } => {

@@ -4,9 +4,9 @@
 
 use alloc::{collections::BTreeMap, format};
 use core::panic::Location;
-use tidegate_core::backend::{Note, Touch};
+use tidegate_core::backend::{Moment, Note, Touch};
 
-use super::races::bytes;
+use super::{MAX_RECENT, races::bytes};
 use crate::checker::resource_name;
 use crate::finding::{Finding, FindingKind, Findings, Site};
 use crate::sorted::SortedMap;
@@ -20,7 +20,15 @@ struct Write {
     start: u64,
     /// It replaced the data of the events below this sequence number.
     replaces_below: u64,
+    /// If the host made it: how many gates had been resolved by then. It replaced their data too.
+    after_gates: u64,
     by: Site,
+}
+
+struct Gate {
+    created: Location<'static>,
+    /// How many gates were resolved before it; `None` while it is closed.
+    turn: Option<u64>,
 }
 
 #[derive(Default)]
@@ -58,6 +66,9 @@ impl Buffer {
 #[derive(Default)]
 pub(super) struct Slots {
     buffers: BTreeMap<u64, Buffer>,
+    /// The latest gates that the program created.
+    gates: BTreeMap<u64, Gate>,
+    resolved_gates: u64,
     expected: Option<(u64, Location<'static>)>,
     last_mapping: Option<Site>,
 }
@@ -72,6 +83,16 @@ impl Slots {
                 self.buffers.entry(resource).and_modify(|buffer| buffer.label = label);
             }
             Note::Freed { resource } => _ = self.buffers.remove(&resource),
+            Note::Located { number, location } if !self.buffers.contains_key(&number) => {
+                self.gates.insert(number, Gate { created: *location, turn: None });
+                if self.gates.len() > MAX_RECENT {
+                    self.gates.pop_first();
+                }
+            }
+            Note::GateResolved(Moment { sequence, .. }) => {
+                self.gates.entry(sequence).and_modify(|gate| gate.turn = Some(self.resolved_gates));
+                self.resolved_gates += 1;
+            }
             Note::Expects { sequence, location } => self.expected = Some((sequence, *location)),
             Note::Mapped { touch, location } => {
                 let site = Site::of_mapping(touch.access, location);
@@ -85,10 +106,10 @@ impl Slots {
             Note::Wrote { touch, sequence, by_host } if touch.bytes > 0 => {
                 let by = if by_host { self.last_mapping.take() } else { Some(site_of(sequence)) };
                 if let Some((buffer, by)) = self.buffers.get_mut(&touch.resource).zip(by) {
-                    buffer.record(
-                        &touch,
-                        Write { start: touch.offset, replaces_below: sequence, by },
-                    );
+                    let (start, after_gates) =
+                        (touch.offset, if by_host { self.resolved_gates } else { 0 });
+                    buffer
+                        .record(&touch, Write { start, replaces_below: sequence, after_gates, by });
                 }
             }
             _ => {}
@@ -105,11 +126,15 @@ impl Slots {
         let (buffer, range) = (self.buffers.get(&touch.resource)?, bytes(touch));
         let meets = |(_, write): &(_, &Write)| write.start < range.end && touch.bytes > 0;
         let mut writes = buffer.writes.after(range.start).take_while(meets);
-        let (&end, write) = writes.find(|(_, write)| event < write.replaces_below)?;
+        let gate = self.gates.get(&event);
+        let turn = gate.and_then(|gate| gate.turn).unwrap_or(u64::MAX);
+        let (&end, write) =
+            writes.find(|(_, it)| event < it.replaces_below || turn < it.after_gates)?;
         let part = write.start.max(range.start)..end.min(range.end);
         let expected = Some(site_of(event)).filter(|site| site.stream.is_some());
         let whose = match &expected {
             Some(site) => format!("`{}`", site.label.printable()),
+            None if gate.is_some() => format!("gate {event}"),
             None => format!("event {event}"),
         };
         let message = format!(
@@ -118,7 +143,9 @@ impl Slots {
             resource_name("resource", buffer.label, touch.resource),
             write.by.label.printable(),
         );
-        let sites = expected.into_iter().chain([write.by.clone(), read.clone()]).collect();
+        let created = gate.map(|gate| Site::of_host("create_gate", &gate.created));
+        let sites =
+            expected.or(created).into_iter().chain([write.by.clone(), read.clone()]).collect();
         Some(Finding { sites, ..Finding::new(FindingKind::Overwritten, message).on(part) })
     }
 }

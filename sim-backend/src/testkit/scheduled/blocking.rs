@@ -100,13 +100,18 @@ pub(super) fn follow(published: &VectorClock) {
     ExecutionState::with(|state| state.update_clock(published));
 }
 
+/// Comes after all that a thread or task has done, now that it has ended.
+pub(super) fn follow_end_of(thread: usize) {
+    follow(&ExecutionState::with(|state| state.get_clock(thread.into()).clone()));
+}
+
 /// Names the running thread or task, which was `spawned` there.
-pub(super) fn introduce(what: &str, name: Option<&str>, spawned: &Location<'_>) {
-    let name = match name {
+pub(super) fn introduce(what: &str, given_name: Option<&str>, spawned: &Location<'_>) {
+    let name = match given_name {
         Some(name) => format!("{what} `{}`", name.printable()),
         None => format!("{what} {} from {}:{}", world::me(), spawned.file(), spawned.line()),
     };
-    world::with_me(|me| me.name = name);
+    world::with_me(|me| (me.name, me.given_name) = (name, given_name.map(Into::into)));
 }
 
 /// Runs the code of a thread or task. Its panic fails the run, even if nobody joins it.

@@ -9,7 +9,7 @@ use core::task::{Context, Poll, ready};
 use core::{fmt, panic::Location, time::Duration};
 pub use shuttle::future::{JoinError, yield_now};
 
-use super::blocking::{VectorClock, contain, deadline_after, follow, introduce, publish};
+use super::blocking::{contain, deadline_after, follow_end_of, introduce};
 use super::world::{self, Need, Wait};
 
 /// Polls a future. If that has to rest and does not say why, the report names the program's `call`.
@@ -56,21 +56,18 @@ pub fn spawn_local<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let inner = shuttle::future::spawn_local(async move {
         introduce("task", None, spawned);
         own_number.store(world::me(), Relaxed);
-        let output =
-            poll_fn(|task| match contain(spawned, || poll_named(future.as_mut(), task, &call)) {
-                Ok(poll) => poll.map(Ok),
-                Err(panic) => Poll::Ready(Err(panic)),
-            })
-            .await;
-        drop(future);
-        (output, publish())
+        poll_fn(|task| match contain(spawned, || poll_named(future.as_mut(), task, &call)) {
+            Ok(poll) => poll.map(Ok),
+            Err(panic) => Poll::Ready(Err(panic)),
+        })
+        .await
     });
     JoinHandle { inner, number }
 }
 
 /// The future of a task's output. Dropping it lets the task run on.
 pub struct JoinHandle<T> {
-    inner: shuttle::future::JoinHandle<(std::thread::Result<T>, VectorClock)>,
+    inner: shuttle::future::JoinHandle<std::thread::Result<T>>,
     /// The task's number, once it has started.
     number: Arc<AtomicUsize>,
 }
@@ -84,7 +81,15 @@ impl<T> JoinHandle<T> {
     /// Whether the task has ended.
     pub fn is_finished(&self) -> bool {
         super::blocking::switch();
-        self.inner.is_finished()
+        let has_ended = self.inner.is_finished();
+        if has_ended {
+            self.started().into_iter().for_each(follow_end_of);
+        }
+        has_ended
+    }
+
+    fn started(&self) -> Option<usize> {
+        Some(self.number.load(Relaxed)).filter(|&number| number > 0)
     }
 }
 
@@ -95,15 +100,12 @@ impl<T> Future for JoinHandle<T> {
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
         let poll = Pin::new(&mut self.inner).poll(task);
         if poll.is_pending() {
-            let need = match self.number.load(Relaxed) {
-                0 => Need::Words("the end of a task"),
-                number => Need::EndOf(number),
-            };
+            let need = self.started().map_or(Need::Words("the end of a task"), Need::EndOf);
             world::with_me(|me| me.wait = Some(Wait { need, site: None }));
         }
-        let (output, order) = ready!(poll)?;
-        follow(&order);
-        Poll::Ready(Ok(output.unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+        let output = ready!(poll);
+        self.started().into_iter().for_each(follow_end_of);
+        Poll::Ready(Ok(output?.unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
     }
 }
 

@@ -14,7 +14,7 @@ use std::panic::catch_unwind;
 use std::sync::Once;
 
 use super::Settings;
-use super::blocking::switch;
+use super::blocking::{introduce, switch};
 use super::context::Contexts;
 use super::world::{self, CLOCK, DeviceWait, NEVER, Rest, World};
 use crate::adapter::watch::{Devices, Hung};
@@ -49,6 +49,8 @@ struct Turns {
     delay_ns: u64,
     /// Whether the clock was chosen because no thread could go.
     is_idle: bool,
+    /// The thread whose panic is unwinding.
+    unwinding: Option<usize>,
     ready: Vec<usize>,
     /// The threads that had not ended when the run was stopped, and whether it was for `max_steps`.
     stuck: Option<(Vec<usize>, bool)>,
@@ -108,6 +110,11 @@ impl Turns {
         }
         if yields && self.ready.len() > 1 {
             self.ready.retain(|&thread| thread != last);
+        }
+        // `std` takes a panic for that of all threads, so a lock that another left now would be poisoned.
+        self.unwinding = std::thread::panicking().then(|| self.unwinding.unwrap_or(last));
+        if let Some(thread) = self.unwinding.filter(|it| *it != CLOCK && self.ready.contains(it)) {
+            return thread;
         }
         // A search first lets the same thread go on, and otherwise takes them in turn.
         let first = self.ready.partition_point(|&thread| thread < last.max(CLOCK + 1));
@@ -246,7 +253,7 @@ pub(in crate::testkit) fn execute(
     let turns = Rc::new(RefCell::new(Turns { max_steps, max_delay_ns, ..Turns::default() }));
     let (ended, has_failed, was_unwinding) = (Cell::new(None), Cell::new(false), Cell::new(false));
     let main = || {
-        world::with_me(|me| me.name = "thread `main`".into());
+        introduce("thread", Some("main"), Location::caller());
         let outcome = catch_unwind(AssertUnwindSafe(main));
         if !outcome.as_ref().is_ok_and(|outcome| outcome.is_ok() || may_fail) {
             let turns = &mut *turns.borrow_mut();

@@ -6,13 +6,17 @@ pub use shuttle::thread::{AccessError, LocalKey, ThreadId, yield_now};
 pub use std::thread::{Result, panicking};
 
 use super::blocking::{
-    NO_KEY, VectorClock, contain, deadline_after, follow, introduce, publish, switch, wake,
+    NO_KEY, VectorClock, contain, deadline_after, follow, follow_end_of, introduce, publish,
+    switch, wake,
 };
 use super::world::{self, NEVER, Need, Wait};
 
 /// A handle on a thread.
 #[derive(Clone, Debug)]
-pub struct Thread(shuttle::thread::Thread);
+pub struct Thread {
+    id: ThreadId,
+    name: Option<String>,
+}
 
 /// No object has so low an address.
 pub(super) fn park_key(thread: usize) -> usize {
@@ -22,12 +26,12 @@ pub(super) fn park_key(thread: usize) -> usize {
 impl Thread {
     /// Its number in this run.
     pub fn id(&self) -> ThreadId {
-        self.0.id()
+        self.id
     }
 
     /// The name that its [`Builder`] gave it.
     pub fn name(&self) -> Option<&str> {
-        self.0.name()
+        self.name.as_deref()
     }
 
     /// Ends its [`park`], now or when it next parks.
@@ -42,7 +46,11 @@ impl Thread {
 
     fn is_finished(&self) -> bool {
         switch();
-        world::has_ended(self.id().into()) == Some(true)
+        let has_ended = world::has_ended(self.id.into()) == Some(true);
+        if has_ended {
+            follow_end_of(self.id.into());
+        }
+        has_ended
     }
 
     #[track_caller]
@@ -53,7 +61,8 @@ impl Thread {
 
 /// The thread that is running.
 pub fn current() -> Thread {
-    Thread(shuttle::thread::current())
+    let name = world::with_me(|me| me.given_name.clone());
+    Thread { id: shuttle::thread::current().id(), name }
 }
 
 /// Lets virtual time pass.
@@ -151,12 +160,11 @@ impl Builder {
         code: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
         world::with(|_| ());
+        let Self { name, stack_bytes } = self;
         let builder =
-            self.name.iter().cloned().fold(Default::default(), shuttle::thread::Builder::name);
-        let builder =
-            self.stack_bytes.into_iter().fold(builder, shuttle::thread::Builder::stack_size);
-        let inner = builder.spawn(body(self.name, code)).expect("shuttle starts every thread");
-        JoinHandle { thread: Thread(inner.thread().clone()), inner }
+            stack_bytes.into_iter().fold(Default::default(), shuttle::thread::Builder::stack_size);
+        let inner = builder.spawn(body(name.clone(), code)).expect("shuttle starts every thread");
+        JoinHandle { thread: Thread { id: inner.thread().id(), name }, inner }
     }
 }
 
@@ -200,8 +208,8 @@ impl<'scope> Scope<'scope, '_> {
         name: Option<String>,
         code: impl FnOnce() -> T + Send + 'scope,
     ) -> ScopedJoinHandle<'scope, T> {
-        let inner = self.0.spawn(body(name, code));
-        ScopedJoinHandle { thread: Thread(inner.thread().clone()), inner }
+        let inner = self.0.spawn(body(name.clone(), code));
+        ScopedJoinHandle { thread: Thread { id: inner.thread().id(), name }, inner }
     }
 }
 

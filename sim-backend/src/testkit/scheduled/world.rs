@@ -56,6 +56,7 @@ pub(super) struct DeviceWait {
 pub(super) struct Thread {
     /// As reports have it, such as "thread `decoder`".
     pub name: String,
+    pub given_name: Option<String>,
     pub wait: Option<Wait>,
     pub rest: Option<Rest>,
     /// Whether its next sleep in a context is endless.

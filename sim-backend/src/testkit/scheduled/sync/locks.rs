@@ -9,7 +9,7 @@ use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 use super::map_locked;
 use crate::Site;
 use crate::testkit::scheduled::blocking::key_of;
-use crate::testkit::scheduled::world::{self, Need, Wait};
+use crate::testkit::scheduled::world::{self, NEVER, Need, Wait};
 
 macro_rules! lock {
     ($(#[$doc:meta])* $name:ident) => {
@@ -67,7 +67,13 @@ impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock.
     #[track_caller]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
-        let locked = Wait::of("lock", Need::Lock(key_of(self))).during(|| self.0.lock());
+        let (key, me) = (key_of(self), world::me());
+        let wait = Wait::of("lock", Need::Lock(key));
+        // Shuttle would panic, and name neither line.
+        if world::with(|world| world.holders.get(&key).is_some_and(|(holder, _)| *holder == me)) {
+            wait.clone().until(key, NEVER, || None::<()>);
+        }
+        let locked = wait.during(|| self.0.lock());
         let taken = Location::caller();
         map_locked(locked, |inner| self.guard(inner, taken))
     }

@@ -15,10 +15,12 @@ use crate::testkit::scheduled::blocking::{
 };
 use crate::testkit::scheduled::world::{self, NEVER, Need, Wait};
 
+type Call = &'static Location<'static>;
+
 struct Message<T> {
     value: T,
     order: VectorClock,
-    sent: &'static Location<'static>,
+    sent: Call,
 }
 
 struct State<T> {
@@ -26,10 +28,12 @@ struct State<T> {
     bound: Option<usize>,
     sent: usize,
     received: usize,
-    /// In a bounded channel, the receipts whose room no message has taken yet.
+    /// With a bound above 0, the receipts whose room no message has taken yet.
     receipts: VecDeque<VectorClock>,
     senders: usize,
     is_receiving: bool,
+    /// With a bound of 0, when the receiver last came for a message.
+    arrival: VectorClock,
     dropped_senders: VectorClock,
     dropped_receiver: Option<VectorClock>,
 }
@@ -46,6 +50,7 @@ impl<T> Channel<T> {
             receipts: VecDeque::new(),
             senders: 1,
             is_receiving: false,
+            arrival: VectorClock::new(),
             dropped_senders: VectorClock::new(),
             dropped_receiver: None,
         })))
@@ -64,7 +69,9 @@ impl<T> Channel<T> {
             if state.bound.is_some_and(|bound| state.messages.len() >= bound.max(least_room)) {
                 return None;
             }
-            if state.bound.is_some_and(|bound| state.sent >= bound) {
+            if state.bound == Some(0) {
+                follow(&state.arrival);
+            } else if state.bound.is_some_and(|bound| state.sent >= bound) {
                 state.receipts.pop_front().inspect(follow);
             }
             state.messages.push_back(Message { value: value.take()?, order: publish(), sent });
@@ -84,7 +91,7 @@ impl<T> Channel<T> {
         let refused = wait.until(key_of(self), NEVER, || {
             let state = &mut *state(&self.0);
             if state.received >= count {
-                state.receipts.iter().for_each(follow);
+                follow(&state.arrival);
                 return Some(None);
             }
             follow(state.dropped_receiver.as_ref()?);
@@ -93,11 +100,13 @@ impl<T> Channel<T> {
         refused.flatten().map_or(Ok(()), |message| Err(TrySendError::Disconnected(message.value)))
     }
 
-    #[track_caller]
-    fn receive(&self, deadline_ns: u64) -> Result<T, RecvTimeoutError> {
-        let wait = Wait::of("recv", Need::Words("a message"));
+    fn receive(&self, deadline_ns: u64, call: Call) -> Result<T, RecvTimeoutError> {
+        let wait = Wait { need: Need::Words("a message"), site: Some(Site::of_host("recv", call)) };
         let received = wait.until(key_of(self), deadline_ns, || {
             let state = &mut *state(&self.0);
+            if state.bound == Some(0) {
+                state.arrival = publish();
+            }
             let Some(Message { value, order, sent }) = state.messages.pop_front() else {
                 state.is_receiving = true;
                 return (state.senders == 0).then(|| {
@@ -108,7 +117,7 @@ impl<T> Channel<T> {
             follow(&order);
             world::with_me(|me| me.last_message = Some(Site::of_host("send", sent)));
             state.received += 1;
-            state.receipts.extend(state.bound.map(|_| publish()));
+            state.receipts.extend(state.bound.filter(|&bound| bound > 0).map(|_| publish()));
             wake(key_of(self));
             Some(Ok(value))
         });
@@ -195,32 +204,34 @@ impl<T> Receiver<T> {
     /// Waits for a message.
     #[track_caller]
     pub fn recv(&self) -> Result<T, RecvError> {
-        self.0.receive(NEVER).or(Err(RecvError))
+        self.0.receive(NEVER, Location::caller()).or(Err(RecvError))
     }
 
     /// Waits for a message, for a limited time.
     #[track_caller]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.0.receive(deadline_after(timeout))
+        self.0.receive(deadline_after(timeout), Location::caller())
     }
 
     /// Takes a message if there is one.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.0.receive(0).map_err(|error| match error {
+        self.0.receive(0, Location::caller()).map_err(|error| match error {
             RecvTimeoutError::Timeout => TryRecvError::Empty,
             RecvTimeoutError::Disconnected => TryRecvError::Disconnected,
         })
     }
 
     /// The messages, until every sender is gone.
+    #[track_caller]
     pub fn iter(&self) -> Iter<'_, T> {
-        Iter(self)
+        Iter(self, Location::caller())
     }
 
     /// The messages that are there.
+    #[track_caller]
     pub fn try_iter(&self) -> TryIter<'_, T> {
-        TryIter(self)
+        TryIter(self, Location::caller())
     }
 }
 
@@ -235,18 +246,18 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
+/// Each keeps the line that made it, since `next` is often called from inside `std`.
 macro_rules! iterators {
-    ($($(#[$doc:meta])* $name:ident $(<$life:lifetime>)? ($receiver:ty) $call:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident $(<$life:lifetime>)? ($receiver:ty) $deadline_ns:expr;)*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
-        pub struct $name<$($life,)? T>($receiver);
+        pub struct $name<$($life,)? T>($receiver, Call);
 
         impl<$($life,)? T> Iterator for $name<$($life,)? T> {
             type Item = T;
 
-            #[track_caller]
             fn next(&mut self) -> Option<T> {
-                self.0.$call().ok()
+                self.0.0.receive($deadline_ns, self.1).ok()
             }
         }
     )*};
@@ -254,17 +265,18 @@ macro_rules! iterators {
 
 iterators! {
     /// The iterator of [`Receiver::iter`].
-    Iter<'a> (&'a Receiver<T>) recv;
+    Iter<'a> (&'a Receiver<T>) NEVER;
     /// The iterator of [`Receiver::try_iter`].
-    TryIter<'a> (&'a Receiver<T>) try_recv;
+    TryIter<'a> (&'a Receiver<T>) 0;
     /// The same as [`Iter`], for a receiver that it owns.
-    IntoIter (Receiver<T>) recv;
+    IntoIter (Receiver<T>) NEVER;
 }
 
 impl<'a, T> IntoIterator for &'a Receiver<T> {
     type Item = T;
     type IntoIter = Iter<'a, T>;
 
+    #[track_caller]
     fn into_iter(self) -> Iter<'a, T> {
         self.iter()
     }
@@ -274,8 +286,9 @@ impl<T> IntoIterator for Receiver<T> {
     type Item = T;
     type IntoIter = IntoIter<T>;
 
+    #[track_caller]
     fn into_iter(self) -> IntoIter<T> {
-        IntoIter(self)
+        IntoIter(self, Location::caller())
     }
 }
 
