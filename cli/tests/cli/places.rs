@@ -32,6 +32,16 @@ fn elements_texels_and_layers_are_bound(backend: &str) {
 }
 
 #[test]
+fn check_compares_addresses_by_their_buffers() {
+    let flags = "--push address:a,sum+u32:3 --device discrete --seeds 1";
+    let check = |first| folder().run(&format!("check {LINKED} {flags} --expect b={first}+f32:4"));
+    check("address:a").exits(0);
+    for wrong in ["address:sum", "u64:12345"] {
+        assert!(check(wrong).exits(1).stdout.starts_with("wrong-value: element 0 of `buffer b`"));
+    }
+}
+
+#[test]
 fn what_is_missing_or_misplaced_is_named() {
     let folder = folder();
     let files = folder.file_count();

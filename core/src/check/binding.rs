@@ -246,11 +246,12 @@ impl<B: Backend> Binder<'_, B> {
     /// A separate sampler may meet any sampled image. With one sampler and one image it must.
     pub fn check_separate_sampler(&self, layouts: &[BindingLayout], uses: &[Use]) -> Result<()> {
         let of_kind = |test: fn(&BindingKind) -> bool| {
-            layouts
-                .iter()
-                .zip(uses)
-                .filter(move |(layout, _)| test(&layout.kind))
-                .map(|(_, used)| used)
+            let mut rest = uses;
+            layouts.iter().flat_map(move |layout| {
+                let array = layout.array().and_then(|_| rest.split_off_first());
+                let own = rest.split_off(..array.map_or(1, |array| array.start as usize));
+                own.filter(|_| test(&layout.kind)).unwrap_or_default()
+            })
         };
         let mut samplers = of_kind(|kind| *kind == BindingKind::Sampler).peekable();
         if samplers.peek().is_none() || !samplers.all(|used| is_linear(used.sampler)) {

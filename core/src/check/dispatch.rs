@@ -109,6 +109,7 @@ fn draft_many_uses<B: Backend>(
     let (of_bindings, rest) = uses.split_at_mut_checked(bound).unwrap_or_default();
     if shape.has_arrays {
         binder.check_with_arrays(layouts, bindings, of_bindings)?;
+        binder.check_separate_sampler(layouts, of_bindings)?;
     } else if bound > 0 {
         check_bindings(binder, expected, dispatch, of_bindings)?;
     }

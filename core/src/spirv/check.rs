@@ -53,8 +53,8 @@ impl Reflection {
     /// of this size.
     ///
     /// # Errors
-    /// `Unsupported` names a shape that is not among them. `Invalid` for a workgroup whose width
-    /// is not whole subgroups.
+    /// `Unsupported` names a shape that is not among them, or a workgroup whose width is not whole
+    /// subgroups.
     ///
     /// [`Backend::matrix_shapes`]: crate::Backend::matrix_shapes
     pub fn check_matrices(&self, shapes: &[MatrixShape], subgroup_size: u32) -> Result<()> {
@@ -68,7 +68,8 @@ impl Reflection {
         })?;
         // VUID-VkPipelineShaderStageCreateInfo-module-08987
         match size[0].filter(|_| self.matrices.are_in_subgroups()) {
-            Some(width) if !width.is_multiple_of(subgroup_size) => Err(Error::invalid(
+            Some(width) if !width.is_multiple_of(subgroup_size) => Err(Error::new(
+                crate::ErrorKind::Unsupported,
                 "cooperative matrices need a workgroup width that is a multiple of {allowed}, not {asked}",
             )
             .with_amounts(width.into(), subgroup_size.into())),

@@ -185,6 +185,7 @@ impl Matrix {
             };
         }
         let template = match self.role {
+            _ if self.spans_workgroup => lacks!("one that spans a workgroup"),
             0 => lacks!("the first factor"),
             1 => lacks!("the second factor"),
             _ => lacks!("an accumulator"),

@@ -28,6 +28,14 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
+        const FAST_MATH: u32 = ExecutionMode::FPFastMathDefault as u32;
+        for ins in &self.module.globals {
+            if let (Op::ExecutionModeId, &[of, FAST_MATH, _, mode]) = (ins.op, ins.words)
+                && of == function
+            {
+                self.fast_math = Some(self.fast_math.unwrap_or(u32::MAX) & self.constant(mode)?);
+            }
+        }
         let imprecision = liberties
             .imprecise_functions
             .then(|| Dice::new(self.target.seed, Purpose::Precision).roll() as u32);

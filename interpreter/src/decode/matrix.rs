@@ -11,7 +11,7 @@ use super::{
     pointer::{Pointer, Root},
     types::{Num, Shape, Ty},
 };
-use crate::code::{Operation, Product, Reg, Tile, ZERO};
+use crate::code::{FAR, Operation, POISON, Product, Reg, Tile, ZERO};
 use crate::error::{LoadError, Result, malformed, unsupported};
 use crate::math::{Form, Math};
 use crate::race::Scope;
@@ -122,6 +122,10 @@ impl Decoder<'_> {
         self.spend(16 * tile.held as usize)?;
         self.expect_whole_subgroups();
         let stride = self.scalar(ins, layout_at + 1)?.low();
+        // Past this stride, offsets would wrap around.
+        let most = FAR / first.at.ty.bytes.max(1) / if by_rows { tile.rows } else { tile.columns };
+        let (fits, poison) =
+            (self.build.with_constant(Math::ULt, stride, most), self.build.constant(POISON));
         let (stride, lane) =
             (self.build.with_constant(Math::Mul, stride, first.at.ty.bytes), self.subgroup_lane());
         let line_bytes = element.bytes * if by_rows { tile.columns } else { tile.rows };
@@ -139,7 +143,8 @@ impl Decoder<'_> {
                 self.build.with_constant(Math::Mul, minor, element.bytes),
             ];
             let mut pointer = first.clone();
-            pointer.dynamic[1] = self.build.narrow(Math::Add, &terms);
+            let offset = self.build.narrow(Math::Add, &terms);
+            pointer.dynamic[1] = self.build.narrow(Math::Select, &[fits, offset, poison]);
             pointer
         };
         Ok((0..tile.held).map(pointer).collect())

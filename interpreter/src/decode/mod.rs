@@ -124,6 +124,8 @@ struct Decoder<'a> {
     workgroup_size: [u32; 3],
     /// Whether the memory model is GLSL450.
     legacy: bool,
+    /// What the entry point's `FPFastMathDefault` modes all allow, if it has any.
+    fast_math: Option<u32>,
     build: Builder,
     items: BTreeMap<Id, Item>,
     plans: BTreeMap<Id, Rc<Plan<'a>>>,
@@ -210,6 +212,7 @@ impl<'a> Decoder<'a> {
             unrolled: false,
             workgroup_size: [0; 3],
             legacy: true,
+            fast_math: None,
             build: Builder::new(!target.plain),
             items: BTreeMap::new(),
             plans: BTreeMap::new(),
@@ -276,7 +279,10 @@ impl Decoder<'_> {
     fn instruction(&mut self, ins: Ins<'_>) -> Result<()> {
         self.spend(1 + ins.words.len())?;
         if self.build.arithmetic.fused {
-            self.build.arithmetic.precise = self.is_decorated(ins, Decoration::NoContraction);
+            let own = |&id| self.module.decoration(id, None, Decoration::FPFastMathMode);
+            let mode = ins.words.get(1).and_then(own).or(self.fast_math);
+            self.build.arithmetic.precise = self.is_decorated(ins, Decoration::NoContraction)
+                || mode.is_some_and(|mode| !may_rearrange(mode));
         }
         // `define` rounds every relaxed result. These also have results on the way that can overflow.
         let has_steps = matches!(
@@ -427,6 +433,12 @@ impl Decoder<'_> {
         let column = |at: usize| core::array::from_fn(|i| operands[i][at % operands[i].len()]);
         Ok((0..count).map(|at| function(&mut self.build, column(at))).collect())
     }
+}
+
+fn may_rearrange(mode: u32) -> bool {
+    use spirv::FPFastMathMode as Mode;
+    let mode = Mode::from_bits_retain(mode);
+    mode.contains(Mode::FAST) || mode.contains(Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC)
 }
 
 fn flatten(components: &[Scalar]) -> Vec<Reg> {

@@ -113,6 +113,7 @@ impl<'a> Module<'a> {
         self.note_pointer(ins);
         match (ins.op, function.blocks.last_mut()) {
             (Op::FunctionEnd, _) => {
+                self.trace_non_uniform(&function);
                 self.functions.insert(id, function);
                 return Ok(None);
             }
@@ -123,6 +124,28 @@ impl<'a> Module<'a> {
             (op, None) => return malformed(format_args!("Op{op:?} is outside any block")),
         }
         Ok(Some((id, function)))
+    }
+
+    /// A compiler may decorate only the last step from an array of descriptors to its use.
+    fn trace_non_uniform(&mut self, function: &Function<'a>) {
+        use Op::*;
+        for ins in function.blocks.iter().flat_map(|block| &block.body).rev() {
+            if let (
+                AccessChain | InBoundsAccessChain | CopyObject | Load | SampledImage | Image
+                | ImageTexelPointer,
+                [_, result, sources @ ..],
+            ) = (ins.op, ins.words)
+                && self.is_non_uniform(*result)
+            {
+                for &id in sources.iter().take(if ins.op == SampledImage { 2 } else { 1 }) {
+                    self.decorations.insert((id, None, Decoration::NonUniform as u32), 0);
+                }
+            }
+        }
+    }
+
+    pub fn is_non_uniform(&self, id: Id) -> bool {
+        self.decoration(id, None, Decoration::NonUniform).is_some()
     }
 
     fn add_global(&mut self, ins: Ins<'a>) -> Result<()> {

@@ -83,7 +83,8 @@ impl Decoder<'_> {
                     self.step(&mut pointer, element, stride)?;
                     indices = ins.rest(4);
                 }
-                indices.iter().try_for_each(|&index| self.descend(&mut pointer, index))?;
+                let chain = ins.word(1)?;
+                indices.iter().try_for_each(|&index| self.descend(&mut pointer, chain, index))?;
                 self.items.insert(ins.word(1)?, Item::Pointer(pointer));
                 return Ok(true);
             }
@@ -283,7 +284,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn descend(&mut self, pointer: &mut Pointer, index: Id) -> Result<()> {
+    fn descend(&mut self, pointer: &mut Pointer, chain: Id, index: Id) -> Result<()> {
         if let Shape::Struct { id, .. } = pointer.at.ty.shape {
             let member = self.constant(index)?;
             pointer.at = pointer.at.part(member)?;
@@ -297,11 +298,16 @@ impl Decoder<'_> {
             pointer.whole = false;
             return Ok(());
         }
+        let may_differ = [chain, index].iter().any(|&id| self.module.is_non_uniform(id));
         let index = self.components(index)?[0];
         let [low, high] = self.build.widen(index, Form::Unsigned);
         let poison = self.build.constant(POISON);
         let short = self.build.narrow(Math::Select, &[high, poison, low]);
         if let Root::Descriptors(variable) = pointer.root {
+            // VUID-RuntimeSpirv-None-10148
+            let cause =
+                "an index of descriptors that differs between lanes and lacks `nonuniformEXT`";
+            let short = if may_differ { short } else { self.uniform(short, cause) };
             return self.choose_descriptor(pointer, variable, short);
         }
         let (element, stride) = pointer.at.elements()?;

@@ -151,6 +151,16 @@ impl Decoder<'_> {
         self.reduce(Math::UMin, lane).low()
     }
 
+    /// `word`, which is undefined for this `cause` unless the subgroup's active lanes agree on it.
+    pub(super) fn uniform(&mut self, word: Reg, cause: &'static str) -> Reg {
+        if self.build.known(word).is_some() {
+            return word;
+        }
+        let least = self.reduce(Math::UMin, Scalar::word(word)).low();
+        let differs = self.build.narrow(Math::Ne, &[word, least]);
+        self.build.guard_word(word, differs, cause)
+    }
+
     fn scan(&self, ins: Ins<'_>) -> Result<(Scan, u32)> {
         match GroupOperation::from_u32(ins.word(FIRST)?) {
             Some(GroupOperation::Reduce) => Ok((Scan::All, self.target.subgroup_size)),
@@ -185,6 +195,7 @@ impl Decoder<'_> {
                     .get(FIRST + 2)
                     .map_or(Ok(self.target.subgroup_size), |&id| self.constant(id))?;
                 let (lane, delta) = (self.subgroup_lane(), self.scalar(ins, FIRST + 1)?.low());
+                let delta = self.uniform(delta, "a rotation whose distance differs between lanes");
                 let moved = self.build.narrow(Math::Add, &[lane, delta]);
                 let within = size.wrapping_sub(1);
                 let parts = [(moved, within), (lane, !within)]

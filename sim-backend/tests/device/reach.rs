@@ -1,9 +1,13 @@
 //! Faults of addresses, arrays of descriptors and cooperative matrices as a program meets them, each
 //! beside its repaired twin.
 
-use FindingKind::{BadAddress, BarrierDivergence, DataRace, OutOfBounds, ReadOnlyWrite};
-use tidegate_core::{Address, Buffer, Context, Launch, Limits, Result, Stream};
-use tidegate_sim::{FindingKind, LoadSpirv, Sim};
+use FindingKind::{
+    BadAddress, BarrierDivergence, DataRace, OutOfBounds, ReadOnlyWrite, UndefinedValue,
+};
+use tidegate_core::{
+    Address, Buffer, Context, Format, ImageDesc, Launch, Limits, Result, Sampler, Stream,
+};
+use tidegate_sim::{FindingKind, LoadSpirv, Profile, Sim};
 
 type Gpu = Context<Sim>;
 
@@ -92,6 +96,40 @@ fn a_missing_element_of_an_open_array() {
     });
 }
 
+fn mark_by_lane(gpu: &mut Gpu, declares: bool, sampler: Sampler) -> Result<()> {
+    let kernel = gpu.load_spirv(include_bytes!("shaders/lanes.spv"), "lanes")?;
+    let parts = [gpu.create_buffer(4)?, gpu.create_buffer(4)?];
+    let marks = gpu.create_image(ImageDesc::new_2d(Format::R32Uint, [1, 1]))?;
+    let arguments = (&parts[..], marks, sampler, u32::from(declares));
+    gpu.on(Stream::DEFAULT).launch(kernel, [1; 3], arguments).map(drop)
+}
+
+#[test]
+fn an_index_that_differs_between_lanes_and_does_not_say_so() {
+    twins((UndefinedValue, 14, "lacks `nonuniformEXT`"), |gpu, repaired| {
+        mark_by_lane(gpu, repaired, Sampler::NEAREST)
+    });
+}
+
+#[test]
+fn a_separate_sampler_is_checked_beside_an_array() {
+    let mut gpu = Context::new(Sim::seeded(0), Limits::EMBEDDED).unwrap();
+    let refusal = mark_by_lane(&mut gpu, true, Sampler::LINEAR).unwrap_err();
+    assert!(refusal.to_string().contains("cannot filter R32Uint"), "{refusal}");
+}
+
+#[test]
+fn a_fast_math_mode_decides_what_may_be_rearranged() -> Result<()> {
+    let sim = Sim::builder().profile(Profile::hostile()).seed(0).build()?;
+    let mut gpu = Context::new(sim, Limits::EMBEDDED)?;
+    let kernel = gpu.load_spirv(include_bytes!("shaders/strict.spv"), "strict")?;
+    let mut stream = gpu.on(Stream::DEFAULT);
+    let pair = stream.upload(&[0.5f32; 2])?;
+    stream.launch(kernel, [1; 3], pair)?;
+    assert_eq!(stream.read_vec::<f32>(pair)?, [0.0, 0.5]);
+    Ok(())
+}
+
 /// The push constants of `tiles.comp`, and the floats in its two buffers.
 #[derive(Clone, Copy)]
 struct Tiles {
@@ -115,6 +153,7 @@ fn loads_and_stores_of_cooperative_matrices() {
         ((BadAddress, 16, "8 bytes past a multiple of 16"), Tiles { first: 2, ..right }),
         ((BadAddress, 16, "a stride of 68 bytes"), Tiles { stride: 17, ..right }),
         ((BadAddress, 16, "another start or stride"), Tiles { lane_step: 4, ..right }),
+        ((OutOfBounds, 16, "`from`"), Tiles { stride: 1 << 30 | 20, ..right }),
         ((DataRace, 19, "`swapped`"), Tiles { waits: false, ..right }),
         ((DataRace, 21, "`to`"), Tiles { apart: 252, ..right }),
         ((BarrierDivergence, 21, "only 31 of the 32 lanes"), Tiles { lanes: 31, ..right }),

@@ -44,8 +44,9 @@ pub fn execute(args: &Args) -> Result<Report> {
             let probe = sim.probe();
             let is_traced = trace.is_some() && first.get().is_none();
             let finished = job.launch(sim.into(), Some(&probe), is_traced)?;
-            let read = finished.read.iter();
-            let outputs = read.map(|(&slot, bytes)| reader.output(slot, bytes.clone(), None));
+            let outputs = finished.read.iter().map(|(&slot, bytes)| {
+                reader.output(slot, with_tokens(bytes.clone(), &finished.addresses), None)
+            });
             let outputs = outputs.collect();
             // The first run is made alone, so this is always the same one.
             first.get_or_init(|| (finished, probe));
@@ -110,11 +111,17 @@ impl Reader<'_> {
 
     fn expected(&self, slot: Place, argument: &str) -> Result<Output> {
         let size = self.job.inputs[&slot].data.bytes.len();
-        let Data { bytes, shape, .. } =
+        let Data { mut bytes, shape, addresses } =
             Data::load(argument, Limit("the binding's size", size as u64))?;
         if bytes.len() != size {
             let given = bytes.len();
             return Err(bad_input(format_args!("the binding has {size} bytes, not {given}")));
+        }
+        for (offset, place) in addresses {
+            let index = self.job.addressed.iter().position(|given| *given == place);
+            let unknown =
+                || bad_input(format_args!("the kernel gets no address of {}", place.label()));
+            bytes[offset..offset + 8].copy_from_slice(&token(index.ok_or_else(unknown)?));
         }
         Ok(self.output(slot, bytes, shape.map(|shape| shape.scalar_type())))
     }
@@ -138,10 +145,8 @@ impl Reader<'_> {
     }
 
     /// The types are `given`, else those that are printed, else those that the kernel declares.
-    fn output(&self, slot: Place, mut bytes: Vec<u8>, given: Option<ScalarType>) -> Output {
+    fn output(&self, slot: Place, bytes: Vec<u8>, given: Option<ScalarType>) -> Output {
         let (name, input) = (slot.label(), &self.job.inputs[&slot]);
-        // Each device has addresses of its own.
-        input.data.addresses.iter().for_each(|&(offset, _)| bytes[offset..offset + 8].fill(0));
         if let Some(format) = input.image.map(|desc| desc.format()) {
             let ty = images::channel_type(format);
             return match (format.numeric(), ty) {
@@ -158,6 +163,22 @@ impl Reader<'_> {
             given.or_else(|| types.at(root?, offset)).or(bound).unwrap_or(ScalarType::Uint(8))
         })
     }
+}
+
+/// What stands for the address of a buffer in a comparison, since each device has its own.
+fn token(index: usize) -> [u8; 8] {
+    (0xadd0 << 48 | index as u64).to_le_bytes()
+}
+
+fn with_tokens(mut bytes: Vec<u8>, addresses: &[u64]) -> Vec<u8> {
+    for (index, address) in addresses.iter().enumerate().filter(|(_, address)| **address != 0) {
+        for at in (0..bytes.len().saturating_sub(7)).step_by(4) {
+            if bytes[at..at + 8] == address.to_le_bytes() {
+                bytes[at..at + 8].copy_from_slice(&token(index));
+            }
+        }
+    }
+    bytes
 }
 
 /// Normalized channels are floats to a kernel, and a device may round them either way.

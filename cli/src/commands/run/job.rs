@@ -34,6 +34,8 @@ pub struct Job {
 pub struct Finished {
     /// The bytes of each wanted slot.
     pub read: BTreeMap<Place, Vec<u8>>,
+    /// The device's address of each buffer that is `addressed`, in that order.
+    pub addresses: Vec<u64>,
     pub trace: Option<String>,
 }
 
@@ -116,6 +118,8 @@ impl Job {
             dispatch.bind_array(*slot, elements);
         }
         let declared = self.addressed.iter().filter_map(|place| buffer_at(&resources, place));
+        let address = |place| buffer_at(&resources, place).map_or(Ok(0), |it| gpu.address(it));
+        let addresses = self.addressed.iter().map(address).collect::<tidegate::Result<_>>()?;
         let declared: Vec<_> = declared.map(Address::write).collect();
         let push = with_addresses(&gpu, &resources, &self.push)?;
         let mut stream = gpu.on(Stream::DEFAULT);
@@ -136,7 +140,7 @@ impl Job {
             }
         }
         stream.synchronize()?;
-        Ok(Finished { read, trace: is_traced.then(|| gpu.chrome_trace()) })
+        Ok(Finished { read, addresses, trace: is_traced.then(|| gpu.chrome_trace()) })
     }
 }
 
