@@ -5,8 +5,10 @@
 use accelerator::{Accelerator, Board, KernelFn, SizedUnit, Unit};
 use tidegate_c::Platform;
 
-// SAFETY: the library has one context at a time, so this is the only backend for the unit.
-tidegate_c::export!(Accelerator<CBoard>, |it| Ok(unsafe { Accelerator::new(CBoard(it)) }));
+tidegate_c::export!(Accelerator<CBoard>, |platform| {
+    // SAFETY: the library has one context at a time, so this is the only backend for the unit.
+    Ok(unsafe { Accelerator::new(CBoard(platform)) })
+});
 
 /// It stands in for the hardware: two batches in flight, of two commands and a fence each.
 static mut UNIT: SizedUnit<8> = SizedUnit::IDLE;
