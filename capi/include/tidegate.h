@@ -3,7 +3,7 @@
 //
 // - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which a
 //   comment gives after a colon. Later releases add fields at the end.
-// - A call copies what it is given, including labels. An `end` event may be null.
+// - A call copies what it is given, including labels. Text is UTF-8. An `end` event may be null.
 // - A macro without the suffix _at passes its own file and line, for the simulator's findings.
 // - No callback may throw or jump out.
 // - "Threads: any" lets any number of threads make calls on one context at once. "And handlers" adds
@@ -167,7 +167,8 @@ typedef struct tg_device_info {
     uint64_t import_alignment; // The same for the address and length of imported memory.
 } tg_device_info;
 
-// Waits for submitted work, drops the rest with its callbacks, and frees all objects.
+// Waits for submitted work, drops the rest with its callbacks, and frees all objects. A
+// finding that no wait has given goes to standard error, so call tg_synchronize first.
 // Threads: any, while no other call uses the context; not from a callback or visitor.
 tg_result tg_context_destroy(tg_context gpu);
 
@@ -230,7 +231,9 @@ typedef struct tg_buffer_desc {
 typedef void (*tg_visitor)(void *data, size_t bytes, void *user);
 
 // Threads: any.
-tg_result tg_buffer_create(tg_context gpu, const tg_buffer_desc *desc, tg_buffer *buffer);
+tg_result tg_buffer_create_at(tg_site site, tg_context gpu, const tg_buffer_desc *desc,
+                              tg_buffer *buffer);
+#define tg_buffer_create(...) tg_buffer_create_at(TG_HERE, __VA_ARGS__)
 
 // Creates a buffer in stream order: it may take over one that this stream still uses.
 // Threads: any.
@@ -241,8 +244,9 @@ tg_result tg_buffer_alloc_at(tg_site site, tg_context gpu, tg_stream stream,
 // Makes a buffer of the caller's memory, without a copy. The memory must last until the buffer
 // is freed and its work has finished.
 // Threads: any.
-tg_result tg_buffer_import(tg_context gpu, const void *memory, size_t bytes, tg_access access,
-                           tg_buffer *buffer);
+tg_result tg_buffer_import_at(tg_site site, tg_context gpu, const void *memory, size_t bytes,
+                              tg_access access, tg_buffer *buffer);
+#define tg_buffer_import(...) tg_buffer_import_at(TG_HERE, __VA_ARGS__)
 
 // Threads: any, and handlers.
 tg_result tg_buffer_label(tg_context gpu, tg_buffer buffer, const char *label);
@@ -258,8 +262,9 @@ tg_result tg_buffer_address(tg_context gpu, tg_buffer buffer, uint64_t offset, u
 // Lends a range of a mapped or imported buffer to `visitor`, once earlier work on it has
 // finished. Without a heap the lock is held meanwhile, and calls of the visitor's are refused.
 // Threads: any.
-tg_result tg_buffer_visit(tg_context gpu, tg_buffer buffer, uint64_t offset, uint64_t bytes,
-                          tg_access access, tg_visitor visitor, void *user);
+tg_result tg_buffer_visit_at(tg_site site, tg_context gpu, tg_buffer buffer, uint64_t offset,
+                             uint64_t bytes, tg_access access, tg_visitor visitor, void *user);
+#define tg_buffer_visit(...) tg_buffer_visit_at(TG_HERE, __VA_ARGS__)
 
 // -- Images -------------------------------------------------------------------------------------------
 
@@ -309,7 +314,8 @@ typedef struct tg_image_desc {
 
 // The image reads as zeros.
 // Threads: any.
-tg_result tg_image_create(tg_context gpu, const tg_image_desc *desc, tg_image *image);
+tg_result tg_image_create_at(tg_site site, tg_context gpu, const tg_image_desc *desc, tg_image *image);
+#define tg_image_create(...) tg_image_create_at(TG_HERE, __VA_ARGS__)
 
 // Threads: any, and handlers.
 tg_result tg_image_free(tg_context gpu, tg_image image);
@@ -355,7 +361,7 @@ typedef struct tg_transfer_desc {
     uint32_t value;
     tg_place from;
     tg_place to;
-    uint64_t extent[3];
+    uint64_t extent[3]; // Of rows or texels: an unused axis is 1.
 } tg_transfer_desc;
 
 // Creates a device buffer that holds `data`.
@@ -529,7 +535,7 @@ typedef struct tg_stream_desc {
     size_t size;
     const char *label;
     tg_stream_flags flags;
-    int32_t priority; // From -8, the most urgent, to 8.
+    int32_t priority; // From -8, the most urgent, to 8. Others count as the nearest of these.
 } tg_stream_desc;
 
 // Runs once, on a thread that waits or polls, with how the stream's earlier work ended. It may make
@@ -748,13 +754,15 @@ tg_result tg_vulkan_buffer(tg_context gpu, tg_buffer buffer, uint64_t *vk_buffer
 
 // It must have memory that no other buffer of the context shares, and usage flags for its uses.
 // Threads: any.
-tg_result tg_vulkan_import_buffer(tg_context gpu, uint64_t vk_buffer, uint64_t bytes,
-                                  tg_buffer *buffer);
+tg_result tg_vulkan_import_buffer_at(tg_site site, tg_context gpu, uint64_t vk_buffer, uint64_t bytes,
+                                     tg_buffer *buffer);
+#define tg_vulkan_import_buffer(...) tg_vulkan_import_buffer_at(TG_HERE, __VA_ARGS__)
 
 // The same for an image that matches `desc`, with a view of all of it, in the layout GENERAL.
 // Threads: any.
-tg_result tg_vulkan_import_image(tg_context gpu, uint64_t vk_image, uint64_t vk_view,
-                                 const tg_image_desc *desc, tg_image *image);
+tg_result tg_vulkan_import_image_at(tg_site site, tg_context gpu, uint64_t vk_image, uint64_t vk_view,
+                                    const tg_image_desc *desc, tg_image *image);
+#define tg_vulkan_import_image(...) tg_vulkan_import_image_at(TG_HERE, __VA_ARGS__)
 
 // A gate that opens when a timeline semaphore reaches `value`.
 // Threads: any, and handlers.
@@ -810,8 +818,9 @@ typedef struct tg_mapping {
 // Lends a range of an upload, readback or imported buffer, once earlier work on it has finished.
 // Work and mappings that conflict with it wait for tg_unmap.
 // Threads: any.
-tg_result tg_map(tg_context gpu, tg_buffer buffer, uint64_t offset, uint64_t bytes, tg_access access,
-                 tg_mapping *mapping);
+tg_result tg_map_at(tg_site site, tg_context gpu, tg_buffer buffer, uint64_t offset, uint64_t bytes,
+                    tg_access access, tg_mapping *mapping);
+#define tg_map(...) tg_map_at(TG_HERE, __VA_ARGS__)
 
 // Threads: any.
 tg_result tg_unmap(tg_context gpu, tg_mapping mapping);
@@ -822,13 +831,13 @@ tg_result tg_profile_trace(tg_context gpu, void *data, size_t capacity, size_t *
 
 // -- Tests on the simulator ---------------------------------------------------------------------------
 
-// Gives 0 if it passes. Anything else fails the run: an error of tidegate's, or a line number.
+// Gives 0 if it passes. Anything else fails the run: an error that a call gave, or a line number.
 typedef int32_t (*tg_test_fn)(tg_context gpu, void *user);
 
 typedef int32_t tg_search;
 enum {
     TG_SEARCH_SCHEDULES = 0, // One schedule for each seed.
-    TG_SEARCH_FAULTS = 1, // Fails each call of the driver in turn. The test may then return tidegate's error.
+    TG_SEARCH_FAULTS = 1, // Fails each call of the driver in turn. The test may then return an error that a call gave.
 };
 
 typedef struct tg_check_desc {

@@ -6,11 +6,35 @@ use std::collections::BTreeSet;
 use std::ffi::c_char;
 use std::fmt::{Display, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 use tidegate::{Error, ErrorKind, Result};
 use tidegate_c::calls::{TG_ERROR_INTERNAL, TG_ERROR_STALLED, TG_OK, code_of, tg_result};
 
 thread_local!(static MESSAGE: RefCell<String> = const { RefCell::new(String::new()) });
+
+const CODES: usize = TG_ERROR_INTERNAL.unsigned_abs() as usize + 1;
+/// How often calls have given each error, by its magnitude. A test may pass one on from any thread.
+static GIVEN: [AtomicU32; CODES] = [const { AtomicU32::new(0) }; _];
+
+/// The errors that calls had given at some time.
+pub struct Tally([u32; CODES]);
+
+impl Tally {
+    pub fn now() -> Self {
+        Self(GIVEN.each_ref().map(|count| count.load(Ordering::Relaxed)))
+    }
+
+    pub fn was_given_since(&self, code: tg_result) -> bool {
+        let index = code.unsigned_abs() as usize;
+        code < 0 && self.0.get(index) != Self::now().0.get(index)
+    }
+}
+
+fn give(code: tg_result) -> tg_result {
+    GIVEN[code.unsigned_abs() as usize].fetch_add(1, Ordering::Relaxed);
+    code
+}
 
 #[inline(always)]
 pub fn guard(may_keep_error: bool, call: impl FnOnce() -> Result<()>) -> tg_result {
@@ -29,7 +53,7 @@ fn refuse(error: Error, may_keep_error: bool) -> tg_result {
     if may_keep_error {
         set_message(error);
     }
-    code_of(error.kind())
+    give(code_of(error.kind()))
 }
 
 #[cold]
@@ -43,7 +67,7 @@ fn unwound(payload: &(dyn Any + Send)) -> tg_result {
         // Only the test kit unwinds without a text, to end a program that would poll for ever.
         None => {
             set_message("the program keeps polling while the device has nothing to run");
-            TG_ERROR_STALLED
+            give(TG_ERROR_STALLED)
         }
     }
 }

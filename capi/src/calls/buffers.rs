@@ -73,12 +73,13 @@ unsafe fn buffer_desc<H: Host>(gpu: &Gpu<H>, desc: *const tg_buffer_desc) -> Res
 
 calls!(
     export_buffers,
-    pub unsafe fn tg_buffer_create<H: Host>(
+    pub unsafe fn tg_buffer_create_at<H: Host>(
+        site: tg_site,
         gpu: Waiting,
         desc: *const tg_buffer_desc,
         buffer: *mut tg_buffer,
     ) -> tg_result {
-        gpu.run::<H>(|gpu| {
+        gpu.run_at::<H>(site, |gpu| {
             let buffer = Output::required(buffer, "buffer")?;
             buffer.set(gpu.context().create_buffer(buffer_desc(gpu, desc)?))
         })
@@ -98,14 +99,15 @@ calls!(
     },
     /// Makes a buffer of the caller's memory, without a copy. The memory must last until the buffer
     /// is freed and its work has finished.
-    pub unsafe fn tg_buffer_import<H: Host>(
+    pub unsafe fn tg_buffer_import_at<H: Host>(
+        site: tg_site,
         gpu: Waiting,
         memory: *const c_void,
         bytes: usize,
         access: tg_access,
         buffer: *mut tg_buffer,
     ) -> tg_result {
-        gpu.run::<H>(|gpu| {
+        gpu.run_at::<H>(site, |gpu| {
             let buffer = Output::required(buffer, "buffer")?;
             let memory = array(memory.cast(), bytes, "memory")?;
             buffer.set(gpu.context().import_raw(memory, host_access(access)? == Access::Write))
@@ -136,7 +138,8 @@ calls!(
     },
     /// Lends a range of a mapped or imported buffer to `visitor`, once earlier work on it has
     /// finished. Without a heap the lock is held meanwhile, and calls of the visitor's are refused.
-    pub unsafe fn tg_buffer_visit<H: Host>(
+    pub unsafe fn tg_buffer_visit_at<H: Host>(
+        site: tg_site,
         gpu: Waiting,
         buffer: tg_buffer,
         offset: u64,
@@ -145,7 +148,7 @@ calls!(
         visitor: tg_visitor,
         user: *mut c_void,
     ) -> tg_result {
-        gpu.run::<H>(|gpu| {
+        gpu.run_at::<H>(site, |gpu| {
             let (range, visitor) = (buffer.range(offset, bytes)?, visitor.ok_or(null("visitor"))?);
             let visit = |data: *mut u8, bytes| H::lend(|| visitor(data.cast(), bytes, user));
             let read = |bytes: &[u8]| visit(bytes.as_ptr().cast_mut(), bytes.len());

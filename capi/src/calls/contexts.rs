@@ -35,7 +35,8 @@ pub unsafe fn feature_named(name: *const c_char) -> Result<Feature> {
 
 calls!(
     export_contexts,
-    /// Waits for submitted work, drops the rest with its callbacks, and frees all objects.
+    /// Waits for submitted work, drops the rest with its callbacks, and frees all objects. A
+    /// finding that no wait has given goes to standard error, so call tg_synchronize first.
     /// Threads: any, while no other call uses the context; not from a callback or visitor.
     pub unsafe fn tg_context_destroy<H: Host>(gpu: tg_context) -> tg_result {
         H::guard(!gpu.is_immediate(), || H::destroy(Waiting(gpu).handle()?))

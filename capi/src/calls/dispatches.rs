@@ -1,7 +1,7 @@
 //! Dispatches
 
 use super::*;
-use crate::arguments::{Output, described, invalid, slice};
+use crate::arguments::{Output, described, invalid, slice, unknown};
 use crate::host::{Enter, Gpu, Host, lacking, reach};
 use core::ffi::{c_char, c_void};
 use core::time::Duration;
@@ -175,6 +175,7 @@ pub(super) unsafe fn with_dispatch<H: Host>(
         require!(gpu, DeviceAddresses);
         match address.push_offset {
             TG_NOT_PUSHED => has_lists = true,
+            offset @ ..TG_NOT_PUSHED => return Err(unknown("push_offset", offset)),
             offset => _ = dispatch.push_address(offset as usize, address.get()?),
         }
     }

@@ -64,12 +64,13 @@ impl tg_image_desc {
 calls!(
     export_images,
     /// The image reads as zeros.
-    pub unsafe fn tg_image_create<H: Host>(
+    pub unsafe fn tg_image_create_at<H: Host>(
+        site: tg_site,
         gpu: Waiting,
         desc: *const tg_image_desc,
         image: *mut tg_image,
     ) -> tg_result {
-        gpu.run::<H>(|gpu| {
+        gpu.run_at::<H>(site, |gpu| {
             let (out, desc) = (Output::required(image, "image")?, described(desc, "desc")?);
             let label = gpu.label(desc.label, "")?;
             let image = gpu.context().create_image(desc.get()?)?;

@@ -16,7 +16,7 @@ pub struct tg_stream_desc {
     pub size: usize,
     pub label: *const c_char,
     pub flags: tg_stream_flags,
-    /// From -8, the most urgent, to 8.
+    /// From -8, the most urgent, to 8. Others count as the nearest of these.
     pub priority: i32,
 }
 

@@ -1,7 +1,7 @@
 //! Writes, reads, copies and fills
 
 use super::*;
-use crate::arguments::{Output, array, described, slice, unknown};
+use crate::arguments::{Output, array, described, invalid, slice, unknown};
 use crate::host::{Enter, Gpu, Host, reach};
 use core::ffi::{c_char, c_void};
 use tidegate_core::{Event, ImageSlice, Result, Stream, Strided, Transfer};
@@ -39,6 +39,7 @@ pub struct tg_transfer_desc {
     pub value: u32,
     pub from: tg_place,
     pub to: tg_place,
+    /// Of rows or texels: an unused axis is 1.
     pub extent: [u64; 3],
 }
 
@@ -59,6 +60,11 @@ pub(super) unsafe fn transfer_of<H: Host>(
 ) -> Result<Transfer> {
     let &tg_transfer_desc { label, kind, value, ref from, ref to, extent, .. } =
         described(desc, "desc")?;
+    let has_axes = matches!(kind, TG_TRANSFER_STRIDED..=TG_TRANSFER_IMAGES);
+    if has_axes && extent[0] > 0 && extent.contains(&0) {
+        // In C, `{width, height}` leaves a zero behind it, and would copy nothing.
+        return Err(invalid("`extent` is 0 on an axis; an unused one is 1", ""));
+    }
     let bytes = |place: &tg_place| place.buffer.range(place.offset, extent[0]);
     let rest = |place: &tg_place| place.buffer.range(place.offset, TG_WHOLE);
     let transfer = match kind {

@@ -156,7 +156,7 @@ impl Given {
                 let (size, label, bytes) = (dice.size::<tg_buffer_desc>(), dice.label(), dice.bytes());
                 let desc = tg_buffer_desc { size, label, bytes, memory: dice.constant(3), flags: dice.constant(2) as u32 };
                 keep(&mut self.buffers, |out| match choice {
-                    1 => tg_buffer_create(waiting, dice.pointer(&desc), dice.pointer(out)),
+                    1 => tg_buffer_create_at(HERE, waiting, dice.pointer(&desc), dice.pointer(out)),
                     _ => tg_buffer_alloc_at(HERE, waiting, stream, &desc, out),
                 })
             }
@@ -169,13 +169,13 @@ impl Given {
                 let desc = self.transfer(dice);
                 keep(&mut self.events, |out| tg_transfer_at(HERE, any, stream, dice.pointer(&desc), out))
             }
-            9 => keep(&mut self.mappings, |out| tg_map(waiting, dice.handle(&self.buffers), dice.offset(), dice.bytes(), dice.constant(3), out)),
+            9 => keep(&mut self.mappings, |out| tg_map_at(HERE, waiting, dice.handle(&self.buffers), dice.offset(), dice.bytes(), dice.constant(3), out)),
             10 => tg_unmap(waiting, self.mappings.get(dice.below(4)).copied().unwrap_or(zeroed())),
             11 => {
                 let extent = [(); 3].map(|()| dice.pick(&[4, 0, 1, u32::MAX]));
                 let (size, label) = (dice.size::<tg_image_desc>(), dice.label());
                 let desc = tg_image_desc { size, label, format: dice.constant(23), extent, layers: dice.pick(&[0, 0, 2, !0]) };
-                keep(&mut self.images, |out| tg_image_create(waiting, &desc, out))
+                keep(&mut self.images, |out| tg_image_create_at(HERE, waiting, &desc, out))
             }
             12 => tg_image_free(any, dice.handle(&self.images)),
             13 => tg_image_write_at(HERE, waiting, stream, dice.handle(&self.images), dice.pointer(data), length(dice)),

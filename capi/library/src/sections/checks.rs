@@ -1,24 +1,24 @@
 //! Tests on the simulator
 
 use super::devices::profile_named;
-use crate::boundary::{guard, message, set_message};
+use crate::boundary::{Tally, guard, message, set_message};
 use crate::hosted::{Hosted, Settings};
 use crate::labels::Labels;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 use tidegate::sim::testkit::{Check, Outcome, Search};
 use tidegate::sim::{FindingKind, Profile};
-use tidegate::{Error, Result, Sim};
+use tidegate::{Error, ErrorKind, Result, Sim};
 use tidegate_c::arguments::{Output, choose, cut, described_or_zero, invalid, null, text};
 use tidegate_c::calls::*;
 
-/// Gives 0 if it passes. Anything else fails the run: an error of tidegate's, or a line number.
+/// Gives 0 if it passes. Anything else fails the run: an error that a call gave, or a line number.
 pub type tg_test_fn = Option<unsafe extern "C" fn(gpu: tg_context, user: *mut c_void) -> i32>;
 
 pub type tg_search = i32;
 /// One schedule for each seed.
 pub const TG_SEARCH_SCHEDULES: tg_search = 0;
-/// Fails each call of the driver in turn. The test may then return tidegate's error.
+/// Fails each call of the driver in turn. The test may then return an error that a call gave.
 pub const TG_SEARCH_FAULTS: tg_search = 1;
 
 #[derive(Clone, Copy)]
@@ -68,11 +68,15 @@ impl tg_check_desc {
     }
 }
 
-/// What a test's result means to the test kit, which tells tidegate's errors from others.
-unsafe fn outcome(code: i32, labels: &Labels) -> Outcome {
+/// What a test's result means to the test kit, which tells tidegate's errors from others. A
+/// test's own -1 is no `TG_ERROR_INVALID`, or a search for faults would excuse it.
+unsafe fn outcome(code: i32, before: &Tally, labels: &Labels) -> Outcome {
     let message = CStr::from_ptr(message()).to_string_lossy();
-    match kind_of(code) {
+    match kind_of(code).filter(|_| before.was_given_since(code)) {
         _ if code == TG_OK => Ok(()),
+        Some(kind) if message.is_empty() => {
+            Err(Error::new(kind, "error {code}").with_code(code).into())
+        }
         Some(kind) => {
             let message = labels.keep(&message, true).unwrap_or_default();
             Err(Error::new(kind, "{name}").with_name(message).into())
@@ -101,20 +105,29 @@ pub unsafe extern "C" fn tg_check(
         let config = described_or_zero(config, "config")?;
         // Findings outlive their context, so all runs share labels that outlive the findings.
         let (settings, labels) = (Settings::of(&config)?, Labels::new(config.label_bytes));
+        let mut unopened = None;
         let ended = check.try_run(|sim: Sim| {
-            let gpu = Hosted::open(sim.into(), settings, Arc::clone(&labels))?;
+            let opened = Hosted::open(sim.into(), settings, Arc::clone(&labels));
+            let gpu = opened.inspect_err(|&error| unopened = Some(error))?;
             set_message("");
-            let outcome = outcome(test(gpu, user), &labels);
+            let before = Tally::now();
+            let outcome = outcome(test(gpu, user), &before, &labels);
             // The test may have destroyed it already.
             _ = Hosted::close(gpu);
             outcome
         });
+        if let Some(bad_config) = unopened.filter(|error| error.kind() == ErrorKind::Invalid) {
+            return Err(bad_config);
+        }
         let (runs, replay) = match &ended {
             Ok(summary) => (summary.runs, None),
             Err(failure) => {
                 set_message(failure);
-                let is_refused = failure.kind() == FindingKind::Settings;
-                verdict = if is_refused { TG_ERROR_INVALID } else { TG_ERROR_FINDING };
+                if failure.kind() == FindingKind::Settings {
+                    verdict = TG_ERROR_INVALID;
+                    return Ok(());
+                }
+                verdict = TG_ERROR_FINDING;
                 (failure.summary().runs, failure.replay())
             }
         };

@@ -20,7 +20,8 @@ pub struct tg_mapping {
 /// Lends a range of an upload, readback or imported buffer, once earlier work on it has finished.
 /// Work and mappings that conflict with it wait for tg_unmap.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tg_map(
+pub unsafe extern "C" fn tg_map_at(
+    site: tg_site,
     gpu: Waiting,
     buffer: tg_buffer,
     offset: u64,
@@ -29,7 +30,7 @@ pub unsafe extern "C" fn tg_map(
     mapping: *mut tg_mapping,
 ) -> tg_result {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-    gpu.run::<Hosted>(|gpu| {
+    gpu.run_at::<Hosted>(site, |gpu| {
         let mapping = Output::required(mapping, "mapping")?;
         let (data, pin) = gpu.context().pin(buffer.range(offset, bytes)?, host_access(access)?)?;
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -59,7 +60,10 @@ pub(crate) unsafe fn hand_over(
     if !data.is_null() {
         let room = array::<u8>(data.cast(), capacity, "data")?;
         if capacity < made.len() {
-            let error = Error::new(ErrorKind::TooLarge, "`capacity` is {allowed}, not {asked}");
+            let error = Error::new(
+                ErrorKind::TooLarge,
+                "`capacity` is {allowed}, but {asked} bytes are needed",
+            );
             return Err(error.with_amounts(made.len() as u64, capacity as u64));
         }
         made.as_ptr().copy_to_nonoverlapping(room.as_ptr().cast(), made.len());

@@ -131,13 +131,14 @@ pub unsafe extern "C" fn tg_vulkan_buffer(
 
 /// It must have memory that no other buffer of the context shares, and usage flags for its uses.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tg_vulkan_import_buffer(
+pub unsafe extern "C" fn tg_vulkan_import_buffer_at(
+    site: tg_site,
     gpu: Waiting,
     vk_buffer: u64,
     bytes: u64,
     buffer: *mut tg_buffer,
 ) -> tg_result {
-    gpu.run::<Hosted>(|gpu| {
+    gpu.run_at::<Hosted>(site, |gpu| {
         let (buffer, raw) =
             (Output::required(buffer, "buffer")?, not_null(vk_buffer, "vk_buffer")?);
         let native = with_vulkan(gpu, |_| Either::Vulkan(VulkanBuffer::from_raw(raw)))?;
@@ -147,14 +148,15 @@ pub unsafe extern "C" fn tg_vulkan_import_buffer(
 
 /// The same for an image that matches `desc`, with a view of all of it, in the layout GENERAL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tg_vulkan_import_image(
+pub unsafe extern "C" fn tg_vulkan_import_image_at(
+    site: tg_site,
     gpu: Waiting,
     vk_image: u64,
     vk_view: u64,
     desc: *const tg_image_desc,
     image: *mut tg_image,
 ) -> tg_result {
-    gpu.run::<Hosted>(|gpu| {
+    gpu.run_at::<Hosted>(site, |gpu| {
         let (out, desc) = (Output::required(image, "image")?, described(desc, "desc")?);
         let (raw, view) = (not_null(vk_image, "vk_image")?, not_null(vk_view, "vk_view")?);
         let (label, shape) = (gpu.label(desc.label, "")?, desc.get()?);

@@ -54,7 +54,10 @@ SIMULATOR_TEST(a_check_runs_each_seed_and_profile_and_replays_a_failure) {
     REFUSED(FINDING, "seed 9, profile mali", tg_check(&desc, explicit, two_writers, &(bool){false}, &again));
     EXPECT(again.runs == 1);
     desc.replay = "nonsense";
-    REFUSED(INVALID, "is not a run", tg_check(&desc, explicit, two_writers, &(bool){false}, NULL));
+    REFUSED(INVALID, "is not a run", tg_check(&desc, explicit, two_writers, &(bool){false}, &again));
+    EXPECT(again.runs == 1);
+    explicit->limits = &(tg_limits){.size = sizeof(tg_limits)};
+    REFUSED(INVALID, "Limits::", tg_check(NULL, explicit, two_writers, &(bool){true}, NULL));
 }
 
 static int32_t fail_on_third_run(tg_context gpu, void *runs) {
@@ -84,6 +87,49 @@ SIMULATOR_TEST(a_fault_sweep_finds_the_leak_on_an_error_path) {
     OK(tg_check(&desc, NULL, round_trip, &(bool){true}, &report));
     EXPECT(report.runs > 5);
     REFUSED(FINDING, "never freed", tg_check(&desc, NULL, round_trip, &(bool){false}, NULL));
+}
+
+static int32_t ignore_a_failed_read(tg_context gpu, void *own_code) {
+    tg_buffer buffer;
+    uint32_t word = 0;
+    tg_result result = tg_upload(gpu, MAIN, &(uint32_t){5}, 4, &buffer);
+    if (result) return result;
+    tg_read(gpu, MAIN, buffer, 0, &word, 4);
+    tg_buffer_free(gpu, buffer);
+    return word == 5 ? 0 : *(int32_t *)own_code;
+}
+
+SIMULATOR_TEST(a_tests_own_negative_result_is_not_excused_as_an_error_of_tidegates) {
+    tg_check_desc desc = {sizeof desc, .profiles = "discrete", .search = TG_SEARCH_FAULTS};
+    REFUSED(FINDING, "returned: -1;", tg_check(&desc, NULL, ignore_a_failed_read, &(int32_t){-1}, NULL));
+    REFUSED(FINDING, "returned: -2147483648;", tg_check(&desc, NULL, ignore_a_failed_read, &(int32_t){INT32_MIN}, NULL));
+}
+
+// Makes something in the way that `way` picks, and forgets it if a later call fails.
+static int32_t leak_on_error(tg_context gpu, void *way) {
+    static _Alignas(4096) char page[4096];
+    tg_buffer_desc bytes = {sizeof bytes, .bytes = 4};
+    tg_image_desc texels = {sizeof texels, .format = TG_FORMAT_R32_UINT, .extent = {1}};
+    tg_buffer buffer;
+    tg_image image;
+    tg_result result;
+    switch (*(int *)way) {
+    case 0: first_line = __LINE__, result = tg_buffer_create(gpu, &bytes, &buffer); break;
+    case 1: first_line = __LINE__, result = tg_buffer_import(gpu, page, sizeof page, TG_ACCESS_WRITE, &buffer); break;
+    default: first_line = __LINE__, result = tg_image_create(gpu, &texels, &image);
+    }
+    if (result || (result = round_trip(gpu, &(bool){true}))) return result;
+    return *(int *)way < 2 ? tg_buffer_free(gpu, buffer) : tg_image_free(gpu, image);
+}
+
+SIMULATOR_TEST(a_leak_is_reported_at_the_line_that_made_it) {
+    tg_check_desc desc = {sizeof desc, .profiles = "discrete", .search = TG_SEARCH_FAULTS};
+    for (int way = 0; way < 3; way++) {
+        char site[128];
+        REFUSED(FINDING, "never freed", tg_check(&desc, NULL, leak_on_error, &way, NULL));
+        snprintf(site, sizeof site, "`create` at %s:%d\n", __FILE__, first_line);
+        EXPECT(strstr(tg_error_message(), site));
+    }
 }
 
 static int32_t poll_a_closed_gate(tg_context gpu, void *last) {

@@ -93,6 +93,13 @@ SIMULATOR_TEST(values_out_of_range_are_named) {
     REFUSED(INVALID, "Limits::", tg_context_create(TG_DESC(tg_device_desc, .backend = backend), TG_DESC(tg_config, .limits = &limits), &other));
     REFUSED(UNSUPPORTED, "simulator", tg_vulkan_import_buffer(gpu, 1, 4, &buffer));
 
+    for (tg_transfer_kind kind = TG_TRANSFER_STRIDED; kind <= TG_TRANSFER_IMAGES; kind++) {
+        REFUSED(INVALID, "`extent` is 0", tg_transfer(gpu, MAIN, TG_DESC(tg_transfer_desc, .kind = kind, .extent = {4, 1}), NULL));
+    }
+    tg_address before_the_start = {buffer, .push_offset = -8};
+    REFUSED(INVALID, "`push_offset` cannot be -8",
+            tg_dispatch(gpu, MAIN, APPEND(append, buffer, 1, .addresses = &before_the_start, .address_count = 1), NULL));
+
     tg_dispatch_desc *dispatch = APPEND(append, buffer, 1);
     dispatch->groups[1] = 0;
     REFUSED(INVALID, "`groups` is 0", tg_dispatch(gpu, MAIN, dispatch, NULL));

@@ -3,7 +3,7 @@
 //
 // - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which a
 //   comment gives after a colon. Later releases add fields at the end.
-// - A call copies what it is given, including labels. An `end` event may be null.
+// - A call copies what it is given, including labels. Text is UTF-8. An `end` event may be null.
 // - A macro without the suffix _at passes its own file and line, for the simulator's findings.
 // - No callback may throw or jump out.
 // - "Threads: any" lets any number of threads make calls on one context at once. "And handlers" adds
