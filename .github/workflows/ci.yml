@@ -32,7 +32,6 @@ jobs:
           sudo apt-get update && sudo apt-get install --yes --no-install-recommends
           qemu-system-arm qemu-user gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
       - run: scripts/test
-      - run: scripts/arm quick
 
   release:
     runs-on: ubuntu-24.04

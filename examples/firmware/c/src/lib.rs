@@ -53,7 +53,10 @@ unsafe impl Board for CBoard {
 }
 
 #[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
+fn panic(_info: &core::panic::PanicInfo) -> ! {
+    // Unless their details are used, all panics become one function, which has all their names.
+    #[cfg(feature = "locate-panics")]
+    core::hint::black_box(_info);
     unsafe extern "C" {
         safe fn board_exit(status: i32) -> !;
     }
