@@ -5,7 +5,7 @@
 //! write that changes nothing is harmless. Reads leave no trace: the owner may trap them in the
 //! [hidden](Device::hidden) bytes.
 
-use alloc::vec::Vec;
+use alloc::{collections::BTreeMap, vec::Vec};
 use core::{ops::Range, ptr::NonNull};
 use tidegate_core::Access;
 
@@ -132,14 +132,15 @@ impl Device {
         }
     }
 
-    /// Before a submission: finds the host's writes wherever it or an earlier one may look.
+    /// Before a submission: finds the host's writes wherever it or an earlier one may yet look.
     pub(super) fn watch(&mut self, recording: &Recording) {
-        let Self { mirrors, memory, .. } = self;
+        let (Self { mirrors, memory, .. }, mut own) = (&mut *self, BTreeMap::<Id, Ranges>::new());
         let mut watch = |resource, range: &Range<u64>| {
             if let Some((_, place)) = memory.placed(resource)
                 && let Some(mirror) = mirrors.get_mut(&place.block)
             {
                 mirror.watched.insert(place.positions(range));
+                own.entry(place.block).or_default().insert(place.positions(range));
             }
         };
         let mut reaches_all = false;
@@ -154,7 +155,14 @@ impl Device {
         for (_, buffer) in memory.addressed().filter(|_| reaches_all) {
             watch(buffer, &(0..memory.resources.get(buffer).map_or(0, |buffer| buffer.bytes)));
         }
-        self.scan_watched();
+        if self.queues.has_commands() {
+            return self.scan_watched();
+        }
+        // Earlier commands have run, so a write to their bytes keeps until the host learns of that.
+        for (block, ranges) in own {
+            let place = self.mirrors[&block].place;
+            ranges.within(&(0..u64::MAX)).for_each(|part| self.scan(&place, &part));
+        }
     }
 
     /// Before the host passes on or learns any order: finds its writes to what commands may use.
