@@ -400,3 +400,34 @@ fn a_race_of_a_replay_is_the_programs_own() {
         assert!(report.is_clean() && report.racy, "seed {seed}: {report}");
     }
 }
+
+#[test]
+fn a_host_step_whose_own_submit_loses_the_device_leaves_nothing() {
+    holds(
+        r#"model = true
+        limits = { preset = "embedded" }
+        buffers = { x = 3 }
+        steps = [
+          { do = "create-stream", stream = "s", priority = 100, budget = 1 },
+          { do = "fault", kind = "device-loss" },
+          { do = "copy", from = "x", to = "x", to_offset = 1, len = 1 },
+          { do = "notify" },
+          { on = "s", do = "host-step", gate = "g" },
+        ]"#,
+    );
+}
+
+#[test]
+fn a_dispatch_that_reaches_no_byte_counts_as_cancelled() {
+    holds(
+        r#"model = true
+        streams = { s = {} }
+        buffers = { x = 64 }
+        steps = [
+          { on = "s", do = "record", event = "before" },
+          { on = "s", do = "dispatch", kernel = "count", bind = [{ buffer = "x", len = 0 }], addresses = "declared", groups = [2, 2, 1] },
+          { on = "s", do = "record", event = "after" },
+          { do = "cancel", after = "before", until = "after" },
+        ]"#,
+    );
+}

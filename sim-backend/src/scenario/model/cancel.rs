@@ -4,7 +4,7 @@ use alloc::{format, string::String, vec::Vec};
 use tidegate_core::{ErrorKind, Event};
 
 use super::Record;
-use super::memory::{Fate, Work};
+use super::memory::{Command, Fate, Work};
 use super::objects::{Objects, Valid, require};
 use super::order::Order;
 use crate::scenario::step::Op;
@@ -44,7 +44,10 @@ pub(super) fn apply(
     };
     let can_be_cancelled = |it: &&mut Work| {
         let op = &record.steps[it.position].op;
-        let moves_data = it.commands.iter().any(|command| command.uses().next().is_some());
+        // A kernel runs even if all that it reaches by address is empty.
+        let moves_data = it.commands.iter().any(|command| {
+            matches!(command, Command::Kernel { .. }) || command.uses().next().is_some()
+        });
         let is_work = matches!(op, Op::Replay { .. })
             || moves_data && (op.is_command() || matches!(op, Op::Write(_)));
         is_work && it.fate != Fate::Cancelled && is_between(it.position)
