@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(two_streams CXX)
 
-find_package(tidegate 0.1 REQUIRED)
+find_package(tidegate 0.2 REQUIRED)
 
 add_executable(two_streams main.cpp)
 set_target_properties(two_streams PROPERTIES CXX_STANDARD 17)
