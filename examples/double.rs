@@ -1,6 +1,6 @@
-//! Doubles a million floats on the best device there is, and checks every one.
+//! Doubles a million floats on a GPU, or else on the simulator, and checks every one.
 
-use tidegate::{AnyBackend, Backend, Context, Dispatch, Limits, Spirv, Stream, include_spirv};
+use tidegate::{AnyBackend, Context, Dispatch, Limits, Spirv, Stream, include_spirv};
 
 fn main() -> tidegate::Result<()> {
     let mut gpu = Context::new(AnyBackend::auto()?, Limits::DESKTOP)?;
@@ -15,6 +15,6 @@ fn main() -> tidegate::Result<()> {
     let output: Vec<f32> = stream.read_vec(data)?;
 
     assert!(output.iter().copied().eq(input.iter().map(|value| value * 2.0)));
-    println!("doubled {} floats on {}; all are right", output.len(), gpu.backend().name());
+    println!("doubled {} floats on {}; all are right", output.len(), gpu.backend());
     Ok(())
 }

@@ -4,7 +4,7 @@
 //! buffer. The host waits only at the end. Pass `sim` to use the simulator even if there is a device.
 
 use tidegate::{
-    AnyBackend, Backend, Buffer, Context, Dispatch, Kernel, Limits, Result, Sim, Spirv, Stream,
+    AnyBackend, Buffer, Context, Dispatch, Kernel, Limits, Result, Sim, Spirv, Stream,
     include_spirv,
 };
 
@@ -60,7 +60,7 @@ fn main() -> Result<()> {
     assert!(gpu.on(Stream::DEFAULT).read_vec::<u32>(used)? == expected(), "the cache is wrong");
     println!(
         "{ROWS} replays on {}, with {moves} moves of the cache; every row is right",
-        gpu.backend().name()
+        gpu.backend()
     );
     Ok(())
 }

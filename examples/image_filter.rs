@@ -4,8 +4,8 @@
 //! take a wait out and the simulator reports it. Pass `sim` to run there even if there is a device.
 
 use tidegate::{
-    AnyBackend, Backend, Config, Context, Dispatch, Event, Format, ImageDesc, Limits, Policy,
-    Result, Sim, Spirv, StreamDesc, Transfer, include_spirv,
+    AnyBackend, Config, Context, Dispatch, Event, Format, ImageDesc, Limits, Policy, Result, Sim,
+    Spirv, StreamDesc, Transfer, include_spirv,
 };
 
 const WIDTH: u32 = 100;
@@ -66,6 +66,6 @@ fn main() -> Result<()> {
             assert!(output == draw(frame - 2, blurred_brightness), "frame {} is wrong", frame - 2);
         }
     }
-    println!("blurred {FRAMES} frames on {}; every texel is right", gpu.backend().name());
+    println!("blurred {FRAMES} frames on {}; every texel is right", gpu.backend());
     Ok(())
 }

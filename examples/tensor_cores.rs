@@ -1,6 +1,6 @@
 //! Multiplies 4096 by 4096 matrices of 16-bit floats on tensor cores, and checks the result.
 //!
-//! The simulator first checks the kernel on a small size. A software device is passed over.
+//! The simulator first checks the kernel on a small size. A software device skips the full size.
 
 #[path = "tensor_cores/factors.rs"]
 mod factors;
@@ -9,8 +9,8 @@ use factors::Factors;
 use tidegate::ScalarType::Float;
 use tidegate::vk::AdapterKind;
 use tidegate::{
-    Backend, Constant, Context, ErrorKind, Feature, KernelDesc, Limits, MatrixShape, Result, Sim,
-    Spirv, Stream, Vulkan, include_spirv,
+    AnyBackend, Backend, Constant, Context, ErrorKind, Feature, KernelDesc, Limits, MatrixShape,
+    Result, Sim, Spirv, Stream, Vulkan, include_spirv,
 };
 
 /// Rows and columns of the result that one workgroup computes, and its subgroups, as in the kernel.
@@ -18,12 +18,12 @@ const BLOCK: [u32; 2] = [128, 64];
 const SUBGROUPS: u32 = 4;
 const SMALL: u32 = 128;
 
-fn multiply(backend: impl Backend, size: u32, rounds: u32) -> Result<()> {
+fn multiply(backend: AnyBackend, size: u32, rounds: u32) -> Result<()> {
     let usable =
         |shape: &&MatrixShape| **shape == MatrixShape::new(shape.extent, Float(16), Float(32));
     let shapes = backend.matrix_shapes().iter().filter(usable).map(|shape| shape.extent);
     let Some([m, n, k]) = shapes.max() else {
-        println!("{} has no cooperative matrices of 16-bit floats", backend.name());
+        println!("{backend} has no cooperative matrices of 16-bit floats");
         return Ok(());
     };
     let mut gpu = Context::new(backend, Limits::DESKTOP)?;
@@ -52,7 +52,7 @@ fn multiply(backend: impl Backend, size: u32, rounds: u32) -> Result<()> {
     let end = stream.record_timed()?;
     assert!(factors.is_product(&stream.read_vec(arguments.2)?), "the product is wrong");
 
-    print!("{size} by {size} in tiles of {m}x{n}x{k} on {}: right", gpu.backend().name());
+    print!("{size} by {size} in tiles of {m}x{n}x{k} on {}: right", gpu.backend());
     if rounds > 0 {
         let seconds = gpu.elapsed(start, end)?.as_secs_f64() / f64::from(rounds);
         let rate = 2.0 * f64::from(size).powi(3) / seconds / 1e12;
@@ -63,10 +63,10 @@ fn multiply(backend: impl Backend, size: u32, rounds: u32) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    multiply(Sim::seeded(1), SMALL, 0)?;
+    multiply(Sim::seeded(1).into(), SMALL, 0)?;
     match Vulkan::open() {
         Ok(device) if device.adapter().kind() == AdapterKind::Cpu => Ok(()),
-        Ok(device) => multiply(device, 4096, 50),
+        Ok(device) => multiply(device.into(), 4096, 50),
         Err(error) if error.kind() == ErrorKind::NoDevice => Ok(()),
         Err(error) => Err(error),
     }

@@ -1,8 +1,8 @@
-//! A backend that is chosen at run time. It only forwards: every call reaches the backend inside,
-//! with objects that this same backend made.
+//! A backend that is chosen at run time. It forwards each call to the backend inside it, and passes
+//! only objects that this same backend created.
 #![deny(clippy::missing_trait_methods)]
 
-use core::{ops::Range, ptr::NonNull};
+use core::{fmt, ops::Range, ptr::NonNull};
 use tidegate_core::backend::*;
 use tidegate_core::{
     Access, DeviceInfo, Format, FormatSupport, ImageDesc, MatrixShape, MemoryType, QueueInfo,
@@ -11,7 +11,14 @@ use tidegate_core::{
 use tidegate_sim::Sim;
 use tidegate_vk::Vulkan;
 
-/// Vulkan or the simulator, for programs that choose at run time.
+/// Holds either Vulkan or the simulator, for programs that choose at run time.
+///
+/// It prints as the GPU's name, or says that it is the simulator:
+///
+/// ```
+/// let backend = tidegate::AnyBackend::from(tidegate::Sim::seeded(7));
+/// assert_eq!(backend.to_string(), "the simulator (profile discrete)");
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "there is one for each context")]
@@ -23,15 +30,24 @@ pub enum AnyBackend {
 }
 
 impl AnyBackend {
-    /// The best Vulkan device or, if there is none, the simulator with seed 0.
+    /// Opens the best Vulkan device. If there is none, it starts the simulator with seed 0.
     ///
     /// # Errors
-    /// If there is a device that cannot be opened, as for [`Vulkan::open`].
+    /// Returns the error of [`Vulkan::open`] if a device exists but cannot be opened.
     #[cfg(feature = "std")]
     pub fn auto() -> Result<Self> {
         match Vulkan::open() {
             Err(error) if error.kind() == crate::ErrorKind::NoDevice => Ok(Sim::seeded(0).into()),
             opened => opened.map(Self::Vulkan),
+        }
+    }
+}
+
+impl fmt::Display for AnyBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Vulkan(backend) => f.write_str(backend.name()),
+            Self::Sim(backend) => write!(f, "the simulator (profile {})", backend.name()),
         }
     }
 }

@@ -1,21 +1,23 @@
 //! A GPU compute driver with a `no_std` core, for Vulkan or a deterministic simulator.
 //!
-//! This crate gathers the core and its backends. [`Context`] is the way in; give it `Vulkan` for
-//! a real device, `Sim` for the simulator, or `AnyBackend` to choose at run time.
+//! This crate gathers the core and its backends. Start with a [`Context`], which owns a device and
+//! all that you create on it. Give it `Vulkan` for a real device, `Sim` for the simulator, or
+//! `AnyBackend` to choose at run time. Then enqueue commands on a [`Stream`], which keeps them in
+//! order. The package's `docs` folder has a tutorial and the manual.
 //!
 //! | Feature | What it adds |
 //! |---|---|
-//! | `vulkan` (default) | The module `vk` and `Vulkan` |
-//! | `sim` (default) | The module `sim` and `Sim`; with `vulkan`, `AnyBackend` |
-//! | `std` (default) | Loading the system's Vulkan library, threads and the test kit |
+//! | `vulkan` (default) | The module `vk` and the backend `Vulkan` |
+//! | `sim` (default) | The module `sim` and the backend `Sim`; with `vulkan`, also `AnyBackend` |
+//! | `std` (default) | Loading of the system's Vulkan library, threads, and the test kit `sim::testkit` |
 //! | `log` | A record of each call, through the `log` crate |
-//! | `defmt` | Errors, handles and events formatted through `defmt` |
-//! | `lock_api` | Any `lock_api` mutex as the [`Lock`] of a [`Shared`] context |
+//! | `defmt` | Formatting of errors, handles and events through `defmt` |
+//! | `lock_api` | Use of any `lock_api` mutex as the [`Lock`] of a [`Shared`] context |
 //! | `critical-section` | The lock `CriticalSection`, for contexts that interrupt handlers use |
-//! | `toml` | Simulator profiles as TOML, and from `vulkaninfo --json` |
-//! | `scenario` | Scenario files and random programs, in `sim::scenario` |
-//! | `proptest`, `arbitrary` | Random scenarios for those crates |
-//! | `threads` | `check_threads` in the test kit, whose seed schedules threads and tasks too |
+//! | `toml` | Descriptions of simulated devices, from TOML or from `vulkaninfo --json` |
+//! | `scenario` | Programs written as TOML files, and random programs, in `sim::scenario` |
+//! | `proptest`, `arbitrary` | Generators of random scenarios for those crates |
+//! | `threads` | `check_threads` in the test kit, which also schedules a program's threads and tasks |
 //!
 //! ```
 //! use tidegate::{Context, Limits, Sim, Stream};
@@ -72,6 +74,8 @@ mod manual {
     struct TestingThreads;
     #[doc = include_str!("../docs/threads.md")]
     struct Threads;
+    #[doc = include_str!("../docs/tutorial.md")]
+    struct Tutorial;
     #[doc = include_str!("../docs/vulkan.md")]
     struct Vulkan;
 }

@@ -14,7 +14,7 @@ use tidegate::sim::testkit::thread;
 
 use pipeline::{Capture, Display, Raw};
 use std::time::Duration;
-use tidegate::{AnyBackend, Backend, Result, SendBackend};
+use tidegate::{AnyBackend, Result, SendBackend};
 use tidegate_conformance::Faulty;
 
 /// What the sensor gives for a frame.
@@ -54,10 +54,11 @@ fn film<B: SendBackend>(
 
 fn main() -> Result<()> {
     const FRAMES: usize = 120;
-    // A real loss cannot be had on demand, so this wrapper makes every call report one.
-    let backend = Faulty::new(AnyBackend::auto()?);
+    let backend = AnyBackend::auto()?;
+    println!("filming on {backend}");
+    // A real device cannot be lost on demand, so this wrapper makes every call report a loss.
+    let backend = Faulty::new(backend);
     let control = backend.control();
-    println!("filming on {}", backend.name());
     let halves = pipeline::pipeline(backend, || {
         println!("the device is lost; opening another");
         AnyBackend::auto().map(Faulty::new)

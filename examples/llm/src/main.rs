@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
-use tidegate::backend::Backend;
 use tidegate::{AnyBackend, Context, ErrorKind, Limits, Sim, Vulkan};
 use tidegate_llm::decoder::Projections;
 use tidegate_llm::engine::Engine;
@@ -99,7 +98,7 @@ fn run(options: &Options) -> Result<()> {
         Choice::Vulkan => Vulkan::open()?.into(),
         Choice::Sim => Sim::seeded(options.seed).into(),
     };
-    eprintln!("Running on {}", backend.name());
+    eprintln!("Running on {backend}");
     let mut gpu = Context::new(backend, Limits::DESKTOP)?;
     let Some(config) = options.random_weights else { return chat(options, &mut gpu) };
     let model = Model::random(config, options.seed)?;
