@@ -65,7 +65,7 @@ fn compute(app: &Application) -> Result<[u32; COUNT]> {
     unsafe { app.copy_out() }
 }
 
-/// What an engine already has. The first half of its buffer is lent, and the second is read back.
+/// The application's own Vulkan objects. It lends the first half of its buffer, and reads the second.
 struct Application {
     entry: ash::Entry,
     instance: ash::Instance,
@@ -184,7 +184,7 @@ impl Application {
         Ok(second_half.cast::<[u32; COUNT]>().read())
     }
 
-    /// Everything is still here: tidegate destroys nothing that it was lent.
+    /// The application destroys its objects itself, since tidegate destroys nothing that it was lent.
     unsafe fn close(self) -> Result<()> {
         self.device.device_wait_idle()?;
         self.device.destroy_buffer(self.buffer, None);

@@ -17,12 +17,12 @@ use std::time::Duration;
 use tidegate::{AnyBackend, Result, SendBackend};
 use tidegate_conformance::Faulty;
 
-/// What the sensor gives for a frame.
+/// The raw data that the sensor gives for a frame.
 fn raw(frame: usize) -> Raw {
     std::array::from_fn(|pixel| (7 * frame + pixel) as u8)
 }
 
-/// What the display must then get.
+/// The pixels that the display must get for that frame.
 fn exposed(frame: usize) -> Vec<f32> {
     raw(frame).map(|value| 2.0 * f32::from(value)).into()
 }

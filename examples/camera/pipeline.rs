@@ -20,7 +20,7 @@ const MAX_LOSSES: usize = 4;
 
 pub type Raw = [u8; PIXELS];
 
-/// All that one frame in flight needs. With a stream of its own, it is cancelled alone.
+/// The resources of one frame in flight. It has its own stream, so it can be cancelled alone.
 struct Slot {
     stream: Stream,
     input: Buffer,
@@ -28,7 +28,7 @@ struct Slot {
     output: Buffer,
 }
 
-/// All that is lost with a device.
+/// Everything that must be created again after a device loss.
 struct Device<B: SendBackend> {
     shared: Shared<B>,
     expose: Kernel,
@@ -57,7 +57,7 @@ impl<B: SendBackend> Device<B> {
     fn enqueue(self: &Arc<Self>, slot: usize, raw: &Raw) -> Result<Work<B>> {
         let (mut gpu, Slot { stream, input, image, output }) =
             (self.shared.context(), &self.slots[slot]);
-        // The other thread goes on during the decode.
+        // The lock is released during the decode, so the other thread goes on.
         gpu.map_write_unlocked(*input, |pixels: &mut [f32]| {
             pixels.copy_from_slice(&raw.map(f32::from))
         })?;
@@ -72,7 +72,7 @@ impl<B: SendBackend> Device<B> {
 
 type Opener<B> = Box<dyn FnMut() -> Result<B> + Send>;
 
-/// The device that new work goes to, and the way to the next.
+/// The device that new work goes to, and the closure that opens the next one.
 struct Devices<B: SendBackend>(Mutex<(Arc<Device<B>>, Opener<B>)>);
 
 impl<B: SendBackend> Devices<B> {
@@ -80,7 +80,7 @@ impl<B: SendBackend> Devices<B> {
         self.0.lock().unwrap().0.clone()
     }
 
-    /// Makes the `attempt` on `device`, and after a loss on the next. Both threads may notice one loss.
+    /// Runs `attempt` on `device`, and again on the next if that is lost. Both threads may see one loss.
     fn surviving<T>(
         &self,
         mut device: Arc<Device<B>>,
@@ -109,7 +109,7 @@ struct Work<B: SendBackend> {
     is_cancelled: bool,
 }
 
-/// A frame that was captured. It keeps its raw data, to be made again if the device is lost.
+/// A frame that was captured. It keeps its raw data, so it can be redone if the device is lost.
 pub struct Frame<B: SendBackend> {
     raw: Raw,
     slot: usize,
@@ -125,7 +125,7 @@ impl<B: SendBackend> Frame<B> {
         work.is_cancelled
     }
 
-    /// Waits for the frame on `device`, where it is enqueued again if it was on another.
+    /// Waits for the frame on `device`. A frame that was on an earlier device is enqueued again first.
     fn finish(&self, device: &Arc<Device<B>>) -> Result<Option<Vec<f32>>> {
         let done = {
             let mut work = self.work.lock().unwrap();
@@ -137,7 +137,7 @@ impl<B: SendBackend> Frame<B> {
             }
             work.done
         };
-        // Without the lock, so that the frame can be cancelled for as long as the device allows.
+        // Wait without the lock, so that the other thread can still cancel the frame.
         let (mut gpu, output) = (device.shared.context(), device.slots[self.slot].output);
         gpu.wait(done)?;
         if self.work.lock().unwrap().is_cancelled {

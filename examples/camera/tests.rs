@@ -1,4 +1,4 @@
-//! The pipeline under the test kit: its schedules, its faults, and random sequences of its operations.
+//! Tests the pipeline on many schedules, with faults, and with random sequences of its operations.
 
 use crate::pipeline::{Capture, Display, SLOTS, pipeline};
 use crate::{exposed, film, raw};
@@ -86,7 +86,7 @@ fn follow_model(sim: Sim, operations: &[Operation]) -> Outcome {
     let ((mut capture, display), latest) = open(sim)?;
     let (show, requests) = mpsc::channel();
     let screen = thread::spawn(move || {
-        // Once nobody asks any more, it takes the rest.
+        // Once the requests end, the display takes the remaining frames.
         let turns = requests.into_iter().chain(std::iter::repeat(()));
         turns.zip(display).map(|((), picture)| picture).collect::<tidegate::Result<Vec<_>>>()
     });

@@ -42,7 +42,7 @@ pub const ENDLESS_POLL: Mistake = Mistake {
     repair: "end the loop on `Status::Failed` too.",
 };
 
-/// Cancelled work is never complete.
+/// The loop waits for the work to complete, but work that has failed never does.
 fn endless_poll(sim: Sim, repaired: bool) -> Outcome {
     let mut gpu = open(sim)?;
     let output = gpu.create_buffer(BufferDesc::device(4))?;

@@ -26,7 +26,7 @@ pub const MISSING_BARRIER: Mistake = Mistake {
     repair: "put `barrier()` between the writes to shared memory and the reads.",
 };
 
-/// It works on a GPU whose subgroup is as wide as the workgroup.
+/// This mistake goes unnoticed on a GPU whose subgroup is as wide as the workgroup.
 fn missing_barrier(sim: Sim, repaired: bool) -> Outcome {
     let values = Vec::from_iter(0..64);
     let reversed = transform(sim, include_spirv!("shaders/reverse.spv"), repaired, &values)?;

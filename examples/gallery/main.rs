@@ -39,7 +39,7 @@ const GALLERY: &[Mistake] = &[
     kernels::UNCLEARED_COUNTS,
 ];
 
-/// A context whose streams only events order, as in CUDA.
+/// Opens a context in which only events order streams, as in CUDA.
 fn open(sim: Sim) -> tidegate::Result<Context<Sim>> {
     Context::new(sim, Config::new(Limits::MOBILE).policy(Policy::Explicit))
 }

@@ -1,4 +1,4 @@
-//! Mistakes between threads and tasks. The imports are all that the test kit asks of these programs.
+//! Mistakes between threads and tasks. To run under the test kit, they change only their imports.
 //!
 //! Each report must name the line that ends with the mistake's name.
 
@@ -71,7 +71,7 @@ pub const MISTAKES: &[Mistake] = &[
     },
 ];
 
-/// The consumer gives a slot back once its work is enqueued, which is before that has read the slot.
+/// The consumer gives a slot back once its work is enqueued, before that work has read the slot.
 fn slot_released_early(sim: Sim, repaired: bool) -> Outcome {
     let shared = &Shared::new(open(sim)?);
     let mut gpu = shared.context();
@@ -106,7 +106,7 @@ fn slot_released_early(sim: Sim, repaired: bool) -> Outcome {
     Ok(())
 }
 
-/// The painter counts on being late. The other thread's wait has then returned, but orders only that one.
+/// The painter relies on running after another thread's wait, but never synchronizes with that thread.
 fn late_thread(sim: Sim, repaired: bool) -> Outcome {
     let shared = &Shared::new(open(sim)?);
     let mut gpu = shared.context();
@@ -190,7 +190,7 @@ fn forgotten_gate_async(sim: Sim, repaired: bool) -> Outcome {
     })
 }
 
-/// The statistics stay locked during a wait for work which the loader lets go, after it has counted.
+/// The main thread holds a lock while it waits for a gate, and the loader needs that lock to open it.
 fn lock_across_wait(sim: Sim, repaired: bool) -> Outcome {
     let shared = Shared::new(open(sim)?);
     let mut gpu = shared.context();
@@ -234,7 +234,7 @@ fn lost_wakeup(sim: Sim, repaired: bool) -> Outcome {
     Ok(())
 }
 
-/// The loader's error is there for whoever joins it, but that thread first waits for the weights.
+/// The loader fails before it opens its gate, and the thread that would join it waits for that gate.
 fn gate_left_by_error(sim: Sim, repaired: bool) -> Outcome {
     let shared = Shared::new(open(sim)?);
     let mut gpu = shared.context();

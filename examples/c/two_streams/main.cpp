@@ -54,7 +54,7 @@ tg_kernel load(const char *path) {
     return kernel;
 }
 
-// It passes its caller's site on, so that findings name the launch and not this wrapper.
+// This wrapper passes on its caller's file and line, so that reports name the launch.
 void launch(tg_site site, tg_kernel scale, tg_stream stream, tg_buffer in, tg_buffer out, float factor) {
     const struct {
         float factor;

@@ -37,7 +37,7 @@ static void sleep(void *) {
 
 const tg_platform board_platform = {sizeof board_platform, mask_interrupts, restore_interrupts, now_ns, sleep, NULL};
 
-// It is the only interrupt, so it runs as if under the lock.
+// This is the only interrupt, so its handler runs as if it held the lock.
 static void on_tick(void) {
     accelerator_tick();
     board_ticks++;

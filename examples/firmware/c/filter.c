@@ -64,7 +64,7 @@ static tg_result launch(tg_context through, tg_stream stream, tg_kernel kernel, 
                        end);
 }
 
-// It only enqueues, to stay short: the main loop submits. Without room, the next interrupt tries again.
+// The handler only enqueues, and the main loop submits. If there is no room, the next interrupt tries again.
 static void start_urgent_job(void) {
     if (board_ticks < URGENT_TICK || is_gain_started) return;
     tg_binding bindings[] = {{0, .buffer = taps}, RESULT(1, gain)};

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 pub struct Shader {
     /// A label for traces and messages.
     pub name: &'static str,
-    /// The module.
+    /// The SPIR-V module.
     pub spirv: &'static [u8],
     /// How many of the last bindings it writes.
     pub writes: usize,

@@ -47,7 +47,7 @@ fn fetch(url: &str, folder: &Path, file: &str) -> Result<()> {
     let style = ProgressStyle::with_template("{msg:21} {wide_bar} {bytes}/{total_bytes} {eta}")?;
     let bar = ProgressBar::new(length.unwrap_or(0)).with_style(style).with_message(file.to_owned());
     fs::create_dir_all(folder)?;
-    // Only a whole file gets its name.
+    // Rename the file only once it is complete, so that no later run takes a partial one.
     let mut part = tempfile::NamedTempFile::new_in(folder)?;
     std::io::copy(&mut bar.wrap_read(response.into_reader()), &mut part)?;
     part.persist(folder.join(file))?;

@@ -87,7 +87,7 @@ fn a_token_is_encoded_once_with_the_fewest_barriers_possible() {
         let before = engine.gpu().counters();
         engine.feed(2).unwrap();
         let after = engine.gpu().counters();
-        // One more opens the recording, since a replay may follow any other work.
+        // One more barrier opens the recording, since a replay may follow any other work.
         assert_eq!(after.barriers - before.barriers, 1 + fewest as u64);
         assert_eq!(after.commands_encoded, before.commands_encoded);
     }

@@ -1,4 +1,4 @@
-//! The [`Backend`] trait for the unit. It checks nothing: the core has.
+//! Implements [`Backend`] for the unit. It checks no argument, because the core has done that.
 
 use crate::job::{Action, Job, KernelFn, MAX_BINDINGS, MAX_PUSH_BYTES, Span};
 use crate::{Board, Unit};
@@ -11,7 +11,7 @@ use tidegate_core::{
     Access, DeviceInfo, Error, ErrorKind, Feature, Features, MemoryType, QueueInfo, Result,
 };
 
-/// A constant, so that the linker drops the core's code for every feature that is not here.
+/// This is a constant, so that the linker drops the core's code for every feature that is not here.
 const INFO: DeviceInfo = {
     let mut info = DeviceInfo::MINIMUM;
     info.features = Features::NONE
@@ -185,7 +185,7 @@ unsafe impl<H: Board> Backend for Accelerator<H> {
                     }
                 })
             }
-            // Barriers: jobs run one at a time, in coherent memory.
+            // Barriers need no job, since jobs run one at a time in coherent memory.
             _ => {}
         }
     }

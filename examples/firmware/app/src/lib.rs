@@ -24,7 +24,7 @@ pub const RESULTS: usize = 4 * BLOCK + 1;
 /// The user data of the notification that follows the last block.
 pub const FINISHED: u64 = 0xF1;
 
-/// All that the application needs.
+/// The limits that the application needs.
 pub const LIMITS: Limits = {
     let mut limits = Limits::MICROCONTROLLER;
     (limits.buffers, limits.callbacks, limits.gates, limits.push_bytes) = (3, 1, 0, 0);

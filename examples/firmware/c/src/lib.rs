@@ -10,7 +10,7 @@ tidegate_c::export!(Accelerator<CBoard>, |platform| {
     Ok(unsafe { Accelerator::new(CBoard(platform)) })
 });
 
-/// It stands in for the hardware: two batches in flight, of two commands and a fence each.
+/// This stands in for the hardware. It holds two batches, of two commands and a fence each.
 static mut UNIT: SizedUnit<8> = SizedUnit::IDLE;
 
 /// # Safety

@@ -52,7 +52,7 @@ fn SysTick() {
     }
 }
 
-/// It only enqueues, to keep the handler short: the main loop submits. If the log has no room just
+/// The handler only enqueues, to stay short, and the main loop submits. If the log has no room just
 /// now, the next interrupt tries again.
 #[inline(never)]
 fn start_urgent_job() {
