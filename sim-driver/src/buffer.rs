@@ -1,4 +1,4 @@
-//! Buffers, their addresses, and their views as texels.
+//! Creates buffers and texel views of them, and gives out their device addresses.
 
 use ash::vk;
 use std::ops::Range;

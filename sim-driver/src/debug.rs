@@ -1,4 +1,4 @@
-//! The names and labels that reports use, and the program's private data.
+//! Keeps the debug names and labels that reports use, and the program's private data.
 
 use ash::vk::{self, Handle as _};
 use std::collections::BTreeMap;
@@ -57,6 +57,11 @@ pub fn create_slot(
     call.create(out, || Ok(BTreeMap::new()))
 }
 
+/// A command buffer's handle is an address, which a later one may have too. Its number tells them apart.
+fn key(call: Call<'_>, object: u64) -> (u64, u64) {
+    (object, call.objects().entries.get(&object).map_or(0, |entry| entry.number))
+}
+
 pub fn set_data(
     call: Call<'_>,
     _: vk::ObjectType,
@@ -64,7 +69,8 @@ pub fn set_data(
     slot: vk::PrivateDataSlot,
     data: u64,
 ) -> Result {
-    call.objects().get_mut(slot)?.insert(object, data);
+    let key = key(call, object);
+    call.objects().get_mut(slot)?.insert(key, data);
     Ok(())
 }
 
@@ -75,6 +81,7 @@ pub fn data(
     slot: vk::PrivateDataSlot,
     out: Out<u64>,
 ) -> Result {
-    out.set(call.objects().get(slot)?.get(&object).copied().unwrap_or(0));
+    let key = key(call, object);
+    out.set(call.objects().get(slot)?.get(&key).copied().unwrap_or(0));
     Ok(())
 }

@@ -1,11 +1,11 @@
-//! A `VkDevice`, and one call of the program's on it.
+//! Creates a `VkDevice`, and defines [`Call`], through which every other file reaches it.
 //!
-//! A device has two locks: that of its objects, and then that of the simulated device. The second is
-//! never held while the program's memory is read or written, since a page of that may be trapped.
+//! A device has two locks, taken in this order: that of its objects, and that of the simulated device.
+//! The second is never held while the program's memory is touched, since a page fault may need it.
 
 use ash::vk::{self, Handle as _};
 use std::ffi::c_char;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use tidegate_core::Error;
 use tidegate_core::backend::Origin;
 use tidegate_sim::device::{self, Rule};
@@ -13,7 +13,7 @@ use tidegate_sim::{Finding, FindingKind};
 
 use crate::entry::{Address, Subject};
 use crate::failure::{Failure, Result, mistake};
-use crate::gpu::{Gpu, Locked};
+use crate::gpu::{Gpu, Locked, hold};
 use crate::objects::{Handle, Objects};
 use crate::physical::{self, Physical};
 use crate::pointers::{Allocator, Out, chain, list, text};
@@ -33,7 +33,7 @@ pub struct Device {
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub device: &'a Arc<Device>,
-    /// That of the Vulkan command.
+    /// The name of the Vulkan command.
     pub name: &'static str,
     /// The handle of the device, queue or command buffer that it is called on.
     pub subject: u64,
@@ -41,7 +41,7 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn objects(self) -> MutexGuard<'a, Objects> {
-        self.device.objects.lock().unwrap_or_else(PoisonError::into_inner)
+        hold(&self.device.objects)
     }
 
     pub fn gpu(self) -> Locked<'a> {
@@ -111,7 +111,8 @@ impl<'a> Call<'a> {
         match failure {
             Failure::Code(code) => code,
             Failure::Refusal(code, text) => {
-                self.gpu().refuse(format!("{}: {text}", self.name));
+                let message = format!("{}: {text}", self.name);
+                self.gpu().report(Finding::new(FindingKind::Contract, message));
                 self.spoil(code);
                 code
             }
@@ -170,7 +171,7 @@ pub fn create(
     let trace = settings::trace()?;
     let gpu = Gpu::open(physical.settings.clone())?;
     gpu.lock().spans = trace.as_ref().map(|_| Vec::new());
-    let mut gpus = physical.gpus.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut gpus = hold(&physical.gpus);
     gpus.retain(|gpu| gpu.strong_count() > 0);
     gpus.push(Arc::downgrade(&gpu));
     drop(gpus);
@@ -193,8 +194,10 @@ pub fn destroy(call: Call<'_>, _: Allocator) -> Result {
     let mut gpu = call.gpu();
     let running = objects.entries.values().map(|entry| entry.last_use).find(|it| gpu.is_in_use(it));
     gpu.destroying(running, || "the device".into());
+    // Pending work could reach inline blocks and imported memory, which end with this call.
+    gpu.abandon();
     drop(gpu);
-    call.device.gpu.leaks(objects.leaks());
+    call.device.gpu.leaks(&objects.leaks());
     let queues = call.device.queues.get().into_iter().flatten().map(|queue| queue.as_raw());
     for handle in queues.chain([call.subject]) {
         // SAFETY: `create` made these handles, and the program is done with them.

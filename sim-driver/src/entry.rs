@@ -12,7 +12,7 @@ use tidegate_sim::FindingKind;
 use crate::device::{Call, Device};
 use crate::failure::{Failure, Result};
 
-/// That of an entry point, or null.
+/// The address of an entry point, or null.
 pub type Address = *const ();
 
 /// What a dispatchable handle points to.
@@ -41,7 +41,7 @@ impl<T> Dispatchable<T> {
     /// `handle` is null, or came from [`Self::leak`] and is not used again.
     pub unsafe fn release(handle: u64) {
         if handle != 0 {
-            // SAFETY: the caller's promise.
+            // SAFETY: `leak` gave up this reference with `into_raw`, and it is taken back only once.
             drop(unsafe {
                 Arc::from_raw(std::ptr::with_exposed_provenance::<Self>(handle as usize))
             });

@@ -1,4 +1,4 @@
-//! Why a call did not do its work.
+//! Says why a call did not do its work, which decides its return code and whether it is a finding.
 
 use ash::vk;
 use std::borrow::Cow;

@@ -1,6 +1,7 @@
-//! Images and their views. An image is packed texels: its levels in turn, and in each its layers.
+//! Creates images and their views. An image is stored as packed texels, level by level and in each
+//! level layer by layer.
 
-use ash::vk;
+use ash::vk::{self, Handle as _};
 use std::ops::Range;
 use tidegate_core::backend::Pitched;
 use tidegate_core::{Format, ImageDesc};
@@ -10,21 +11,26 @@ use tidegate_sim::device::{self, Id, Kind};
 use crate::device::Call;
 use crate::failure::{Failure, Result, mistake, refuse_if, require};
 use crate::memory;
+use crate::objects::Objects;
 use crate::pointers::{Allocator, Out, list};
 
 #[derive(Clone, Copy)]
 pub struct Image {
     pub id: Id,
     pub shape: Shape,
+    /// Its memory and offset, once it is bound.
+    place: Option<(vk::DeviceMemory, u64)>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
     pub format: Format,
     kind: Kind,
     extent: [u32; 3],
     levels: u32,
     layers: u32,
+    /// It was created with `ALIAS`.
+    may_have_twins: bool,
 }
 
 pub struct View {
@@ -73,7 +79,8 @@ impl Shape {
         }
         let kind =
             if info.tiling == vk::ImageTiling::LINEAR { Kind::LinearImage } else { Kind::Image };
-        Ok(Self { format, kind, extent, levels, layers })
+        let may_have_twins = info.flags.contains(vk::ImageCreateFlags::ALIAS);
+        Ok(Self { format, kind, extent, levels, layers, may_have_twins })
     }
 
     fn level_extent(&self, level: u32) -> [u32; 3] {
@@ -140,12 +147,28 @@ pub fn create(
     call.create(out, || {
         let (shape, exclusive) =
             (Shape::new(call, info)?, info.sharing_mode == vk::SharingMode::EXCLUSIVE);
-        Ok(Image { id: call.gpu().memory.create(shape.kind, shape.bytes(), exclusive), shape })
+        let id = call.gpu().memory.create(shape.kind, shape.bytes(), exclusive);
+        Ok(Image { id, shape, place: None })
     })
 }
 
+/// The resource of an equal image in the same memory. With `ALIAS`, Vulkan makes the two share their
+/// contents and layouts, so they are one resource to the simulated device.
+fn twin(objects: &Objects, handle: vk::Image) -> Option<Id> {
+    let own =
+        objects.get(handle).ok().filter(|it| it.shape.may_have_twins && it.place.is_some())?;
+    let others = objects.entries.iter().filter(|(key, _)| **key != handle.as_raw());
+    let mut images = others.filter_map(|(_, entry)| entry.object.downcast_ref::<Image>());
+    images.find(|it| (it.shape, it.place) == (own.shape, own.place)).map(|it| it.id)
+}
+
 pub fn destroy(call: Call<'_>, image: vk::Image, _: Allocator) -> Result {
-    call.destroy(&mut call.objects(), image, |gpu, image, _| gpu.destroy_resource(image.id, false))
+    let mut objects = call.objects();
+    let has_twin = twin(&objects, image).is_some();
+    call.destroy(&mut objects, image, |gpu, image, _| match has_twin {
+        true => Ok(()),
+        false => gpu.destroy_resource(image.id, false),
+    })
 }
 
 pub fn get(call: Call<'_>, image: vk::Image) -> Result<Image> {
@@ -153,7 +176,14 @@ pub fn get(call: Call<'_>, image: vk::Image) -> Result<Image> {
 }
 
 pub fn bind(call: Call<'_>, image: vk::Image, memory: vk::DeviceMemory, offset: u64) -> Result {
-    memory::bind(call, get(call, image)?.id, memory, offset)
+    memory::bind(call, get(call, image)?.id, memory, offset)?;
+    let mut objects = call.objects();
+    objects.get_mut(image)?.place = Some((memory, offset));
+    if let Some(shared) = twin(&objects, image) {
+        let own = std::mem::replace(&mut objects.get_mut(image)?.id, shared);
+        call.gpu().destroy_resource(own, false)?;
+    }
+    Ok(())
 }
 
 pub fn bind2(call: Call<'_>, count: u32, infos: *const vk::BindImageMemoryInfo<'_>) -> Result {

@@ -1,4 +1,4 @@
-//! A `VkInstance`, which reads the settings and has one physical device.
+//! Creates a `VkInstance`, which reads the settings and has one physical device.
 
 use ash::vk::{self, Handle as _};
 use std::ffi::c_char;

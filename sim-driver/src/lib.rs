@@ -1,4 +1,4 @@
-//! The simulated device as a driver for the Vulkan loader. It has no Rust interface.
+//! This library lets the Vulkan loader use the simulated device as a driver. It has no Rust interface.
 //!
 //! | Part | Owns |
 //! |---|---|

@@ -1,14 +1,13 @@
-//! `VkDeviceMemory`: allocating, importing, mapping and flushing it, and what resources need of it.
+//! Allocates, imports, maps and flushes `VkDeviceMemory`, and says what memory a resource needs.
 
 use ash::vk;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::NonNull;
-use tidegate_core::MemoryType;
 use tidegate_sim::device::{self, Id, Kind};
 
 use crate::device::Call;
-use crate::failure::{Result, mistake, require};
+use crate::failure::{Failure, Result, mistake, require};
 use crate::pointers::{Allocator, Out, chained, chained_mut, list};
 
 pub struct Memory {
@@ -32,7 +31,7 @@ pub fn allocate(
 ) -> Result {
     out.set(vk::DeviceMemory::null());
     let (physical, bytes) = (&call.device.physical, info.allocation_size);
-    let memory_type = physical.memory_types.get(info.memory_type_index as usize);
+    let memory_type = physical.profile.memory_types.get(info.memory_type_index as usize);
     let memory_type = memory_type.ok_or_else(|| mistake("there is no such memory type"))?;
     require(bytes > 0, "the size is zero")?;
     let import = chained::<vk::ImportMemoryHostPointerInfoEXT<'_>>(info.p_next);
@@ -41,6 +40,11 @@ pub fn allocate(
         .and_then(|it| NonNull::new(it.p_host_pointer));
     call.attempt(device::Call::Allocate)?;
     let block = match import {
+        // A kernel's thread would fault on a closed page, and wait for the lock of its own device.
+        Some(start) if crate::gpu::is_trapped(start.addr().get()) => Err(Failure::Refusal(
+            vk::Result::ERROR_INVALID_EXTERNAL_HANDLE,
+            "the simulator cannot import a pointer that vkMapMemory gave".into(),
+        ))?,
         // SAFETY: Vulkan makes the program keep these bytes until it frees the memory.
         Some(start) => unsafe { call.gpu().memory.import(start.cast(), bytes) },
         None if bytes > physical.profile.info.max_allocation_bytes => {
@@ -121,8 +125,8 @@ pub fn host_pointer(
     _: *const c_void,
     out: &mut vk::MemoryHostPointerPropertiesEXT<'_>,
 ) -> Result {
-    out.memory_type_bits =
-        call.device.physical.type_bits(|it: &MemoryType| it.host_visible && it.coherent);
+    let types = call.device.physical.profile.memory_types.iter();
+    out.memory_type_bits = crate::physical::bits(types.map(|it| it.host_visible && it.coherent));
     Ok(())
 }
 

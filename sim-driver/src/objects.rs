@@ -1,4 +1,4 @@
-//! The objects behind a device's handles. A handle is only a key, so one that is stale or made up
+//! Holds the objects behind a device's handles. A handle is only a key, so a stale or made-up one
 //! gives a finding and never a crash.
 
 use ash::vk;
@@ -45,7 +45,7 @@ handles! {
     Pipeline "pipeline": pipeline::Pipeline,
     PipelineCache "pipeline cache": (),
     PipelineLayout "pipeline layout": pipeline::Layout,
-    PrivateDataSlot "private data slot": BTreeMap<u64, u64>,
+    PrivateDataSlot "private data slot": BTreeMap<(u64, u64), u64>,
     QueryPool "query pool": Id,
     Sampler "sampler": sampler::Sampler,
     Semaphore "semaphore": sync::Semaphore,
@@ -58,7 +58,7 @@ pub struct Entry {
     pub number: u64,
     /// What the program has named it, or nothing.
     pub label: String,
-    /// Kept only for the objects that the simulated device does not know.
+    /// The simulated device keeps this itself for its memory, resources, kernels, semaphores and events.
     pub last_use: LastUse,
     pub object: Box<dyn Any + Send>,
 }

@@ -1,4 +1,5 @@
-//! Shader modules, pipeline layouts, caches and compute pipelines. No lock is held while one compiles.
+//! Creates shader modules, pipeline layouts, caches and compute pipelines. No lock is held while a
+//! pipeline compiles.
 
 use ash::vk;
 use std::ffi::c_void;
@@ -20,7 +21,7 @@ pub struct Pipeline {
     pub kernel: Id,
     /// What reports call it.
     pub name: String,
-    /// Those that its code reaches.
+    /// The bindings that its code reaches.
     pub bindings: Vec<BindingLayout>,
     pub push_bytes: u32,
     pub has_pointers: bool,
@@ -165,6 +166,16 @@ fn compile(call: Call<'_>, stage: &vk::PipelineShaderStageCreateInfo<'_>) -> Res
     })
 }
 
+/// The driver times no compilation, and Vulkan makes it say that its feedback is not valid.
+fn clear_feedback(info: &vk::ComputePipelineCreateInfo<'_>) {
+    if let Some(asked) = chained::<vk::PipelineCreationFeedbackCreateInfo<'_>>(info.p_next) {
+        Out::at(asked.p_pipeline_creation_feedback).set(Default::default());
+        for stage in 0..asked.pipeline_stage_creation_feedback_count as usize {
+            Out::at(asked.p_pipeline_stage_creation_feedbacks).set_nth(stage, Default::default());
+        }
+    }
+}
+
 pub fn create(
     call: Call<'_>,
     _: vk::PipelineCache,
@@ -176,6 +187,7 @@ pub fn create(
     (0..count as usize).for_each(|index| out.set_nth(index, vk::Pipeline::null()));
     let mut result = Ok(());
     for (index, info) in list(infos, count).iter().enumerate() {
+        clear_feedback(info);
         match compile(call, &info.stage) {
             Ok(pipeline) => out.set_nth(index, call.objects().add(pipeline)),
             Err(failure) => result = result.and(call.fail(failure).result()),

@@ -19,12 +19,17 @@ pub type Allocator = *const c_void;
 pub struct Out<T>(*mut T);
 
 impl<T> Out<T> {
+    /// For a pointer that the program passes inside a structure.
+    pub fn at(place: *mut T) -> Self {
+        Self(place)
+    }
+
     pub fn set(&self, value: T) {
         self.set_nth(0, value);
     }
 
     pub fn set_nth(&self, index: usize, value: T) {
-        // SAFETY: see the top of this file.
+        // SAFETY: callers stay below the count that the program gave with this pointer.
         unsafe { self.0.add(index).write_unaligned(value) }
     }
 
@@ -33,11 +38,12 @@ impl<T> Out<T> {
     }
 }
 
+/// Vulkan ignores the pointer of an empty list, so it may hold anything.
 pub fn list<'a, T>(first: *const T, count: u32) -> &'a [T] {
-    if first.is_null() {
+    if count == 0 || first.is_null() {
         return &[];
     }
-    // SAFETY: see the top of this file.
+    // SAFETY: the program promises `count` aligned elements, which stay unchanged during its call.
     unsafe { slice::from_raw_parts(first, count as usize) }
 }
 
@@ -47,7 +53,7 @@ pub fn bytes<'a>(first: *const c_void, count: usize) -> &'a [u8] {
 
 /// The value at `offset` of the program's data, which need not be aligned.
 pub fn read<T: Copy>(data: *const c_void, offset: usize) -> T {
-    // SAFETY: see the top of this file.
+    // SAFETY: the program promises a `T` there, and every `T` that is read takes any bits.
     unsafe { data.byte_add(offset).cast::<T>().read_unaligned() }
 }
 
@@ -55,7 +61,7 @@ pub fn text<'a>(first: *const c_char) -> Cow<'a, str> {
     if first.is_null() {
         return "".into();
     }
-    // SAFETY: see the top of this file.
+    // SAFETY: the program promises a string that ends with a zero.
     unsafe { CStr::from_ptr(first) }.to_string_lossy()
 }
 
@@ -72,12 +78,12 @@ fn find<T: vk::TaggedStructure>(next: *const c_void) -> Option<*mut T> {
 }
 
 pub fn chained<'a, T: vk::TaggedStructure>(next: *const c_void) -> Option<&'a T> {
-    // SAFETY: see the top of this file; the structure's header names its type.
+    // SAFETY: the structure's header names its type, and it lasts for the program's call.
     find(next).map(|at| unsafe { &*at })
 }
 
 pub fn chained_mut<'a, T: vk::TaggedStructure>(next: *mut c_void) -> Option<&'a mut T> {
-    // SAFETY: the same, and this chain is for the driver to fill.
+    // SAFETY: as in `chained`. This chain is for the driver to fill, and has each type once.
     find(next).map(|at| unsafe { &mut *at })
 }
 
@@ -94,10 +100,15 @@ pub fn enumerate_into<T, U>(
         return Ok(());
     }
     *count = (items.len() as u32).min(*count);
-    // SAFETY: see the top of this file.
-    let places = unsafe { slice::from_raw_parts_mut(out.0, *count as usize) };
-    places.iter_mut().zip(items).for_each(|(place, item)| put(place, item));
-    if places.len() < items.len() { Err(Failure::Code(vk::Result::INCOMPLETE)) } else { Ok(()) }
+    for (index, item) in items.iter().enumerate().take(*count as usize) {
+        // SAFETY: the program has room for `count` elements.
+        put(unsafe { &mut *out.0.add(index) }, item);
+    }
+    if (*count as usize) < items.len() {
+        Err(Failure::Code(vk::Result::INCOMPLETE))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn enumerate<T: Copy>(items: &[T], count: &mut u32, out: Out<T>) -> Result {

@@ -1,6 +1,6 @@
-//! Pools of timestamps, and the commands that write and copy them.
+//! Creates pools of timestamps, records the commands that use them, and reads their results.
 
-use ash::vk::{self, QueryResultFlags as Flags};
+use ash::vk::{self, Handle as _, QueryResultFlags as Flags};
 use std::ops::Range;
 use tidegate_core::backend::Pitched;
 use tidegate_sim::device::{Device, Layout, QueryCopy, Side};
@@ -28,8 +28,8 @@ pub fn create(
 }
 
 pub fn destroy(call: Call<'_>, pool: vk::QueryPool, _: Allocator) -> Result {
-    call.destroy(&mut call.objects(), pool, |gpu, pool, name| {
-        gpu.destroy_queries(pool, Some(name));
+    call.destroy(&mut call.objects(), pool, |gpu, pool, _| {
+        gpu.destroy_queries(pool, None);
         Ok(())
     })
 }
@@ -43,7 +43,7 @@ pub fn reset(call: Call<'_>, pool: vk::QueryPool, first: u32, count: u32) -> Res
 #[allow(clippy::too_many_arguments, reason = "they are Vulkan's")]
 pub fn results(
     call: Call<'_>,
-    pool: vk::QueryPool,
+    handle: vk::QueryPool,
     first: u32,
     count: u32,
     size: usize,
@@ -51,7 +51,7 @@ pub fn results(
     stride: u64,
     flags: Flags,
 ) -> Result {
-    let (pool, queries) = (*call.objects().get(pool)?, queries(first, count));
+    let (pool, queries) = (*call.objects().get(handle)?, queries(first, count));
     let (width, with_availability) = (
         if flags.contains(Flags::TYPE_64) { 8 } else { 4 },
         flags.contains(Flags::WITH_AVAILABILITY),
@@ -75,12 +75,18 @@ pub fn results(
             (start as usize..).zip(bytes).for_each(|(at, byte)| out.set_nth(at, byte));
         }
     }
+    // Vulkan lets a program destroy a pool once it has the results, with no wait for a fence.
+    if let Some(entry) = call.objects().entries.get_mut(&handle.as_raw()).filter(|_| waited.is_ok())
+    {
+        entry.last_use = Default::default();
+    }
     waited
 }
 
 pub fn record_reset(call: Call<'_>, pool: vk::QueryPool, first: u32, count: u32) -> Result {
     call.record(move |to| {
-        to.recorder.reset_queries(*to.objects.get(pool)?, queries(first, count));
+        let pool = *to.keep(pool)?;
+        to.recorder.reset_queries(pool, queries(first, count));
         Ok(())
     })
 }
@@ -93,7 +99,8 @@ pub fn record_timestamp<Stage>(
     query: u32,
 ) -> Result {
     call.record(move |to| {
-        to.recorder.timestamp(*to.objects.get(pool)?, query);
+        let pool = *to.keep(pool)?;
+        to.recorder.timestamp(pool, query);
         Ok(())
     })
 }
@@ -111,8 +118,9 @@ pub fn record_copy(
 ) -> Result {
     call.record(move |to| {
         let rows = Pitched { offset, row_pitch: stride, slice_pitch: 0 };
+        let pool = *to.keep(pool)?;
         Ok(to.recorder.copy_queries(QueryCopy {
-            pool: *to.objects.get(pool)?,
+            pool,
             queries: queries(first, count),
             to: Side { resource: to.objects.get(buffer)?.id, rows, layout: Layout::UNDEFINED },
             wide: flags.contains(Flags::TYPE_64),

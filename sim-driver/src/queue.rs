@@ -1,5 +1,5 @@
-//! Submission. Command buffers become the device's commands only here, so they see the descriptors
-//! and the objects of that moment.
+//! Submits command buffers. They become the simulated device's commands only here, so they see the
+//! descriptors and objects of that moment.
 
 use ash::vk::{self, Handle as _};
 use std::sync::Arc;
@@ -113,9 +113,9 @@ fn submit_batches(call: Call<'_>, mut batches: Vec<Batch>, fence: vk::Fence) -> 
         let recorder = Recorder { recording: &mut recording, memory: &gpu.memory, origin };
         let mut lowering = Lowering::new(recorder, &objects, family);
         batch.commands.iter().try_for_each(|&buffer| lowering.add(buffer, origin))?;
-        let Lowering { used, used_bindings, mut found, .. } = lowering;
+        let Lowering { used, used_bindings, secondaries, mut found, .. } = lowering;
         findings.append(&mut found);
-        lowered.push((Arc::new(recording), used, used_bindings));
+        lowered.push((Arc::new(recording), used, used_bindings, secondaries));
     }
     findings.into_iter().for_each(|finding| gpu.report(finding));
     drop(gpu);
@@ -131,9 +131,9 @@ fn submit_batches(call: Call<'_>, mut batches: Vec<Batch>, fence: vk::Fence) -> 
         ));
     }
     let mut gpu = call.gpu();
-    for (waits, (recording, used, used_bindings), signals, commands) in submissions {
+    for (waits, (recording, used, used_bindings, secondaries), signals, commands) in submissions {
         gpu.submit(queue, &waits, recording, &signals);
-        for &handle in commands {
+        for &handle in commands.iter().chain(&secondaries) {
             let Ok(buffer) = objects.get_mut(handle) else { continue };
             let is_exclusive = buffer.mark_submitted();
             if let Some(entry) = objects.entries.get_mut(&handle.as_raw()) {

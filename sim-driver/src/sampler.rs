@@ -1,4 +1,4 @@
-//! Samplers. Every sample is taken from a view's only level, so it is magnified.
+//! Creates samplers. A sampled view has one level, so every sample uses the magnification filter.
 
 use ash::vk::{self, BorderColor as Border, SamplerAddressMode as Mode};
 use tidegate_interpreter::{self as interpreter, Addressing};

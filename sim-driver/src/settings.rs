@@ -1,4 +1,4 @@
-//! The environment variables that choose the device, its seed, its checks and its faults.
+//! Reads the environment variables that choose the device, its seed, its checks and its faults.
 
 use ash::vk;
 use std::fmt::Display;

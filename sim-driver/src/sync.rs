@@ -1,7 +1,7 @@
-//! Fences, semaphores and events, and the host's waits for them.
+//! Creates fences, semaphores and events, and lets the host signal them and wait for them.
 
 use ash::vk;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use tidegate_sim::device::{self, Id, Point};
 
 use crate::device::Call;
@@ -15,7 +15,7 @@ pub struct Fence(Arc<Mutex<Option<Point>>>);
 
 impl Fence {
     pub fn point(&self) -> MutexGuard<'_, Option<Point>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::gpu::hold(&self.0)
     }
 }
 
@@ -149,7 +149,10 @@ pub fn wait_for_semaphores(
 
 pub fn signal(call: Call<'_>, info: &vk::SemaphoreSignalInfo<'_>) -> Result {
     let (timeline, value) = (timeline(call, info.semaphore)?, info.value);
-    call.gpu().signal(timeline, value);
+    let mut gpu = call.gpu();
+    let rises = value > gpu.value(timeline) || gpu.alive().is_err();
+    require(rises, "the value is not above the timeline's")?;
+    gpu.signal(timeline, value);
     Ok(())
 }
 

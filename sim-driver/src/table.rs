@@ -1,4 +1,4 @@
-//! Which function answers each command. An extension's name for a command finds the same one.
+//! Says which function answers each command. A `KHR` or `EXT` name finds the same function.
 
 use ash::vk;
 use std::ffi::c_void;

@@ -1,5 +1,5 @@
-//! The timeline of `TIDEGATE_TRACE`, in Chrome's trace format, whose list need not be closed. Every
-//! device of every process appends to it.
+//! Writes the timeline of `TIDEGATE_TRACE` in Chrome's trace format. That format's list need not be
+//! closed, so every device of every process appends to one file.
 
 use serde_json::json;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! Barriers and events, in Vulkan's first form and in that of synchronization2.
+//! Records barriers and events, in Vulkan's first form and in that of synchronization2.
 
 use ash::vk;
 use tidegate_sim::device::{Barrier, Covering, Dependency, Layout};

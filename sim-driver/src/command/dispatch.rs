@@ -1,4 +1,4 @@
-//! What a command buffer has bound, and the dispatches that use it.
+//! Tracks what a command buffer has bound, and records the dispatches that use it.
 
 use ash::vk;
 use std::collections::BTreeMap;
@@ -30,16 +30,15 @@ pub struct Bound {
     push: Vec<u8>,
 }
 
-fn for_compute(point: vk::PipelineBindPoint) -> Result {
-    refuse_if(point != vk::PipelineBindPoint::COMPUTE, "graphics")
-}
+/// Descriptors for another bind point are ignored, since a program may bind them and never draw.
+const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 
 pub fn bind_pipeline(
     call: Call<'_>,
     point: vk::PipelineBindPoint,
     pipeline: vk::Pipeline,
 ) -> Result {
-    for_compute(point)?;
+    refuse_if(point != COMPUTE, "graphics")?;
     call.with_content(&mut call.objects(), |content| content.bound.pipeline = pipeline)
 }
 
@@ -54,7 +53,9 @@ pub fn bind_sets(
     offset_count: u32,
     offsets: *const u32,
 ) -> Result {
-    for_compute(point)?;
+    if point != COMPUTE {
+        return Ok(());
+    }
     let (mut objects, mut offsets) = (call.objects(), list(offsets, offset_count));
     for (number, &handle) in (first..).zip(list(sets, count)) {
         let set = objects.get(handle)?;
@@ -94,6 +95,9 @@ fn push_writes(
     number: u32,
     writes: Vec<Write>,
 ) -> Result {
+    if writes.is_empty() {
+        return Ok(());
+    }
     let mut objects = call.objects();
     let layout = objects.get(layout)?.get(number as usize).cloned().flatten();
     let layout = layout.ok_or_else(|| mistake("the pipeline layout lacks that set"))?;
@@ -118,8 +122,8 @@ pub fn push_set(
     count: u32,
     writes: *const vk::WriteDescriptorSet<'_>,
 ) -> Result {
-    for_compute(point)?;
-    push_writes(call, layout, number, list(writes, count).iter().map(Write::new).collect())
+    let writes = list(writes, count).iter().filter(|_| point == COMPUTE);
+    push_writes(call, layout, number, writes.map(Write::new).collect())
 }
 
 pub fn push_with_template(
@@ -187,6 +191,7 @@ fn record(
     groups: impl Fn(&Objects) -> Result<Groups> + Send + 'static,
 ) -> Result {
     let bound = call.with_content(&mut call.objects(), |content| content.bound.clone())?;
+    require(bound.pipeline != vk::Pipeline::null(), "no pipeline is bound")?;
     let kernel = call.objects().get(bound.pipeline)?.name.clone();
     call.record_named(
         &kernel,

@@ -17,7 +17,9 @@ pub struct Lowering<'a> {
     pub used: Vec<(u64, Origin)>,
     /// The same for each binding of a descriptor set.
     pub used_bindings: Vec<(vk::DescriptorSet, u32, Origin)>,
-    /// Of the commands that were left out for a mistake.
+    /// The secondary command buffers that are submitted with the primary ones.
+    pub secondaries: Vec<vk::CommandBuffer>,
+    /// The findings of the commands that were left out for a mistake.
     pub found: Vec<Finding>,
     /// The profile's number for the queue's family.
     family: u32,
@@ -31,6 +33,7 @@ impl<'a> Lowering<'a> {
             objects,
             used: Vec::new(),
             used_bindings: Vec::new(),
+            secondaries: Vec::new(),
             found: Vec::new(),
             family,
             is_in_secondary: false,
@@ -69,8 +72,9 @@ impl<'a> Lowering<'a> {
     /// Adds a secondary one, which was in its `generation` when it was named.
     pub fn add_secondary(&mut self, buffer: vk::CommandBuffer, generation: u64) -> Result {
         require(!self.is_in_secondary, "a secondary command buffer executes another")?;
-        let is_same = self.keep(buffer)?.generation == generation;
+        let is_same = self.objects.get(buffer)?.generation == generation;
         require(is_same, "the secondary command buffer was reset afterwards")?;
+        self.secondaries.push(buffer);
         self.is_in_secondary = true;
         let result = self.add_commands(buffer);
         self.is_in_secondary = false;

@@ -1,5 +1,5 @@
-//! Command pools and buffers. A recorded command is a closure that keeps handles, and that adds the
-//! device's own commands when its buffer is submitted.
+//! Owns command pools and command buffers. A recorded command is a closure that keeps only handles,
+//! and adds the simulated device's commands when its buffer is submitted.
 
 pub mod barrier;
 pub mod dispatch;
@@ -222,6 +222,8 @@ pub fn end(call: Call<'_>) -> Result {
 }
 
 pub fn execute(call: Call<'_>, count: u32, buffers: *const vk::CommandBuffer) -> Result {
+    // Vulkan leaves all that was bound undefined after this command.
+    call.with_content(&mut call.objects(), |content| content.bound = Default::default())?;
     list(buffers, count).iter().try_for_each(|&buffer| {
         let generation = call.objects().get(buffer)?.generation;
         call.record(move |to| to.add_secondary(buffer, generation))

@@ -1,4 +1,4 @@
-//! Copies, fills, updates and clears.
+//! Records copies, fills, updates and clears.
 
 use ash::vk;
 use half::f16;

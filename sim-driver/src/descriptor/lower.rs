@@ -76,9 +76,7 @@ impl Element<'_> {
                 let has_sampler =
                     matches!(binding.kind, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER);
                 let sampler =
-                    binding.immutable_samplers.get(index).copied().unwrap_or(info.sampler);
-                let sampler =
-                    has_sampler.then(|| to.keep_unless(is_partial, sampler)?.map_err(lacks));
+                    has_sampler.then(|| to.keep_unless(is_partial, info.sampler)?.map_err(lacks));
                 let sampler = sampler.transpose()?;
                 if let Some(sampler) = sampler.filter(|_| binding.kind == Type::SAMPLER) {
                     return Ok(device::Binding::sampler(slot, sampler));
@@ -126,19 +124,12 @@ pub fn lower(
         return Ok(());
     }
     let last = wanted.array().map_or(0, |length| u32::from(length.most()).saturating_sub(1));
-    let written =
-        contents.descriptors.range((number, 0)..=(number, last)).map(|(place, it)| (place.1, *it));
-    let mut elements: Vec<_> = written.collect();
-    if binding.kind == Type::SAMPLER && !binding.immutable_samplers.is_empty() {
-        elements = (0..binding.count)
-            .map(|element| (element, Descriptor::Image(Default::default())))
-            .collect();
-    }
+    let mut elements = contents.descriptors.range((number, 0)..=(number, last)).peekable();
     let is_partial = binding.is_partial();
-    if elements.is_empty() && !is_partial {
+    if elements.peek().is_none() && !is_partial {
         return Err(mistake(about("the descriptor was never written")));
     }
-    for (element, descriptor) in elements {
+    for (&(_, element), &descriptor) in elements {
         match (Element { slot: slot(element), index: element as usize, binding, wanted, offsets })
             .lower(descriptor, to)
         {

@@ -1,4 +1,4 @@
-//! Descriptor set layouts, pools and sets.
+//! Creates descriptor set layouts, pools and sets.
 
 mod lower;
 pub mod write;
@@ -18,6 +18,9 @@ use crate::failure::Result;
 use crate::objects::Objects;
 use crate::pointers::{Allocator, Out, chained, chained_mut, list};
 
+const VARIABLE_COUNT: vk::DescriptorBindingFlags =
+    vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT;
+
 #[derive(PartialEq)]
 struct Binding {
     kind: Type,
@@ -25,7 +28,7 @@ struct Binding {
     count: u32,
     flags: vk::DescriptorBindingFlags,
     immutable_samplers: Vec<vk::Sampler>,
-    /// The place of its first among the set's dynamic offsets.
+    /// The index of its first dynamic offset among those of the set.
     first_offset: usize,
 }
 
@@ -85,13 +88,28 @@ pub struct Pool {
 }
 
 impl Contents {
+    /// Only the immutable samplers that stand alone are defined from the start.
     pub fn new(layout: Arc<SetLayout>) -> Self {
-        Self { layout, descriptors: BTreeMap::new(), inline: BTreeMap::new() }
+        let mut descriptors = BTreeMap::new();
+        for (&number, binding) in layout.bindings.iter().filter(|it| it.1.kind == Type::SAMPLER) {
+            for (element, &sampler) in (0..).zip(&binding.immutable_samplers) {
+                let info = vk::DescriptorImageInfo { sampler, ..Default::default() };
+                descriptors.insert((number, element), Descriptor::Image(info));
+            }
+        }
+        Self { layout, descriptors, inline: BTreeMap::new() }
     }
 }
 
 fn is_dynamic(kind: Type) -> bool {
     matches!(kind, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
+}
+
+fn binding_flags<'a>(
+    info: &vk::DescriptorSetLayoutCreateInfo<'_>,
+) -> &'a [vk::DescriptorBindingFlags] {
+    let flags = chained::<vk::DescriptorSetLayoutBindingFlagsCreateInfo<'_>>(info.p_next);
+    flags.map_or(&[], |it| list(it.p_binding_flags, it.binding_count))
 }
 
 pub fn create_layout(
@@ -100,8 +118,7 @@ pub fn create_layout(
     _: Allocator,
     out: Out<vk::DescriptorSetLayout>,
 ) -> Result {
-    let flags = chained::<vk::DescriptorSetLayoutBindingFlagsCreateInfo<'_>>(info.p_next);
-    let flags = flags.map_or(&[][..], |it| list(it.p_binding_flags, it.binding_count));
+    let flags = binding_flags(info);
     let bindings =
         list(info.p_bindings, info.binding_count).iter().enumerate().map(|(index, it)| {
             let (kind, count) = (it.descriptor_type, it.descriptor_count);
@@ -121,14 +138,15 @@ pub fn create_layout(
 
 pub fn layout_support(
     _: Call<'_>,
-    _: &vk::DescriptorSetLayoutCreateInfo<'_>,
+    info: &vk::DescriptorSetLayoutCreateInfo<'_>,
     out: &mut vk::DescriptorSetLayoutSupport<'_>,
 ) -> Result {
     out.supported = vk::TRUE;
     if let Some(variable) =
         chained_mut::<vk::DescriptorSetVariableDescriptorCountLayoutSupport<'_>>(out.p_next)
     {
-        variable.max_variable_descriptor_count = i32::MAX as u32;
+        let is_variable = binding_flags(info).iter().any(|it| it.contains(VARIABLE_COUNT));
+        variable.max_variable_descriptor_count = if is_variable { i32::MAX as u32 } else { 0 };
     }
     Ok(())
 }
@@ -166,7 +184,8 @@ pub fn destroy_pool(call: Call<'_>, pool: vk::DescriptorPool, _: Allocator) -> R
 fn inline_block(call: Call<'_>, length: u32) -> Result<Inline> {
     let bytes: Arc<[AtomicU8]> = (0..length).map(|_| AtomicU8::new(0)).collect();
     let memory = &mut call.gpu().memory;
-    // SAFETY: the set keeps the bytes until it has freed the block.
+    // SAFETY: the bytes are initialized, and the set keeps them until it has freed the block or the
+    // device has dropped its work.
     let block = unsafe { memory.import(NonNull::from(&*bytes).cast(), length.into()) };
     let buffer = memory.create(Kind::Buffer, length.into(), false);
     memory.set_label(buffer, "inline uniform block");
@@ -184,8 +203,7 @@ fn allocate_set(
     let layout = objects.get(layout)?.clone();
     let mut taken = BTreeMap::new();
     for binding in layout.bindings.values() {
-        let is_variable =
-            binding.flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT);
+        let is_variable = binding.flags.contains(VARIABLE_COUNT);
         *taken.entry(binding.kind).or_default() +=
             u64::from(if is_variable { variable_count } else { binding.count });
     }

@@ -1,4 +1,4 @@
-//! Updates of descriptors: plain, by template, and by copy.
+//! Updates descriptors from writes, templates and copies.
 
 use ash::vk::{self, DescriptorBindingFlags as Flags, DescriptorType as Type};
 use std::ffi::c_void;
@@ -117,8 +117,14 @@ impl Contents {
                     .into_iter()
                     .zip(descriptors)
                 {
+                    let mut descriptor = *descriptor;
+                    // An immutable sampler replaces the program's, and travels with a copy.
+                    if let Some(Descriptor::Image(info)) = &mut descriptor {
+                        let samplers = &self.layout.bindings[&place.0].immutable_samplers;
+                        info.sampler = *samplers.get(place.1 as usize).unwrap_or(&info.sampler);
+                    }
                     match descriptor {
-                        Some(descriptor) => self.descriptors.insert(place, *descriptor),
+                        Some(descriptor) => self.descriptors.insert(place, descriptor),
                         None => self.descriptors.remove(&place),
                     };
                 }
@@ -198,11 +204,11 @@ pub fn create_template(
     _: Allocator,
     out: Out<vk::DescriptorUpdateTemplate>,
 ) -> Result {
-    call.create(out, || {
-        Ok(Template(
-            list(info.p_descriptor_update_entries, info.descriptor_update_entry_count).into(),
-        ))
-    })
+    let entries = list(info.p_descriptor_update_entries, info.descriptor_update_entry_count);
+    let pushes_for_graphics = info.template_type
+        != vk::DescriptorUpdateTemplateType::DESCRIPTOR_SET
+        && info.pipeline_bind_point != vk::PipelineBindPoint::COMPUTE;
+    call.create(out, || Ok(Template(if pushes_for_graphics { Vec::new() } else { entries.into() })))
 }
 
 pub fn update_with_template(

@@ -1,6 +1,5 @@
-//! The places in the program that record commands, each kept once with its backtrace.
-//!
-//! Only return addresses are captured. They become names when a report needs them.
+//! Remembers where the program recorded each command. Each place is kept once, as return addresses,
+//! which become names only when a report needs them.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;

@@ -1,5 +1,5 @@
-//! One simulated device as the program's threads share it: its lock, and what happens each time that
-//! the lock is given up. Work runs, findings are reported, page traps are set and waiters are woken.
+//! Shares one simulated device among the program's threads. Each time its lock is released, pending
+//! work runs, findings are reported and pages of mapped memory are closed or opened.
 
 mod calls;
 mod process;
@@ -19,9 +19,10 @@ use tidegate_sim::{Finding, FindingKind, SimBuilder};
 
 pub use calls::origin;
 pub use report::say;
+pub use traps::is_trapped;
 
 /// Locks a mutex whose holder may have panicked: that call has failed, and the others go on.
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -77,8 +78,7 @@ impl Gpu {
     }
 
     /// Reports what the program has left alive on a device that it destroys, if that is asked for.
-    pub fn leaks(&self, names: impl IntoIterator<Item = String>) {
-        let names: Vec<_> = names.into_iter().collect();
+    pub fn leaks(&self, names: &[String]) {
         if !names.is_empty() && report::wants_leaks() {
             let (count, first) = (names.len(), names[..names.len().min(8)].join(", "));
             let message =
@@ -145,7 +145,7 @@ impl Locked<'_> {
     /// same, until the block is freed.
     pub fn map(&mut self, block: Id) -> Option<NonNull<u8>> {
         let State { device, traps, .. } = &mut *self.state;
-        // SAFETY: no view is given.
+        // SAFETY: without a view, the device allocates the host's copy itself.
         traps.map(device, block, &self.gpu.this).or_else(|| unsafe { device.map(block, None) })
     }
 
@@ -176,10 +176,5 @@ impl Locked<'_> {
             "" => self.state.names.remove(&object),
             _ => self.state.names.insert(object, format!("`{}`", name.escape_debug())),
         };
-    }
-
-    /// Reports a call that breaks a rule of Vulkan's, or that needs what the driver lacks.
-    pub fn refuse(&mut self, text: impl Into<String>) {
-        self.report(Finding::new(FindingKind::Contract, text));
     }
 }

@@ -1,5 +1,5 @@
-//! The findings of the whole process: each is printed once, its repeats are counted, and all go into
-//! the report file. The file is kept current, since the program may not exit in an orderly way.
+//! Collects the findings of the whole process. It prints each once, counts its repeats, and rewrites
+//! the report file as it goes, since the program may crash.
 
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -8,6 +8,7 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
+use std::time::UNIX_EPOCH;
 use tidegate_sim::{Allowance, Finding, FindingKind};
 
 use super::{calls, hold, process};
@@ -41,6 +42,8 @@ struct Report {
     saves_every_count: bool,
     /// The process that opened the first device. A child that it forks reports nothing of that.
     process: u32,
+    /// When that was. A process that replaces its program keeps its id, but must keep its report too.
+    opened_ns: u128,
 }
 
 static REPORT: OnceLock<Option<Mutex<Report>>> = OnceLock::new();
@@ -56,10 +59,14 @@ pub fn say(text: &str) {
     _ = std::io::stderr().write_all(format!("tidegate: {text}\n").as_bytes());
 }
 
+fn path_in(variable: &str) -> Option<PathBuf> {
+    var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 fn allowances() -> Result<Vec<Allowance>, String> {
     let listed = Allowance::list(&var("TIDEGATE_ALLOW").unwrap_or_default());
     let mut all = listed.map_err(|error| format!("TIDEGATE_ALLOW: {error}"))?;
-    if let Some(path) = var_os("TIDEGATE_ALLOW_FILE").filter(|path| !path.is_empty()) {
+    if let Some(path) = path_in("TIDEGATE_ALLOW_FILE") {
         let about = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
         let text = std::fs::read_to_string(&path).map_err(|error| about(&error))?;
         all.extend(Allowance::list(&text).map_err(|error| about(&error))?);
@@ -73,7 +80,7 @@ pub fn wants_leaks() -> bool {
 
 /// The folder in which `tidegate exec` collects the report of each process.
 fn folder() -> Option<PathBuf> {
-    var_os("TIDEGATE_REPORT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+    path_in("TIDEGATE_REPORT_DIR")
 }
 
 /// False if the settings are bad, which has been said.
@@ -88,7 +95,9 @@ pub fn open_device() -> bool {
             let (allowances, process) =
                 (std::mem::take(&mut report.allowances), std::process::id());
             let saves_every_count = var_os("TIDEGATE_SAVES_COUNTS").is_some_and(|it| it == "1");
-            *report = Report { allowances, process, saves_every_count, ..Report::default() };
+            let opened_ns = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+            *report =
+                Report { allowances, process, opened_ns, saves_every_count, ..Report::default() };
         }
         (report.devices, report.open_devices) = (report.devices + 1, report.open_devices + 1);
         report.save();
@@ -112,6 +121,12 @@ pub fn count(fallible_calls: u64, faults: u64) {
             report.save();
         }
     });
+}
+
+pub fn allows(finding: &Finding) -> bool {
+    let mut allows = false;
+    with(|report| allows = report.allowances.iter().any(|it| it.covers(finding)));
+    allows
 }
 
 pub fn add(finding: &Finding) {
@@ -198,9 +213,11 @@ impl Report {
     }
 
     fn save(&self) {
-        let own = folder().map(|folder| folder.join(format!("{}.json", self.process)));
-        let named = var_os("TIDEGATE_REPORT").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let Some(path) = own.or(named).filter(|_| self.process == std::process::id()) else {
+        let own =
+            folder().map(|folder| folder.join(format!("{}-{}", self.opened_ns, self.process)));
+        let is_collected = own.is_some();
+        let path = own.or_else(|| path_in("TIDEGATE_REPORT"));
+        let Some(path) = path.filter(|_| self.process == std::process::id()) else {
             return;
         };
         let counted = |Kept { json, count, .. }: &Kept| {
@@ -218,7 +235,12 @@ impl Report {
             "fallible_calls": self.fallible_calls,
             "faults": self.faults,
         });
-        if let Err(error) = std::fs::write(&path, format!("{json:#}\n")) {
+        let mut written = std::fs::write(&path, format!("{json:#}\n"));
+        if is_collected {
+            // A program that is killed while it writes must leave its last whole report.
+            written = written.and_then(|()| std::fs::rename(&path, path.with_extension("json")));
+        }
+        if let Err(error) = written {
             say(&format!("cannot write {}: {error}", path.display()));
         }
     }

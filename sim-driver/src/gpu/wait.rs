@@ -1,4 +1,4 @@
-//! The host's waits and polls, and the end of a program whose wait can never end.
+//! Runs the host's waits and polls, and ends a program whose wait can never end.
 
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
@@ -9,6 +9,8 @@ use super::{Gpu, State, hold, process, report, traps};
 
 /// How long an endless wait gives other threads that make no call.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Threads that use this much CPU time meanwhile are at work, and may yet end the wait.
+const BUSY: Duration = Duration::from_millis(500);
 /// A timeout of a day or more stands for none.
 const ENDLESS_NS: u64 = 86_400_000_000_000;
 
@@ -68,15 +70,23 @@ impl Gpu {
                     return Ok(false);
                 }
                 self.stall(&mut state, call, &points);
+                *hold(&self.active) = Instant::now();
+                continue;
             };
             state.waiters += 1;
+            // A thread that only polls wakes this one each time, so its CPU time never adds up.
+            let cpu_time = process::cpu_time();
             state =
                 self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0;
             state.waiters -= 1;
+            if process::cpu_time() > cpu_time + BUSY {
+                *hold(&self.active) = Instant::now();
+            }
         }
     }
 
-    fn stall(&self, state: &mut State, call: &str, points: &[Option<Point>]) -> ! {
+    /// Reports a stall and ends the program, unless the stall is allowed and other threads exist.
+    fn stall(&self, state: &mut State, call: &str, points: &[Option<Point>]) {
         let name = |object: Awaited| match (state.names.get(&object), object) {
             (Some(name), _) => name.clone(),
             (None, Awaited::Timeline(_)) => "a semaphore".into(),
@@ -90,8 +100,12 @@ impl Gpu {
                 _ => "; it waits for a fence that was never submitted, or was reset since",
             };
         }
+        let goes_on = report::allows(&finding) && !process::has_one_thread();
         state.device.report(finding);
         self.settle(state);
+        if goes_on {
+            return;
+        }
         if !report::finish() {
             report::say(&format!("`{call}` can never return, so the program is ended"));
         }
@@ -110,6 +124,10 @@ fn wait_once(device: &mut Device, points: &[Option<Point>], all: bool, timeout_n
     } else {
         device.wait(&known, all, timeout_ns)
     };
+    if device.alive().is_err() {
+        // For the lifetimes of objects, Vulkan counts a wait that finds the device lost as a success.
+        device.see(&device.last_point(0));
+    }
     if all && known.len() < points.len() && waited == Waited::Done {
         return Waited::Stuck;
     }

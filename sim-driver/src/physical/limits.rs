@@ -1,4 +1,4 @@
-//! A profile's limits and properties, by the names that Vulkan gives them.
+//! Gives a profile's limits and properties the names that Vulkan has for them.
 
 use ash::vk;
 use tidegate_core::Feature;
@@ -96,8 +96,7 @@ const DOT_PRODUCTS: &str = "integerDotProduct8BitUnsignedAccelerated integerDotP
 pub fn add(values: &mut Values, profile: &Profile) {
     let info = &profile.info;
     let has = |feature| info.features.has(feature);
-    let operations =
-        SUBGROUP_OPERATIONS.into_iter().rev().fold(0, |bits, it| bits << 1 | u32::from(has(it)));
+    let operations = super::bits(SUBGROUP_OPERATIONS.into_iter().map(has));
     let narrow = [
         ("maxImageDimension1D", info.max_extent_1d),
         (

@@ -1,4 +1,4 @@
-//! A profile as a `VkPhysicalDevice`: its version, features, extensions, queue families and memory.
+//! Presents a profile as a `VkPhysicalDevice`, and adds what Vulkan requires of every device.
 
 mod limits;
 pub mod queries;
@@ -30,6 +30,17 @@ const DESCRIPTOR_FEATURES: &str = "descriptorBindingVariableDescriptorCount \
     descriptorBindingStorageBufferUpdateAfterBind descriptorBindingUniformTexelBufferUpdateAfterBind \
     descriptorBindingStorageTexelBufferUpdateAfterBind";
 
+/// What Vulkan requires of a device with `descriptorIndexing`, beyond the features above.
+const INDEXING: [Feature; 4] = [
+    Feature::RuntimeDescriptorArrays,
+    Feature::SampledImageArrayNonUniformIndexing,
+    Feature::StorageBufferArrayNonUniformIndexing,
+    Feature::UniformTexelBufferArrayNonUniformIndexing,
+];
+
+/// A profile's file may claim these, but the driver lacks the queries that a program would then call.
+const UNANSWERED: [&str; 2] = ["VK_NV_cooperative_matrix2", "VK_NV_cooperative_vector"];
+
 /// The newest SPIR-V that each Vulkan 1.x must take.
 const SPIRV_VERSIONS: [(u8, u8); 4] = [(1, 0), (1, 3), (1, 5), (1, 6)];
 
@@ -51,8 +62,7 @@ pub struct Physical {
     pub values: Values,
     pub extensions: Vec<&'static Extension>,
     pub families: Vec<Family>,
-    /// In Vulkan's order. Their heaps have the profile's numbers.
-    pub memory_types: Vec<MemoryType>,
+    /// The profile's number for each heap, in Vulkan's order.
     heaps: Vec<u32>,
     /// The open devices, whose memory counts against the budget.
     pub gpus: Mutex<Vec<Weak<Gpu>>>,
@@ -82,22 +92,11 @@ impl Physical {
                 }),
             }
         }
-        let memory_types = profile.memory_types.clone();
-        let mut heaps: Vec<_> = memory_types.iter().map(|memory| memory.heap).collect();
+        let mut heaps: Vec<_> = profile.memory_types.iter().map(|memory| memory.heap).collect();
         heaps.sort_unstable();
         heaps.dedup();
         let gpus = Mutex::default();
-        Ok(Self {
-            settings,
-            profile,
-            minor,
-            values,
-            extensions,
-            families,
-            memory_types,
-            heaps,
-            gpus,
-        })
+        Ok(Self { settings, profile, minor, values, extensions, families, heaps, gpus })
     }
 
     /// A format that the profile has, with what it can do.
@@ -105,20 +104,18 @@ impl Physical {
         let (name, _) = registry::FORMATS.iter().find(|(_, number)| *number == format.as_raw())?;
         self.profile.formats.iter().copied().find(|(format, _)| format.name() == *name)
     }
+}
 
-    /// The bits of the memory types that are `wanted`.
-    pub fn type_bits(&self, wanted: impl Fn(&MemoryType) -> bool) -> u32 {
-        self.memory_types.iter().rev().fold(0, |bits, memory| bits << 1 | u32::from(wanted(memory)))
-    }
+/// A mask whose lowest bit is the first of `flags`.
+pub fn bits(flags: impl DoubleEndedIterator<Item = bool>) -> u32 {
+    flags.rev().fold(0, |bits, flag| bits << 1 | u32::from(flag))
 }
 
 fn memory_flags(memory: &MemoryType) -> vk::MemoryPropertyFlags {
     let visible = memory.host_visible;
     let flags =
         [memory.device_local, visible, visible && memory.coherent, visible && memory.cached];
-    vk::MemoryPropertyFlags::from_raw(
-        flags.into_iter().rev().fold(0, |bits, it| bits << 1 | u32::from(it)),
-    )
+    vk::MemoryPropertyFlags::from_raw(bits(flags.into_iter()))
 }
 
 /// The profile with what Vulkan requires of every device.
@@ -153,6 +150,8 @@ fn adapt(mut profile: Profile) -> Profile {
 fn features(profile: &Profile) -> (u32, Values) {
     let (info, mut values) = (&profile.info, Values::default());
     info.features.iter().flat_map(Feature::vulkan_names).for_each(|name| values.set(name, true));
+    let unanswered = registry::EXTENSIONS.iter().filter(|it| UNANSWERED.contains(&it.name));
+    unanswered.flat_map(|it| it.features).for_each(|name| _ = values.0.remove(name));
     let is_own = |name: &&str| OWN_FEATURES.split_whitespace().any(|own| own == *name);
     let is_met = |&minor: &usize| {
         info.spirv_version >= SPIRV_VERSIONS[minor]
@@ -171,6 +170,11 @@ fn features(profile: &Profile) -> (u32, Values) {
         (has(Feature::ExtendedImageFormats), "shaderStorageImageExtendedFormats"),
         (has(Feature::VariablePointers), "variablePointersStorageBuffer"),
         (has(Feature::RuntimeDescriptorArrays), DESCRIPTOR_FEATURES),
+        (INDEXING.into_iter().all(has), "descriptorIndexing"),
+        (
+            minor >= 2 && has(Feature::RuntimeDescriptorArrays),
+            "descriptorBindingInlineUniformBlockUpdateAfterBind",
+        ),
     ] {
         if is_given {
             values.set(names, true);

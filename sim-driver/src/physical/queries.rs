@@ -1,8 +1,8 @@
-//! The commands that ask about the physical device.
+//! Answers the commands that ask about the physical device.
 
 use ash::vk;
 use std::ffi::{c_char, c_void};
-use std::sync::{PoisonError, Weak};
+use std::sync::Weak;
 use tidegate_core::{Feature, MatrixShape, ScalarType};
 
 use super::{Handle, Physical, limits, memory_flags};
@@ -18,7 +18,7 @@ fn fill_chain(physical: &Physical, first: *const c_void) {
 }
 
 pub fn features(physical: &Handle, out: *mut vk::PhysicalDeviceFeatures) -> Result {
-    // SAFETY: these are the members of that structure.
+    // SAFETY: `out` is a `VkPhysicalDeviceFeatures`, which is the body of that kind of structure.
     unsafe {
         physical.value.values.fill(vk::StructureType::PHYSICAL_DEVICE_FEATURES_2, out.cast())
     };
@@ -31,7 +31,7 @@ pub fn features2(physical: &Handle, out: *mut c_void) -> Result {
 }
 
 fn basic_properties(physical: &Physical) -> vk::PhysicalDeviceProperties {
-    let is_unified = physical.memory_types.iter().all(|memory| memory.device_local);
+    let is_unified = physical.profile.memory_types.iter().all(|memory| memory.device_local);
     let mut properties = vk::PhysicalDeviceProperties {
         api_version: vk::make_api_version(0, 1, physical.minor, vk::HEADER_VERSION),
         driver_version: 1,
@@ -46,7 +46,7 @@ fn basic_properties(physical: &Physical) -> vk::PhysicalDeviceProperties {
         &mut properties.device_name,
         &format!("tidegate simulator ({})", physical.profile.name),
     );
-    // SAFETY: these are the members of that structure.
+    // SAFETY: `LIMITS` stands for the type of this field.
     unsafe { physical.values.fill(LIMITS, (&raw mut properties.limits).cast()) };
     properties
 }
@@ -117,11 +117,11 @@ pub fn families2(
 
 fn memory_list(physical: &Physical) -> vk::PhysicalDeviceMemoryProperties {
     let mut all = vk::PhysicalDeviceMemoryProperties {
-        memory_type_count: physical.memory_types.len() as u32,
+        memory_type_count: physical.profile.memory_types.len() as u32,
         memory_heap_count: physical.heaps.len().min(vk::MAX_MEMORY_HEAPS) as u32,
         ..Default::default()
     };
-    for (place, memory) in all.memory_types.iter_mut().zip(&physical.memory_types) {
+    for (place, memory) in all.memory_types.iter_mut().zip(&physical.profile.memory_types) {
         let index = physical
             .heaps
             .partition_point(|&heap| heap < memory.heap)
@@ -149,7 +149,7 @@ pub fn memory2(physical: &Handle, out: &mut vk::PhysicalDeviceMemoryProperties2<
     };
     budget.heap_budget = out.memory_properties.memory_heaps.map(|heap| heap.size);
     budget.heap_usage = Default::default();
-    let gpus = physical.gpus.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let gpus = crate::gpu::hold(&physical.gpus).clone();
     for gpu in gpus.iter().filter_map(Weak::upgrade) {
         for (usage, &heap) in budget.heap_usage.iter_mut().zip(&physical.heaps) {
             let used = gpu.lock().memory.budget(heap);

@@ -1,4 +1,4 @@
-//! What Khronos's registry says, and the filling of features and properties by their names.
+//! Gives types to the tables from Khronos's registry, and fills in structures by their members' names.
 
 use ash::vk;
 use std::collections::BTreeMap;

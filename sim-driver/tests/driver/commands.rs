@@ -35,9 +35,11 @@ fn a_secondary_buffer_runs_in_its_place_with_an_indirect_grid() {
     });
 }
 
-/// Of 4 by 4 texels, with two levels and two layers, all cleared to `colour` in the general layout.
+/// Two images of 4 by 4 texels that alias each other, with two levels and two layers. The first is
+/// cleared to `colour` in the general layout, and is then destroyed; this returns the second.
 fn image(rig: &Rig<'_>, format: vk::Format, colour: [f32; 4]) -> vk::Image {
     let info = vk::ImageCreateInfo::default()
+        .flags(vk::ImageCreateFlags::ALIAS)
         .image_type(vk::ImageType::TYPE_2D)
         .format(format)
         .extent(vk::Extent3D { width: 4, height: 4, depth: 1 })
@@ -54,12 +56,12 @@ fn image(rig: &Rig<'_>, format: vk::Format, colour: [f32; 4]) -> vk::Image {
         .level_count(vk::REMAINING_MIP_LEVELS)
         .layer_count(2);
     unsafe {
-        let image = rig.create_image(&info, None).unwrap();
+        let [image, twin] = [(); 2].map(|()| rig.create_image(&info, None).unwrap());
         let size = rig.get_image_memory_requirements(image).size;
         let memory = rig
             .allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None)
             .unwrap();
-        rig.bind_image_memory(image, memory, 0).unwrap();
+        [image, twin].into_iter().for_each(|it| rig.bind_image_memory(it, memory, 0).unwrap());
         let transition = vk::ImageMemoryBarrier2::default()
             .image(image)
             .subresource_range(all)
@@ -79,7 +81,8 @@ fn image(rig: &Rig<'_>, format: vk::Format, colour: [f32; 4]) -> vk::Image {
                 &[all],
             );
         });
-        image
+        rig.destroy_image(image, None);
+        twin
     }
 }
 
@@ -161,6 +164,13 @@ fn a_view_of_one_level_and_layer_is_sampled_with_an_immutable_sampler() {
         );
         rig.run(|commands| rig.dispatch(commands, &kernel, set, &[]));
         assert_eq!(rig.words(0), [2.5f32.to_bits()]);
+
+        // A copy of the descriptor takes the sampler along.
+        let plain = rig.kernel(LOOK, Type::COMBINED_IMAGE_SAMPLER, false, &[]);
+        let (other, _) = rig.set(&plain);
+        let copy = vk::CopyDescriptorSet::default().src_set(set).dst_set(other);
+        rig.update_descriptor_sets(&[], &[copy.src_binding(1).dst_binding(1).descriptor_count(1)]);
+        rig.run(|commands| rig.dispatch(commands, &plain, other, &[]));
     });
 }
 

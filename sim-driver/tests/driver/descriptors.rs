@@ -90,6 +90,23 @@ fn a_push_changes_only_the_descriptors_that_it_names_and_only_for_later_dispatch
 }
 
 #[test]
+fn a_set_that_is_bound_for_graphics_leaves_the_one_for_compute() {
+    silently(|rig| unsafe {
+        let kernel = rig.kernel(PUT, Type::UNIFORM_BUFFER, false, &[]);
+        let ((set, _), (other, _), given) = (rig.set(&kernel), rig.set(&kernel), rig.part(64));
+        rig.update_descriptor_sets(&[write(set, 1, Type::UNIFORM_BUFFER).buffer_info(&given)], &[]);
+        rig.run(|commands| {
+            rig.bind(commands, &kernel, 0);
+            for (point, set) in [(COMPUTE, set), (vk::PipelineBindPoint::GRAPHICS, other)] {
+                rig.cmd_bind_descriptor_sets(commands, point, kernel.layout, 0, &[set], &[]);
+            }
+            rig.cmd_dispatch(commands, 1, 1, 1);
+        });
+        assert_eq!(rig.words(0), [1064]);
+    });
+}
+
+#[test]
 fn an_inline_block_is_a_uniform_buffer() {
     silently(|rig| unsafe {
         let kernel = rig.kernel(PUT, Type::INLINE_UNIFORM_BLOCK, false, &[]);

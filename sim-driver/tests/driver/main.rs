@@ -5,5 +5,6 @@
 
 mod commands;
 mod descriptors;
+mod objects;
 mod physical;
 mod rig;

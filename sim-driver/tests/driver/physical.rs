@@ -59,6 +59,18 @@ fn the_version_is_the_highest_that_the_profile_meets() {
 }
 
 #[test]
+fn descriptor_indexing_comes_with_the_features_that_vulkan_ties_to_it() {
+    let opened = Instance::open("discrete", false).unwrap();
+    let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut of_1_3 = vk::PhysicalDeviceVulkan13Features::default();
+    let mut all =
+        vk::PhysicalDeviceFeatures2::default().push_next(&mut of_1_2).push_next(&mut of_1_3);
+    unsafe { opened.instance.get_physical_device_features2(opened.physical, &mut all) };
+    assert_eq!(of_1_2.descriptor_indexing, vk::TRUE);
+    assert_eq!(of_1_3.descriptor_binding_inline_uniform_block_update_after_bind, vk::TRUE);
+}
+
+#[test]
 fn a_feature_an_extension_or_a_profile_that_is_lacking_is_refused() {
     assert!(Instance::open("no-such-device", false).is_err());
     let opened = Instance::open("phone", false).unwrap();

@@ -85,8 +85,8 @@ impl Instance {
 
     /// The message of each of the process's findings so far, as often as it was made.
     pub fn findings(&self) -> Vec<String> {
-        let text =
-            fs::read(self.folder.path().join(format!("{}.json", std::process::id()))).unwrap();
+        let mut files = fs::read_dir(self.folder.path()).unwrap().map(|it| it.unwrap().path());
+        let text = fs::read(files.find(|it| !it.ends_with("driver.json")).unwrap()).unwrap();
         let report: Value = serde_json::from_slice(&text).unwrap();
         let each = |it: &Value| {
             vec![it["message"].as_str().unwrap().to_owned(); it["count"].as_u64().unwrap() as usize]
@@ -159,6 +159,7 @@ impl<'a> Rig<'a> {
             .host_query_reset(true);
         let mut features13 = vk::PhysicalDeviceVulkan13Features::default()
             .synchronization2(true)
+            .private_data(true)
             .inline_uniform_block(true);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0; 2])];
         let extensions = [ash::khr::push_descriptor::NAME.as_ptr()];
@@ -333,16 +334,16 @@ impl<'a> Rig<'a> {
         };
     }
 
+    pub fn enqueue(&self, commands: vk::CommandBuffer) {
+        let commands = [commands];
+        let info = vk::SubmitInfo::default().command_buffers(&commands);
+        unsafe { self.queue_submit(self.queue, &[info], vk::Fence::null()) }.unwrap();
+    }
+
+    /// The same with a wait for its end.
     pub fn submit(&self, commands: vk::CommandBuffer) {
-        unsafe {
-            self.queue_submit(
-                self.queue,
-                &[vk::SubmitInfo::default().command_buffers(&[commands])],
-                vk::Fence::null(),
-            )
-            .unwrap();
-            self.queue_wait_idle(self.queue).unwrap();
-        }
+        self.enqueue(commands);
+        unsafe { self.queue_wait_idle(self.queue) }.unwrap();
     }
 
     pub fn run(&self, record: impl FnOnce(vk::CommandBuffer)) {

@@ -33,8 +33,10 @@ pub const CORRECT: Programs = named! {
 };
 
 /// Each has a test of its own.
-pub const OTHERS: Programs =
-    named! { crashes repeats_a_hazard prints_what_the_seed_decides stalls_beside_a_thread };
+pub const OTHERS: Programs = named! {
+    crashes repeats_a_hazard prints_what_the_seed_decides imports_its_own_mapping
+    stalls_beside_a_thread waits_for_a_busy_thread waits_for_a_sleeping_thread
+};
 
 /// A buffer that the device has written without a host barrier, so that its page stays closed.
 fn trapped(p: &Program) -> Buffer {
@@ -84,6 +86,13 @@ fn has_its_own_fault_handler(p: &Program) {
     (action.sa_sigaction, action.sa_flags) = (open_page as *const () as usize, libc::SA_SIGINFO);
     unsafe { libc::sigaction(libc::SIGSEGV, &action, null_mut()) };
     unsafe { libc::sigaction(libc::SIGSEGV, null_mut(), &mut seen) };
+    // A child that shares our memory resets the handlers, as Python's do before they run a program.
+    extern "C" fn reset(_: *mut libc::c_void) -> i32 {
+        unsafe { libc::sigaction(libc::SIGSEGV, &std::mem::zeroed(), null_mut()) }
+    }
+    let mut stack = vec![0_u128; 4096];
+    let (top, flags) = (stack.as_mut_ptr_range().end.cast(), libc::CLONE_VM | libc::CLONE_VFORK);
+    assert!(unsafe { libc::clone(reset, top, flags, null_mut()) } > 0);
     buffer.write(4);
     unsafe { closed_page().read_volatile() };
     assert_eq!((FAULTS.load(Relaxed), seen.sa_sigaction), (1, action.sa_sigaction));
@@ -277,4 +286,40 @@ fn prints_what_the_seed_decides(p: &Program) {
 fn stalls_beside_a_thread(p: &Program) {
     std::thread::spawn(|| std::thread::sleep(Duration::MAX));
     p.wait(p.fence());
+}
+
+/// Waits for a thread that makes no call for 11 seconds, and that does `work` meanwhile.
+fn waits_for_a_thread(p: &Program, work: fn()) {
+    let (semaphore, device) = (p.semaphore(vk::SemaphoreType::TIMELINE), p.device.clone());
+    let fence = p.begin(0).submit_with(Some((semaphore, 1, Stage::ALL_COMMANDS)), None);
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_secs(1));
+        work();
+        std::thread::sleep(Duration::from_secs(10));
+        let signal = vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(1);
+        unsafe { device.signal_semaphore(&signal) }
+    });
+    p.wait(fence);
+}
+
+fn waits_for_a_busy_thread(p: &Program) {
+    waits_for_a_thread(p, || {
+        let mut used: libc::timespec = unsafe { std::mem::zeroed() };
+        while used.tv_sec == 0 && used.tv_nsec < 600_000_000 {
+            unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut used) };
+        }
+    });
+}
+
+fn waits_for_a_sleeping_thread(p: &Program) {
+    waits_for_a_thread(p, || {});
+}
+
+fn imports_its_own_mapping(p: &Program) {
+    let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
+        .handle_type(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT)
+        .host_pointer(trapped(p).words.cast());
+    let info = vk::MemoryAllocateInfo::default().allocation_size(4096).push_next(&mut import);
+    let imported = unsafe { p.device.allocate_memory(&info, None) };
+    assert_eq!(imported, Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE));
 }

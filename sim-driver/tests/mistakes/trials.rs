@@ -142,10 +142,22 @@ fn what_is_left_at_exit_is_a_finding_only_if_asked_for() {
     assert_eq!(run("read_after_write", true, &[("TIDEGATE_LEAKS", "1")]).kinds(), ["leak"]);
 }
 
-/// It sleeps for the ten seconds, and takes no CPU time.
-fn a_stall_beside_an_idle_thread_ends_the_program() {
-    let stalled = run("stalls_beside_a_thread", false, &[]);
-    assert_eq!((stalled.status.code(), stalled.kinds()), (Some(1), vec!["stall"]));
+/// Each sleeps through the driver's ten seconds of patience, so they run side by side.
+fn a_wait_is_a_stall_only_beside_idle_threads_and_unless_it_is_allowed() {
+    std::thread::scope(|scope| {
+        scope.spawn(|| run("waits_for_a_busy_thread", false, &[]).assert_silent());
+        scope.spawn(|| {
+            let ended = run("waits_for_a_sleeping_thread", false, &[("TIDEGATE_ALLOW", "stall")]);
+            assert!(ended.status.success() && ended.errors.contains("1 allowed"), "{ended:#?}");
+        });
+        let stalled = run("stalls_beside_a_thread", false, &[]);
+        assert_eq!((stalled.status.code(), stalled.kinds()), (Some(1), vec!["stall"]));
+    });
+}
+
+fn a_mapping_cannot_be_imported() {
+    let refused = run("imports_its_own_mapping", false, &[]);
+    assert_eq!((refused.status.code(), refused.kinds()), (Some(1), vec!["contract"]));
 }
 
 /// The layer lies on this driver, since lavapipe has one queue and only coherent memory.
@@ -195,7 +207,8 @@ pub fn main() {
         ($($test:ident)*) => { vec![$(trial(stringify!($test), $test)),*] };
     }
     let mut trials = trials! {
-        a_stall_beside_an_idle_thread_ends_the_program
+        a_wait_is_a_stall_only_beside_idle_threads_and_unless_it_is_allowed
+        a_mapping_cannot_be_imported
         a_report_has_both_calls_and_counts_its_repeats_and_can_be_allowed
         allowing_a_missing_host_barrier_hides_no_other_host_hazard
         a_wait_for_a_query_outlasts_a_slow_kernel

@@ -4,6 +4,10 @@ use std::ptr::NonNull;
 use std::sync::Weak;
 use tidegate_sim::device::{Device, Id};
 
+pub fn is_trapped(_address: usize) -> bool {
+    false
+}
+
 pub struct Inside;
 
 impl Inside {

@@ -1,5 +1,5 @@
-//! The C library's calls that the driver stands in for when it is preloaded: those that hand a
-//! program's buffer to the kernel, and those that would disable the handler of `SIGSEGV`.
+//! Replaces some of the C library's calls when the driver is preloaded: those that hand a program's
+//! buffer to the operating system, and those that would disable our handler of `SIGSEGV`.
 //!
 //! They may unwind, since cancelling a thread does.
 #![allow(clippy::missing_safety_doc, reason = "each has the contract of the call that it replaces")]
@@ -14,19 +14,20 @@ use tidegate_core::Access;
 use super::{ANY_MAPPED, Opened, find, signal};
 use crate::gpu::process;
 
-/// Calls the definition of a function that comes after ours.
+/// Calls the definition of a function that comes after ours. An older C library may have none, and
+/// a program that looks the name up finds ours all the same: it gets -1.
 macro_rules! next {
     ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
         static NEXT: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
-        // SAFETY: the C library defines the name with this type, or the program could not call it.
-        // The arguments are the caller's own.
+        // SAFETY: the name is null or a function of this type, and the arguments are the caller's own.
         unsafe {
             if NEXT.load(Relaxed).is_null() {
                 let name = concat!(stringify!($name), "\0");
                 NEXT.store(libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()), Relaxed);
             }
             type Next = unsafe extern "C-unwind" fn($($type),*) -> $result;
-            std::mem::transmute::<*mut c_void, Next>(NEXT.load(Relaxed))($($argument),*)
+            std::mem::transmute::<*mut c_void, Option<Next>>(NEXT.load(Relaxed))
+                .map_or(!0, |next| next($($argument),*))
         }
     }};
 }
@@ -133,7 +134,7 @@ unsafe extern "C" fn sigaction(
     new: *const libc::sigaction,
     old: *mut libc::sigaction,
 ) -> c_int {
-    // SAFETY: the caller's promise.
+    // SAFETY: the program promises that each pointer is null or an action, as `sigaction` requires.
     unsafe {
         if number == libc::SIGSEGV {
             return signal::exchange(new, old);
@@ -183,7 +184,7 @@ macro_rules! masks {
     ($($name:ident($($argument:ident: $type:ty),*) blocks $set:ident if $blocks:expr;)*) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C-unwind" fn $name($($argument: $type),*) -> c_int {
-            // SAFETY: the caller's promise.
+            // SAFETY: the program promises null or a set of signals, as the C function requires.
             let kept = unsafe { $set.as_ref() }.copied().filter(|_| $blocks).map(without_faults);
             let $set = kept.as_ref().map_or($set, std::ptr::from_ref);
             next!($name($($argument: $type),*) -> c_int)

@@ -1,8 +1,8 @@
-//! Catches the host's reads of mapped memory, by taking away the pages that hold device writes which
-//! it may not read yet.
+//! Catches the host's early reads of mapped memory. A page is *closed* with `mprotect` while it holds
+//! device writes that the host may not read yet, so an access to it faults and can be checked.
 //!
-//! A read of other bytes of such a page opens it until the program's next call. The kernel would
-//! fail a system call on a closed page, so the C library's calls open theirs first.
+//! A fault opens the page until the program's next Vulkan call. A system call would fail on a closed
+//! page, so the C library's calls open theirs first.
 
 mod library;
 mod pages;
@@ -42,7 +42,7 @@ static ENABLED: LazyLock<bool> = LazyLock::new(|| {
             "the host's reads of mapped memory are not checked, since the driver is not in LD_PRELOAD",
         );
     }
-    // SAFETY: the function stays loaded.
+    // SAFETY: opening a device has pinned the driver in the process, so `abandon` stays loaded.
     enabled && signal::install() && unsafe { libc::pthread_atfork(None, None, Some(abandon)) } == 0
 });
 
@@ -61,6 +61,7 @@ fn change_mappings(change: impl FnOnce(&mut BTreeMap<usize, Arc<Mapping>>)) {
 /// In a forked child, threads that no longer exist may hold the locks that judging needs.
 extern "C" fn abandon() {
     ANY_MAPPED.store(false, Relaxed);
+    signal::claim();
     if let Ok(mappings) = MAPPINGS.try_read() {
         mappings.values().for_each(|mapping| mapping.pages.abandon());
     }
@@ -150,6 +151,11 @@ fn find(address: usize) -> Option<(Arc<Mapping>, usize)> {
     found
 }
 
+/// Whether `address` lies in a mapping whose pages may be closed.
+pub fn is_trapped(address: usize) -> bool {
+    find(address).is_some()
+}
+
 /// Keeps pages open while a system call uses them.
 struct Opened(Arc<Mapping>, Range<usize>);
 
@@ -177,6 +183,7 @@ impl Opened {
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        self.0.pages.unpin(&self.1);
+        // The system call has set `errno` for the program, and waiting for a lock can change it.
+        signal::keeping_errno(|| self.0.pages.unpin(&self.1));
     }
 }

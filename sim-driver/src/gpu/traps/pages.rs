@@ -1,4 +1,4 @@
-//! Pages that are mapped twice: the program's view can be closed, and the driver's never is.
+//! Maps the same pages twice. The program's view can be closed, and the driver's never is.
 
 use std::ops::Range;
 use std::ptr::{NonNull, null_mut};

@@ -1,11 +1,12 @@
-//! The handler of `SIGSEGV`. It takes the faults on mapped pages, and gives every other to the
-//! program's own handler, which it keeps in the system's place.
+//! Handles `SIGSEGV`. Faults on closed pages are ours, and every other one goes to the program's own
+//! handler, which this file keeps on the system's behalf.
 
 use libc::{SIGSEGV, c_int, c_void, sigaction, siginfo_t};
 use std::cell::Cell;
 use std::mem::zeroed;
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tidegate_core::Access;
 
 use super::library::{next_sigaction, pthread_sigmask};
@@ -14,8 +15,11 @@ use crate::gpu::hold;
 
 /// What the program has asked for, once our handler is installed.
 static THEIRS: Mutex<Option<sigaction>> = Mutex::new(None);
+/// The process that [`THEIRS`] is for, or 0. A child of `vfork` shares our memory but not our handlers.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 
-/// Tries to leave the signal stack for one access. One in a signal handler cannot, and is not judged.
+/// How often one access is sent back to fault on its thread's own stack. An access inside another
+/// signal's handler never gets there, and is then let through unchecked.
 const MAX_MOVES: u32 = 8;
 
 thread_local!(static MOVES: Cell<u32> = const { Cell::new(0) });
@@ -31,7 +35,20 @@ fn set_ours(theirs_flags: c_int, old: *mut sigaction) -> bool {
     }
 }
 
+pub fn claim() {
+    OWNER.store(std::process::id(), Relaxed);
+}
+
+pub fn keeping_errno(work: impl FnOnce()) {
+    // SAFETY: the place of `errno` is this thread's own, and lasts as long as the thread.
+    let errno = unsafe { *libc::__errno_location() };
+    work();
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = errno };
+}
+
 pub fn install() -> bool {
+    claim();
     let theirs = &mut *hold(&THEIRS);
     // SAFETY: all zero is the default action.
     let mut old: sigaction = unsafe { zeroed() };
@@ -45,15 +62,17 @@ pub fn install() -> bool {
 /// # Safety
 /// As for that call.
 pub unsafe fn exchange(new: *const sigaction, old: *mut sigaction) -> c_int {
-    // SAFETY: the caller's promise. A fault here must not find the lock held.
+    // SAFETY: `new` is null or an action. It is read first, so that a fault finds the lock free.
     let asked = unsafe { new.as_ref().copied() };
     let before = match &mut *hold(&THEIRS) {
-        // SAFETY: the caller's promise.
-        None => return unsafe { next_sigaction(SIGSEGV, new, old) },
-        Some(theirs) => std::mem::replace(theirs, asked.unwrap_or(*theirs)),
+        Some(theirs) if OWNER.load(Relaxed) == std::process::id() => {
+            std::mem::replace(theirs, asked.unwrap_or(*theirs))
+        }
+        // SAFETY: these are the caller's own arguments.
+        _ => return unsafe { next_sigaction(SIGSEGV, new, old) },
     };
     set_ours(asked.unwrap_or(before).sa_flags, null_mut());
-    // SAFETY: the caller's promise.
+    // SAFETY: `old` is null or has room for an action.
     unsafe { old.as_mut() }.into_iter().for_each(|old| *old = before);
     0
 }
@@ -64,7 +83,7 @@ pub unsafe fn exchange(new: *const sigaction, old: *mut sigaction) -> c_int {
 /// `context` is a handler's third argument.
 #[cfg(target_arch = "x86_64")]
 unsafe fn access(context: *mut c_void) -> Option<Access> {
-    // SAFETY: the caller's promise.
+    // SAFETY: a handler's third argument is a `ucontext_t`.
     let code =
         unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs[libc::REG_ERR as usize] };
     Some(if code & 2 == 0 { Access::Read } else { Access::Write })
@@ -104,32 +123,30 @@ fn is_on_signal_stack() -> bool {
     }
 }
 
-/// A fault on a mapping is synchronous, and never inside the allocator, so locks are safe here.
+/// A fault on a mapping is synchronous, so this may lock and allocate wherever the faulting code
+/// could have. Only a program that touches a closed page in another signal's handler can deadlock.
 unsafe extern "C-unwind" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     const SEGV_ACCERR: c_int = 2;
-    // SAFETY: the system passes both, and `errno` is this thread's.
-    let (errno, address) = unsafe {
-        (
-            *libc::__errno_location(),
-            ((*info).si_code == SEGV_ACCERR).then(|| (*info).si_addr().addr()),
-        )
-    };
-    let Some((mapping, offset)) = address.and_then(find) else {
+    // SAFETY: `SA_SIGINFO` makes the system pass `info`, which has an address for this code.
+    let address = unsafe { ((*info).si_code == SEGV_ACCERR).then(|| (*info).si_addr().addr()) };
+    let mut found = None;
+    keeping_errno(|| found = address.and_then(find));
+    let Some((mapping, offset)) = found else {
         // SAFETY: these are the handler's arguments.
         return unsafe { pass_on(signal, info, context) };
     };
-    if is_on_signal_stack() && MOVES.replace(MOVES.get() + 1) < MAX_MOVES {
-        // That stack is too small for a report. The access faults again, on the thread's own.
-        set_ours(0, null_mut());
-    } else {
+    keeping_errno(|| {
+        if is_on_signal_stack() && MOVES.replace(MOVES.get() + 1) < MAX_MOVES {
+            // That stack is too small for a report. The access faults again, on the thread's own.
+            set_ours(0, null_mut());
+            return;
+        }
         set_ours(hold(&THEIRS).map_or(0, |theirs| theirs.sa_flags), null_mut());
         // SAFETY: this is the handler's argument.
         let access = unsafe { access(context) }.filter(|_| !is_on_signal_stack());
         MOVES.set(0);
         _ = std::panic::catch_unwind(|| drop(Opened::new(mapping, offset..offset + 1, access)));
-    }
-    // SAFETY: as above.
-    unsafe { *libc::__errno_location() = errno };
+    });
 }
 
 /// Does what the system would have done without us.
