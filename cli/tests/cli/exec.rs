@@ -51,6 +51,18 @@ fn a_finding_fails_the_run_until_it_is_allowed() {
 }
 
 #[test]
+fn a_signal_ends_the_program_and_the_search_and_the_report_is_still_written() {
+    let folder = Folder::new();
+    let line = format!("{RACY}; kill -TERM $PPID; exec sleep 60");
+    exec(&folder, "--report r.json", &line).exits(1).says("SIGTERM");
+    assert_eq!(json(&folder, "r.json")["findings"][0]["kind"], "data-race");
+
+    let leaves_quietly = "trap 'kill $!; exit 0' TERM; sleep 60 & kill -TERM $PPID; wait; exit 9";
+    exec(&folder, "--seeds 5 --report r.json", leaves_quietly).exits(143);
+    assert_eq!(json(&folder, "r.json")["runs"], 1);
+}
+
+#[test]
 fn faults_strike_and_a_sweep_stops_at_a_crash() {
     let folder = Folder::new();
     exec(&folder, "--inject device-loss", SOUND).exits(3).says("device-loss@0");

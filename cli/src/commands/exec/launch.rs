@@ -1,6 +1,6 @@
 //! Starts the program with the variables that make the loader pick the driver, and set the driver up.
 
-use super::{Args, Seen, driver};
+use super::{Args, Seen, driver, signals};
 use crate::report::{About, Result, bad_input};
 use serde_json::{Value, json};
 use std::ffi::OsString;
@@ -121,7 +121,7 @@ impl<'a> Launcher<'a> {
         let is_counted = self.args.sweep && run.failing_call.is_none();
         command.env("TIDEGATE_SAVES_COUNTS", switch(is_counted));
         command.env("TIDEGATE_INJECT", run.faults(self.args).collect::<Vec<_>>().join(","));
-        Ok((command.status().in_file(program)?, Seen::read(&results)?))
+        Ok((signals::run(&mut command).in_file(program)?, Seen::read(&results)?))
     }
 
     /// The last run's timeline. The driver writes an event to a line, and never closes the list.

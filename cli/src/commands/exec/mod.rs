@@ -3,6 +3,7 @@
 mod driver;
 mod launch;
 mod seen;
+mod signals;
 
 use crate::checks::CheckArgs;
 use crate::report::{Result, bad_input, note};
@@ -21,7 +22,7 @@ use tidegate::sim::{Injection, testkit};
 #[command(after_help = "Exit status: 1 after any finding, or else the program's.")]
 pub struct Args {
     /// A profile, its .toml file, or vulkaninfo's .json file [default: discrete]
-    #[arg(long, value_name = "INDEX|NAME")]
+    #[arg(long, value_name = "NAME|FILE")]
     device: Option<String>,
     /// Makes a run for each of this many seeds, or from A up to but not including B, until one fails
     #[arg(long, value_name = "N|A..B", value_parser = testkit::parse_seeds)]
@@ -96,14 +97,14 @@ impl Search<'_> {
         if exit.code().is_none() {
             note(format_args!("the program was ended by {exit}"));
         }
-        if has_findings || has_failed {
-            let status = if has_findings { 1 } else { shell_status(exit) };
-            self.failed.get_or_insert(Failed { run, status });
+        let is_stopped = signals::received().is_some();
+        if has_findings || has_failed && !is_stopped {
+            self.failed.get_or_insert(Failed { run, status: shell_status(exit) });
         }
         self.seen.add(seen);
         self.runs += 1;
         let goes_on = if has_findings { self.args.save_allow.is_some() } else { !has_failed };
-        Ok(goes_on.then_some(calls))
+        Ok((goes_on && !is_stopped).then_some(calls))
     }
 
     fn run_all(&mut self) -> Result<()> {
@@ -157,13 +158,16 @@ pub fn execute(args: &Args, as_json: bool) -> Result<ExitCode> {
     args.check_outputs()?;
     let launcher = Launcher::new(args, &profile, &allowances)?;
     let mut search = Search { args, launcher, seen: Seen::default(), runs: 0, failed: None };
-    search.run_all()?;
+    signals::forwarded(|| search.run_all())?;
     let Search { launcher, seen, runs, failed, .. } = search;
 
     let mut report = seen.report();
-    let status = failed
-        .as_ref()
-        .map_or(0, |failed| if seen.findings.is_empty() { failed.status } else { 1 });
+    let status = match (&failed, signals::received()) {
+        _ if !seen.findings.is_empty() => 1,
+        (Some(failed), _) => failed.status,
+        // A search that was cut short has not passed, whatever its last program said.
+        (None, signal) => signal.map_or(0, |signal| 128 + signal),
+    };
     if seen.devices == 0 {
         note("the program never opened the simulated device, so nothing was checked");
     } else {

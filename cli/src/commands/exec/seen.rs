@@ -1,4 +1,4 @@
-//! What the driver saw, gathered from the file that it keeps for each process.
+//! Gathers what the driver saw, from the report file that it keeps for each process.
 
 use crate::files::has_extension;
 use crate::findings::add_allowed;
