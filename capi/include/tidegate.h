@@ -1,10 +1,10 @@
-// tidegate: a GPU compute driver, on Vulkan or on a simulator that reports races. C11 or C++11.
-// This file is generated from the sources in capi/.
+// tidegate is a GPU compute driver that runs on Vulkan, or on a simulator that reports races.
+// This header is C11 and C++11, and is generated from the sources in capi/.
 //
-// - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which a
-//   comment gives after a colon. Later releases add fields at the end.
+// - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which its
+//   comment names. Later releases add fields at the end.
 // - A call copies what it is given, including labels. Text is UTF-8. An `end` event may be null.
-// - A macro without the suffix _at passes its own file and line, for the simulator's findings.
+// - Each call that ends in _at has a macro, which passes your file and line for the simulator's reports.
 // - No callback may throw or jump out.
 // - "Threads: any" lets any number of threads make calls on one context at once. "And handlers" adds
 //   interrupt handlers, through tg_context_immediate.
@@ -28,7 +28,7 @@ extern "C" {
 
 // -- Results ------------------------------------------------------------------------------------------
 
-// 0, or a negative error. A call that fails changes nothing, and leaves its outputs alone.
+// A call returns 0 or a negative error. One that fails changes nothing, and leaves its outputs alone.
 typedef int32_t tg_result;
 enum {
     TG_OK = 0,
@@ -42,19 +42,19 @@ enum {
     TG_ERROR_OUT_OF_MEMORY = -8,
     TG_ERROR_COMPILE = -9, // The driver refused a kernel.
     TG_ERROR_DRIVER = -10, // The driver refused another call.
-    TG_ERROR_TIMEOUT = -11, // The wait ended first; nothing was cancelled.
+    TG_ERROR_TIMEOUT = -11, // The wait timed out, and the work goes on.
     TG_ERROR_STALLED = -12, // Only the host can unblock the work.
     TG_ERROR_FAILED = -13, // The work was dropped, since a gate or host function failed.
     TG_ERROR_EXPIRED = -14, // The outcome is no longer known.
     TG_ERROR_NOT_READY = -15, // The work has not finished.
     TG_ERROR_NOT_ENABLED = -16, // The work was not timed.
-    TG_ERROR_DEVICE_LOST = -17, // Destroy the context.
+    TG_ERROR_DEVICE_LOST = -17, // The device is gone: destroy the context.
     TG_ERROR_FINDING = -18, // The simulator saw a fault; the message is its report.
-    TG_ERROR_INTERNAL = -19, // A fault in tidegate itself. Destroy the context.
+    TG_ERROR_INTERNAL = -19, // tidegate has a bug: destroy the context.
 };
 
-// Why this thread's last call failed; never null. The text lasts until its next call. Calls
-// through an immediate handle leave no message.
+// Says why this thread's last call failed. The text is never null, and lasts until its next call.
+// Calls through an immediate handle leave no message.
 // Threads: any. Without an operating system all share one message, and one at a time may ask.
 const char *tg_error_message(void);
 
@@ -74,13 +74,13 @@ typedef struct tg_list { uint32_t bits[4]; } tg_list;
 
 typedef struct tg_stream { uint32_t bits[4]; } tg_stream;
 
-// A point in a stream. It stays valid for ever, and needs no destroying.
+// An event is a point in a stream. It stays valid for ever, and needs no destroying.
 typedef struct tg_event { uint32_t bits[8]; } tg_event;
 
-// An event that the host completes or fails, once.
+// A gate is an event that the host completes or fails, once.
 typedef struct tg_gate { tg_event event; } tg_gate;
 
-// Where findings place a call. The macros give the caller's line; a wrapper gives its own caller's.
+// Findings name this file and line. A wrapper should pass its own caller's.
 typedef struct tg_site {
     const char *file;
     uint32_t line;
@@ -88,7 +88,7 @@ typedef struct tg_site {
 
 // -- Configuration ------------------------------------------------------------------------------------
 
-// The capacities of a context, as Rust's `Limits` describes them. Start from a preset.
+// Sizes the tables of a context; Rust's `Limits` describes each field. Start from a preset.
 typedef struct tg_limits {
     size_t size;
     uint32_t buffers;
@@ -127,16 +127,16 @@ enum {
 
 typedef uint32_t tg_config_flags;
 enum {
-    TG_EXPLICIT_ORDER = 1, // Only events order streams, as in HIP. Otherwise shared bytes do too.
+    TG_EXPLICIT_ORDER = 1, // Only events order streams, as in HIP. Otherwise, using the same bytes does too.
     TG_ONE_THREAD = 2, // The caller promises one call at a time, which saves the lock.
-    TG_PROGRESS_THREAD = 4, // A thread submits backlogs and runs callbacks while nobody calls.
+    TG_PROGRESS_THREAD = 4, // A thread submits waiting work and runs callbacks between calls.
 };
 
 typedef struct tg_config {
     size_t size;
-    tg_config_flags flags; // Only TG_EXPLICIT_ORDER without an operating system.
-    uint32_t label_bytes; // Room for copies of distinct labels: 4 MiB, or 64 bytes in an arena. Past it, they read alike.
-    const tg_limits *limits; // TG_PRESET_DESKTOP, or TG_PRESET_MICROCONTROLLER in an arena.
+    tg_config_flags flags; // Firmware has only TG_EXPLICIT_ORDER.
+    uint32_t label_bytes; // Room for distinct labels: 4 MiB, or 64 bytes in an arena.
+    const tg_limits *limits; // Null means TG_PRESET_DESKTOP, or TG_PRESET_MICROCONTROLLER in an arena.
     uint32_t busy_timeout_ms; // How long a call waits for room before TG_ERROR_BUSY: for ever.
     uint32_t stall_timeout_ms; // How long an idle device waits for a gate before TG_ERROR_STALLED: 10 s.
 } tg_config;
@@ -144,7 +144,7 @@ typedef struct tg_config {
 // Threads: any.
 tg_result tg_limits_preset(tg_preset preset, tg_limits *limits);
 
-// Limits that would have been enough so far.
+// Gives the limits that would have been enough so far.
 // Threads: any, and handlers.
 tg_result tg_limits_peak(tg_context gpu, tg_limits *limits);
 
@@ -162,33 +162,33 @@ typedef struct tg_device_info {
     uint32_t subgroup_size;
     uint64_t max_allocation_bytes;
     uint64_t max_storage_range;
-    uint64_t storage_alignment; // What a binding's offset is a multiple of.
+    uint64_t storage_alignment; // A binding's offset must be a multiple of this.
     uint64_t uniform_alignment;
-    uint64_t import_alignment; // The same for the address and length of imported memory.
+    uint64_t import_alignment; // So must the address and length of imported memory.
 } tg_device_info;
 
 // Waits for submitted work, drops the rest with its callbacks, and frees all objects. A
-// finding that no wait has given goes to standard error, so call tg_synchronize first.
+// finding that no wait has returned goes to standard error, so call tg_synchronize first.
 // Threads: any, while no other call uses the context; not from a callback or visitor.
 tg_result tg_context_destroy(tg_context gpu);
 
-// The handle for interrupt handlers. Calls through it never wait for the device, and run no
-// callback: they give TG_ERROR_BUSY instead.
+// Returns the handle for interrupt handlers. Calls through it run no callback, and return
+// TG_ERROR_BUSY where they would wait.
 // Threads: any, and handlers.
 tg_context tg_context_immediate(tg_context gpu);
 
 // Threads: any, and handlers.
 tg_result tg_device_query(tg_context gpu, tg_device_info *info);
 
-// TG_OK or TG_ERROR_UNSUPPORTED, for a name of Rust's `Feature`, such as "DeviceAddresses".
+// Returns TG_OK or TG_ERROR_UNSUPPORTED for a name from Rust's `Feature`, such as "Float16".
 // Threads: any, and handlers.
 tg_result tg_device_supports(tg_context gpu, const char *feature);
 
-// Submits the work of all streams. Otherwise it goes when a batch is full, or something waits.
+// Submits the work of all streams, which otherwise waits for a full batch or for a wait.
 // Threads: any, and handlers.
 tg_result tg_flush(tg_context gpu);
 
-// Moves all work along, and runs the callbacks that are due.
+// Submits and retires what it can, and runs the callbacks that are due.
 // Threads: any.
 tg_result tg_poll(tg_context gpu);
 
@@ -198,12 +198,12 @@ tg_result tg_synchronize(tg_context gpu);
 
 // -- Buffers ------------------------------------------------------------------------------------------
 
-// As a length: up to the end of the buffer.
+// As a length, this means up to the end of the buffer.
 #define TG_WHOLE (0xffffffffffffffff)
 
 typedef int32_t tg_memory;
 enum {
-    TG_MEMORY_DEVICE = 0, // Fastest for kernels. The host writes and reads it.
+    TG_MEMORY_DEVICE = 0, // Fastest for kernels; use tg_write and tg_read.
     TG_MEMORY_UPLOAD = 1, // Mapped, for what the host produces.
     TG_MEMORY_READBACK = 2, // Mapped and cached, for results.
 };
@@ -235,7 +235,7 @@ tg_result tg_buffer_create_at(tg_site site, tg_context gpu, const tg_buffer_desc
                               tg_buffer *buffer);
 #define tg_buffer_create(...) tg_buffer_create_at(TG_HERE, __VA_ARGS__)
 
-// Creates a buffer in stream order: it may take over one that this stream still uses.
+// Creates a buffer in stream order, so it may reuse a freed one that this stream still uses.
 // Threads: any.
 tg_result tg_buffer_alloc_at(tg_site site, tg_context gpu, tg_stream stream,
                              const tg_buffer_desc *desc, tg_buffer *buffer);
@@ -251,16 +251,16 @@ tg_result tg_buffer_import_at(tg_site site, tg_context gpu, const void *memory, 
 // Threads: any, and handlers.
 tg_result tg_buffer_label(tg_context gpu, tg_buffer buffer, const char *label);
 
-// The memory is used again once the work that uses it has finished.
+// Frees a buffer. Its memory is reused once the work that uses it has finished.
 // Threads: any, and handlers.
 tg_result tg_buffer_free(tg_context gpu, tg_buffer buffer);
 
-// The device address of a byte. A dispatch that follows it must declare it, as a tg_address.
+// Gives the device address of a byte. A dispatch that uses it must declare a tg_address.
 // Threads: any, and handlers.
 tg_result tg_buffer_address(tg_context gpu, tg_buffer buffer, uint64_t offset, uint64_t *address);
 
 // Lends a range of a mapped or imported buffer to `visitor`, once earlier work on it has
-// finished. Without a heap the lock is held meanwhile, and calls of the visitor's are refused.
+// finished. In firmware the visitor runs under the lock, and cannot make calls.
 // Threads: any.
 tg_result tg_buffer_visit_at(tg_site site, tg_context gpu, tg_buffer buffer, uint64_t offset,
                              uint64_t bytes, tg_access access, tg_visitor visitor, void *user);
@@ -294,7 +294,7 @@ enum {
     TG_FORMAT_RGBA32_SINT = 22,
 };
 
-// A filter, and with `|` at most one way to read outside the image: otherwise, its edge.
+// Give a filter, and add at most one addressing mode with `|`. The default clamps to the edge.
 typedef int32_t tg_sampler;
 enum {
     TG_SAMPLER_NEAREST = 1,
@@ -308,11 +308,11 @@ typedef struct tg_image_desc {
     size_t size;
     const char *label;
     tg_format format;
-    uint32_t extent[3]; // 0 on the axes that it lacks.
-    uint64_t layers; // Of an array of 1-D or 2-D images. In copies they are the next axis.
+    uint32_t extent[3]; // An axis that it lacks is 0.
+    uint64_t layers; // Makes an array of 1-D or 2-D images. In copies, layers are the next axis.
 } tg_image_desc;
 
-// The image reads as zeros.
+// A new image reads as zeros.
 // Threads: any.
 tg_result tg_image_create_at(tg_site site, tg_context gpu, const tg_image_desc *desc, tg_image *image);
 #define tg_image_create(...) tg_image_create_at(TG_HERE, __VA_ARGS__)
@@ -336,15 +336,15 @@ tg_result tg_image_read_at(tg_site site, tg_context gpu, tg_stream stream, tg_im
 
 typedef int32_t tg_transfer_kind;
 enum {
-    TG_TRANSFER_COPY = 0, // extent[0] bytes, or TG_WHOLE.
-    TG_TRANSFER_FILL = 1, // The same of `to`, with `value` repeated.
-    TG_TRANSFER_STRIDED = 2, // extent[2] slices of extent[1] rows of extent[0] bytes.
-    TG_TRANSFER_TO_IMAGE = 3, // In the last three, `extent` counts texels, which a buffer has tightly packed.
+    TG_TRANSFER_COPY = 0, // Copies extent[0] bytes, or TG_WHOLE.
+    TG_TRANSFER_FILL = 1, // Fills as many bytes of `to` with `value`.
+    TG_TRANSFER_STRIDED = 2, // Copies extent[2] slices of extent[1] rows of extent[0] bytes.
+    TG_TRANSFER_TO_IMAGE = 3, // From here on `extent` counts texels, packed in a buffer.
     TG_TRANSFER_FROM_IMAGE = 4,
     TG_TRANSFER_IMAGES = 5,
 };
 
-// One side of a transfer: in a buffer, or in an image.
+// One side of a transfer lies in a buffer or in an image.
 typedef struct tg_place {
     tg_buffer buffer;
     uint64_t offset;
@@ -361,7 +361,7 @@ typedef struct tg_transfer_desc {
     uint32_t value;
     tg_place from;
     tg_place to;
-    uint64_t extent[3]; // Of rows or texels: an unused axis is 1.
+    uint64_t extent[3]; // An unused axis is 1.
 } tg_transfer_desc;
 
 // Creates a device buffer that holds `data`.
@@ -370,13 +370,13 @@ tg_result tg_upload_at(tg_site site, tg_context gpu, tg_stream stream, const voi
                        tg_buffer *buffer);
 #define tg_upload(...) tg_upload_at(TG_HERE, __VA_ARGS__)
 
-// `data` can be used again on return.
+// Writes to a buffer. `data` may be reused as soon as this returns.
 // Threads: any, and handlers.
 tg_result tg_write_at(tg_site site, tg_context gpu, tg_stream stream, tg_buffer to, uint64_t offset,
                       const void *data, size_t bytes);
 #define tg_write(...) tg_write_at(TG_HERE, __VA_ARGS__)
 
-// Waits for the data. To go on meanwhile, copy to a readback buffer and map that later.
+// Reads a buffer, and waits. To avoid the wait, copy to a readback buffer and map that later.
 // Threads: any.
 tg_result tg_read_at(tg_site site, tg_context gpu, tg_stream stream, tg_buffer from, uint64_t offset,
                      void *data, size_t bytes);
@@ -394,7 +394,7 @@ tg_result tg_fill_at(tg_site site, tg_context gpu, tg_stream stream, tg_buffer t
                      uint32_t value, uint64_t bytes);
 #define tg_fill(...) tg_fill_at(TG_HERE, __VA_ARGS__)
 
-// Any copy or fill.
+// Enqueues any copy or fill.
 // Threads: any, and handlers.
 tg_result tg_transfer_at(tg_site site, tg_context gpu, tg_stream stream, const tg_transfer_desc *desc,
                          tg_event *end);
@@ -434,7 +434,7 @@ typedef struct tg_kernel_desc {
     const char *label;
     const void *spirv; // A real device trusts it: it must be valid, end, and stay within what it is given.
     size_t spirv_bytes;
-    const char *entry; // Needed if the module has several.
+    const char *entry; // Needed if the module has several entry points.
     const tg_constant *constants;
     size_t constant_count;
     uint32_t subgroup_size; // Requires subgroups of this size.
@@ -450,13 +450,13 @@ typedef struct tg_native_kernel_desc {
     size_t push_bytes;
 } tg_native_kernel_desc;
 
-// How a variant differs from its kernel.
+// A variant is a kernel with other specialization constants.
 typedef struct tg_variant_desc {
     size_t size;
     const tg_constant *constants;
     size_t constant_count;
-    uint32_t block[3]; // Invocations in a workgroup, if constants size it.
-    uint32_t shared_bytes; // The shared array that a constant sizes.
+    uint32_t block[3]; // The workgroup size, if constants set it.
+    uint32_t shared_bytes; // The size of a shared array whose length is a constant.
 } tg_variant_desc;
 
 // Compiles SPIR-V. Equal requests share one pipeline.
@@ -466,7 +466,7 @@ tg_result tg_kernel_create(tg_context gpu, const tg_kernel_desc *desc, tg_kernel
 // Threads: any.
 tg_result tg_kernel_create_native(tg_context gpu, const tg_native_kernel_desc *desc, tg_kernel *kernel);
 
-// A new handle to a variant, which is compiled unless it is cached.
+// Gives a new handle to a variant, which is compiled unless it is cached.
 // Threads: any.
 tg_result tg_kernel_specialize(tg_context gpu, tg_kernel kernel, const tg_variant_desc *desc,
                                tg_kernel *variant);
@@ -477,23 +477,23 @@ tg_result tg_kernel_destroy(tg_context gpu, tg_kernel kernel);
 
 // -- Dispatches ---------------------------------------------------------------------------------------
 
-// A range of a buffer, an image, a sampler, or an image with its sampler. Neighbours with one
-// slot are the elements of an array.
+// Binds a range of a buffer, an image, a sampler, or an image with its sampler. A slot may repeat
+// only in neighbouring bindings, which then are the elements of an array.
 typedef struct tg_binding {
     uint16_t slot;
     uint16_t set;
     tg_buffer buffer;
-    tg_format format; // Of a texel buffer whose format the kernel does not declare.
+    tg_format format; // For a texel buffer whose format the kernel does not declare.
     uint64_t offset;
     uint64_t bytes; // 0 is up to the end.
     tg_image image;
     tg_sampler sampler;
 } tg_binding;
 
-// As a push_offset: the kernel finds the address elsewhere.
+// As a push_offset, this says that the kernel finds the address elsewhere.
 #define TG_NOT_PUSHED (-1)
 
-// A range that a kernel reaches through a pointer. It is ordered as if it were bound.
+// Declares a range that a kernel reaches through a pointer. It is ordered as if it were bound.
 typedef struct tg_address {
     tg_buffer buffer;
     uint64_t offset;
@@ -504,7 +504,7 @@ typedef struct tg_address {
 
 typedef struct tg_dispatch_desc {
     size_t size;
-    const char *label; // In place of the kernel's.
+    const char *label; // Replaces the kernel's label.
     tg_kernel kernel;
     uint32_t groups[3]; // Workgroups: at least 1 on each axis.
     uint32_t cost_ns; // About how long it runs, so that batches stay short.
@@ -528,18 +528,18 @@ tg_result tg_dispatch_at(tg_site site, tg_context gpu, tg_stream stream, const t
 
 typedef uint32_t tg_stream_flags;
 enum {
-    TG_STREAM_BLOCKING = 1, // It and the default stream wait for each other's earlier work.
+    TG_STREAM_BLOCKING = 1, // This stream and the default one wait for each other's earlier work.
 };
 
 typedef struct tg_stream_desc {
     size_t size;
     const char *label;
     tg_stream_flags flags;
-    int32_t priority; // From -8, the most urgent, to 8. Others count as the nearest of these.
+    int32_t priority; // From -8, the most urgent, to 8. Other values are clamped.
 } tg_stream_desc;
 
-// Runs once, on a thread that waits or polls, with how the stream's earlier work ended. It may make
-// calls, but cannot wait for its own stream.
+// A callback runs once, on a thread that waits or polls. `status` says how the stream's earlier work
+// ended. It may make calls, but cannot wait for its own stream.
 typedef int32_t (*tg_callback)(tg_context gpu, tg_result status, void *user);
 
 // `desc` may be null.
@@ -555,7 +555,7 @@ tg_result tg_stream_destroy(tg_context gpu, tg_stream stream);
 tg_result tg_stream_wait_event_at(tg_site site, tg_context gpu, tg_stream stream, tg_event event);
 #define tg_stream_wait_event(...) tg_stream_wait_event_at(TG_HERE, __VA_ARGS__)
 
-// Moves its work along. TG_OK if all has finished, TG_ERROR_NOT_READY, or its failure.
+// Polls. Returns TG_OK if all has finished, TG_ERROR_NOT_READY, or the stream's failure.
 // Threads: any, and handlers.
 tg_result tg_stream_query_at(tg_site site, tg_context gpu, tg_stream stream);
 #define tg_stream_query(...) tg_stream_query_at(TG_HERE, __VA_ARGS__)
@@ -568,13 +568,13 @@ tg_result tg_stream_synchronize_at(tg_site site, tg_context gpu, tg_stream strea
 // Threads: any.
 tg_result tg_stream_recover(tg_context gpu, tg_stream stream);
 
-// Later work does not wait for `callback`, whose result is ignored.
+// Runs `callback` after the stream's earlier work. Later work does not wait for it.
 // Threads: any.
 tg_result tg_stream_notify_at(tg_site site, tg_context gpu, tg_stream stream, tg_callback callback,
                               void *user);
 #define tg_stream_notify(...) tg_stream_notify_at(TG_HERE, __VA_ARGS__)
 
-// Later work waits for `callback`. Any result but 0 fails the stream.
+// The same, but later work waits for it, and any result but 0 fails the stream.
 // Threads: any.
 tg_result tg_launch_host_func_at(tg_site site, tg_context gpu, tg_stream stream, const char *label,
                                  tg_callback callback, void *user);
@@ -582,19 +582,19 @@ tg_result tg_launch_host_func_at(tg_site site, tg_context gpu, tg_stream stream,
 
 // -- Events and gates ---------------------------------------------------------------------------------
 
-// An event for all that the stream has been given so far.
+// Gives an event that completes with all that the stream has been given so far.
 // Threads: any, and handlers.
 tg_result tg_event_record_at(tg_site site, tg_context gpu, tg_stream stream, tg_event *event);
 #define tg_event_record(...) tg_event_record_at(TG_HERE, __VA_ARGS__)
 
-// Moves its work along. TG_OK if it has finished, TG_ERROR_NOT_READY, or its failure.
+// Polls. Returns TG_OK if it has completed, TG_ERROR_NOT_READY, or its failure.
 // Threads: any, and handlers.
 tg_result tg_event_query(tg_context gpu, tg_event event);
 
 // Threads: any.
 tg_result tg_event_synchronize(tg_context gpu, tg_event event);
 
-// The same for a limited time. Then it gives TG_ERROR_TIMEOUT, or TG_ERROR_STALLED behind a gate.
+// Waits for a limited time, and then returns TG_ERROR_TIMEOUT, or TG_ERROR_STALLED behind a gate.
 // Threads: any.
 tg_result tg_event_wait_for(tg_context gpu, tg_event event, uint64_t timeout_ns);
 
@@ -602,7 +602,7 @@ tg_result tg_event_wait_for(tg_context gpu, tg_event event, uint64_t timeout_ns)
 // Threads: any, and handlers.
 tg_result tg_gate_create(tg_context gpu, const char *label, tg_gate *gate);
 
-// Submits the work that it held.
+// Completes the gate, and submits the work that waited for it.
 // Threads: any, and handlers.
 tg_result tg_gate_open(tg_context gpu, tg_gate gate);
 
@@ -611,12 +611,12 @@ tg_result tg_gate_open(tg_context gpu, tg_gate gate);
 tg_result tg_gate_fail(tg_context gpu, tg_gate gate, int32_t code);
 
 // -- Lists --------------------------------------------------------------------------------------------
-// Commands that are recorded once, and replayed on any stream.
+// A list of commands is recorded once, and replayed on any stream.
 
 // Threads: any.
 tg_result tg_list_begin(tg_context gpu, const char *label, tg_list *list);
 
-// `index` may be null.
+// `index` gets the command's place for tg_list_update, and may be null.
 // Threads: any.
 tg_result tg_list_dispatch(tg_context gpu, tg_list list, const tg_dispatch_desc *desc, uint32_t *index);
 
@@ -667,14 +667,14 @@ typedef struct tg_profile_entry {
 tg_result tg_event_record_timed_at(tg_site site, tg_context gpu, tg_stream stream, tg_event *event);
 #define tg_event_record_timed(...) tg_event_record_timed_at(TG_HERE, __VA_ARGS__)
 
-// The device's time between two timed events that have finished.
+// Gives the device's time between two timed events that have completed.
 // Threads: any, and handlers.
 tg_result tg_event_elapsed(tg_context gpu, tg_event from, tg_event to, uint64_t *ns);
 
 // Threads: any, and handlers.
 tg_result tg_event_release(tg_context gpu, tg_event event);
 
-// Whether the operations that are enqueued from now on are timed.
+// Sets whether later operations are timed.
 // Threads: any, and handlers.
 tg_result tg_profile_enable(tg_context gpu, int32_t enabled);
 
@@ -706,7 +706,7 @@ typedef struct tg_platform {
     void *user;
 } tg_platform;
 
-// The arena that `config` needs, which may be null.
+// Gives the size of the arena that `config` needs. `config` may be null.
 // Threads: any.
 tg_result tg_arena_bytes(const tg_config *config, size_t *bytes);
 
@@ -735,11 +735,11 @@ typedef struct tg_vulkan_device {
     void *device;
     void *queue;
     uint32_t queue_family;
-    uint32_t api_version; // That of its VkApplicationInfo.
+    uint32_t api_version; // As in its VkApplicationInfo.
     tg_vulkan_flags flags;
     const char *const *features; // Names as for tg_device_supports, ended by null.
-    const char *const *extensions; // Of the instance and the device, ended by null.
-    tg_hook_fn lock_queue; // Both or neither; they make no calls. Without them, leave the queue alone during each call.
+    const char *const *extensions; // Those of the instance and the device, ended by null.
+    tg_hook_fn lock_queue; // Give both or neither. They must not call tidegate. Without them, leave the queue alone during each call.
     tg_hook_fn unlock_queue;
     void *user;
 } tg_vulkan_device;
@@ -748,11 +748,11 @@ typedef struct tg_vulkan_device {
 // Threads: any, and handlers.
 tg_result tg_vulkan_handles(tg_context gpu, tg_vulkan_device *device);
 
-// The VkBuffer. A new buffer is zeroed by the first command that uses it.
+// Gives the VkBuffer. A new buffer is zeroed only by the first command that uses it.
 // Threads: any, and handlers.
 tg_result tg_vulkan_buffer(tg_context gpu, tg_buffer buffer, uint64_t *vk_buffer);
 
-// It must have memory that no other buffer of the context shares, and usage flags for its uses.
+// The buffer needs usage flags for its uses, and memory that no other of the context shares.
 // Threads: any.
 tg_result tg_vulkan_import_buffer_at(tg_site site, tg_context gpu, uint64_t vk_buffer, uint64_t bytes,
                                      tg_buffer *buffer);
@@ -764,7 +764,7 @@ tg_result tg_vulkan_import_image_at(tg_site site, tg_context gpu, uint64_t vk_im
                                     const tg_image_desc *desc, tg_image *image);
 #define tg_vulkan_import_image(...) tg_vulkan_import_image_at(TG_HERE, __VA_ARGS__)
 
-// A gate that opens when a timeline semaphore reaches `value`.
+// Creates a gate that opens when a timeline semaphore reaches `value`.
 // Threads: any, and handlers.
 tg_result tg_vulkan_gate(tg_context gpu, uint64_t vk_semaphore, uint64_t value, tg_gate *gate);
 
@@ -774,12 +774,11 @@ tg_result tg_vulkan_signal_at(tg_site site, tg_context gpu, tg_stream stream, ui
                               uint64_t value);
 #define tg_vulkan_signal(...) tg_vulkan_signal_at(TG_HERE, __VA_ARGS__)
 
-// The compiled kernels, for tg_device_desc; no bytes on the simulator. With null `data`, only
-// their size.
+// Gives the compiled kernels for tg_device_desc, or with null `data` their size. The simulator has none.
 // Threads: any.
 tg_result tg_pipeline_cache_save(tg_context gpu, void *data, size_t capacity, size_t *bytes);
 
-// TG_OK, or TG_ERROR_INVALID with why the cache that the context was given was ignored.
+// Returns TG_OK, or TG_ERROR_INVALID and why the context ignored the cache that it was given.
 // Threads: any.
 tg_result tg_pipeline_cache_status(tg_context gpu);
 
@@ -795,11 +794,11 @@ enum {
 typedef struct tg_device_desc {
     size_t size;
     tg_backend backend;
-    const char *adapter; // Part of a Vulkan adapter's name: the best one. If it is given, the simulator never stands in.
+    const char *adapter; // Part of a Vulkan adapter's name. Null takes the best; a name rules out the simulator.
     const tg_vulkan_device *lent; // The application's own device, in place of an adapter.
     const void *pipeline_cache; // What tg_pipeline_cache_save gave. Stale or damaged bytes are ignored; forged ones are run.
     size_t pipeline_cache_bytes;
-    const char *profile; // The simulated device, such as "phone" or "mali": "discrete".
+    const char *profile; // The simulated device, such as "phone". Null means "discrete".
     uint64_t seed;
 } tg_device_desc;
 
@@ -825,34 +824,34 @@ tg_result tg_map_at(tg_site site, tg_context gpu, tg_buffer buffer, uint64_t off
 // Threads: any.
 tg_result tg_unmap(tg_context gpu, tg_mapping mapping);
 
-// The profile as JSON that Perfetto opens, with no zero at its end. With null `data`, only its size.
+// Gives the profile as JSON for Perfetto, with no final zero. With null `data`, it gives the size.
 // Threads: any.
 tg_result tg_profile_trace(tg_context gpu, void *data, size_t capacity, size_t *bytes);
 
 // -- Tests on the simulator ---------------------------------------------------------------------------
 
-// Gives 0 if it passes. Anything else fails the run: an error that a call gave, or a line number.
+// A test returns 0 to pass. Anything else fails the run, such as a call's error or a line number.
 typedef int32_t (*tg_test_fn)(tg_context gpu, void *user);
 
 typedef int32_t tg_search;
 enum {
     TG_SEARCH_SCHEDULES = 0, // One schedule for each seed.
-    TG_SEARCH_FAULTS = 1, // Fails each call of the driver in turn. The test may then return an error that a call gave.
+    TG_SEARCH_FAULTS = 1, // Fails each backend call in turn. The test may return the error that it gets.
 };
 
 typedef struct tg_check_desc {
     size_t size;
-    const char *profiles; // Names with commas between them, or "all": the basic ones.
-    const char *replay; // Only the run that a report names. TIDEGATE_REPLAY takes precedence.
+    const char *profiles; // Names separated by commas, or "all". Null means the basic ones.
+    const char *replay; // Repeats the run that a report names. TIDEGATE_REPLAY takes precedence.
     uint64_t first_seed;
-    uint32_t seed_count; // TIDEGATE_SEEDS, or else 100; 1 for TG_SEARCH_FAULTS.
+    uint32_t seed_count; // 0 means TIDEGATE_SEEDS, or else 100; or 1 for TG_SEARCH_FAULTS.
     tg_search search;
 } tg_check_desc;
 
 typedef struct tg_check_report {
     size_t size;
     uint64_t runs;
-    char replay[256]; // Of the run that failed; otherwise empty.
+    char replay[256]; // Names the run that failed, or is empty.
 } tg_check_report;
 
 // Runs `test` on a new simulated context for each seed and profile. At the first run that fails it

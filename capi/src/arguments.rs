@@ -66,6 +66,7 @@ pub unsafe fn text<'a>(start: *const c_char, name: &'static str) -> Result<Optio
     // The check of UTF-8 takes 0.5 kB of flash, so a build without messages takes only ASCII.
     let text = match cfg!(feature = "error-details") {
         true => str::from_utf8(bytes).ok(),
+        // SAFETY: ASCII is UTF-8.
         false => bytes.iter().all(u8::is_ascii).then(|| str::from_utf8_unchecked(bytes)),
     };
     text.map(Some).ok_or(invalid("`{name}` is not UTF-8", name))
@@ -82,6 +83,7 @@ pub fn cut<const N: usize>(text: &str) -> [c_char; N] {
 /// The `size` that a `T` starts with, if it has at least this release's fields.
 #[inline(always)]
 unsafe fn size_field<T>(start: NonNull<T>, name: &'static str) -> Result<usize> {
+    // SAFETY: even the shortest description has its `size`, and `start` is aligned.
     let size = start.cast::<usize>().read();
     if (size_of::<T>()..=MAX_DESCRIPTION_BYTES).contains(&size) {
         return Ok(size);
@@ -99,6 +101,7 @@ pub unsafe fn described<'a, T>(start: *const T, name: &'static str) -> Result<&'
         let error = Error::new(ErrorKind::Unsupported, "`{name}` sets a later release's fields");
         return Err(error.with_name(name));
     }
+    // SAFETY: `size` covers a whole `T`, whose fields take any bits.
     Ok(start.as_ref())
 }
 

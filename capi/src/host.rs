@@ -1,4 +1,4 @@
-//! What differs between the builds with and without an operating system, and the way into every call.
+//! Defines how a call finds its context, and what differs with and without an operating system.
 
 use crate::arguments::{invalid, text};
 use crate::calls::{tg_callback, tg_context, tg_result, tg_site};

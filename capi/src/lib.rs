@@ -1,4 +1,4 @@
-//! The calls of `tidegate.h` over any backend, without `std` or a heap.
+//! This crate implements the calls of `tidegate.h` over any backend, without `std` or a heap.
 //!
 //! [`export!`] makes a static library of them for firmware. The header is generated from these
 //! sources, so their names and comments are C's.

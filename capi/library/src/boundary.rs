@@ -1,4 +1,4 @@
-//! Where a call returns to C: an error or a panic becomes a code, and the thread's message.
+//! Turns an error or a panic into a code and the thread's message, before a call returns to C.
 
 use std::any::Any;
 use std::cell::RefCell;

@@ -1,6 +1,6 @@
-//! A context of this library: a shared one, with its labels, its mappings and its progress thread.
+//! Opens and closes a context of this library, with its labels, mappings and progress thread.
 
-use crate::labels::Labels;
+use crate::labels::{Labels, lasting};
 use crate::lock::OptionalLock;
 use crate::{boundary, registry};
 use std::cell::Cell;
@@ -82,16 +82,11 @@ impl Hosted {
         Ok(())
     }
 
-    /// Like `keep`, for one of a few texts, which take no room.
-    pub fn keep_anyway(&self, text: &str) -> &'static str {
-        // SAFETY: as in `keep`.
-        unsafe { self.labels.keep(text, true) }.unwrap_or_default()
-    }
-
+    /// A callback's calls on another context get this place too, so the file's name must outlive both.
     #[inline(never)]
-    unsafe fn place_calls(&self, tg_site { file, line }: tg_site) -> PlacedCalls {
+    unsafe fn place_calls(tg_site { file, line }: tg_site) -> PlacedCalls {
         let file = if file.is_null() { c"(unknown)" } else { CStr::from_ptr(file) };
-        PlacedCalls(set_foreign_caller(Some((self.keep_anyway(&file.to_string_lossy()), line))))
+        PlacedCalls(set_foreign_caller(Some((lasting(&file.to_string_lossy()), line))))
     }
 }
 
@@ -144,12 +139,12 @@ impl Host for Hosted {
 
     fn keep(&self, text: &str) -> Option<&'static str> {
         // SAFETY: labels go only to the context, and errors are put into words before a call ends.
-        unsafe { self.labels.keep(text, false) }
+        unsafe { self.labels.keep(text) }
     }
 
     #[inline(always)]
     unsafe fn at(&self, site: tg_site, call: impl FnOnce() -> Result<()>) -> Result<()> {
-        let _placed = self.is_simulated.then(|| self.place_calls(site));
+        let _placed = self.is_simulated.then(|| Self::place_calls(site));
         call()
     }
 

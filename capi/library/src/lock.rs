@@ -1,4 +1,4 @@
-//! The system's lock, which a context that was promised one call at a time leaves out.
+//! Wraps the system's lock, so that a context with `TG_ONE_THREAD` can leave it out.
 
 use std::time::Duration;
 use tidegate::{Lock, OsLock};

@@ -1,4 +1,4 @@
-//! The open contexts, by handle. Finding one takes no lock, and a stale handle reaches no freed memory.
+//! Finds an open context by its handle. That takes no lock, and a stale handle reaches no freed memory.
 
 use crate::hosted::Hosted;
 use std::ptr;
@@ -47,6 +47,7 @@ fn slot_of(handle: tg_context) -> Result<&'static Slot> {
 /// The reference is not used once the context is removed.
 #[inline(always)]
 pub unsafe fn find<'a>(handle: tg_context) -> Result<&'a Hosted> {
+    // SAFETY: `add` stored the pointer before the serial that `slot_of` has just acquired.
     Ok(&*slot_of(handle)?.context.load(Ordering::Relaxed))
 }
 
@@ -56,5 +57,6 @@ pub unsafe fn remove(handle: tg_context) -> Result<Box<Hosted>> {
     let _changing = LAST_SERIAL.lock();
     let slot = slot_of(handle)?;
     slot.serial.store(0, Ordering::Relaxed);
+    // SAFETY: the pointer is the box that `add` gave up, and the lock lets only one caller take it.
     Ok(Box::from_raw(slot.context.swap(ptr::null_mut(), Ordering::Relaxed)))
 }

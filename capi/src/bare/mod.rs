@@ -1,4 +1,4 @@
-//! The host of a program without a heap: one context, in the caller's arena and under its lock.
+//! Hosts the one context of a program without a heap, in the caller's arena and under its lock.
 
 mod platform;
 mod tables;
@@ -91,6 +91,7 @@ impl<F: Firmware> Bare<F> {
         given: &tg_config,
         mut arena: NonNull<[MaybeUninit<u8>]>,
     ) -> Result<tg_context> {
+        // SAFETY: the header allows no other call meanwhile, and lends the arena until `destroy`.
         let place = F::place().0.get();
         if (*place).is_some() {
             return Err(Error::new(ErrorKind::Full, "this library has one context at a time"));
@@ -136,6 +137,7 @@ impl<F: Firmware> Host for Bare<F> {
             return Err(invalid("without a heap, a visitor cannot make calls", ""));
         }
         let is_current = handle.slot() == 0 && handle.serial() == SERIAL.0.get();
+        // SAFETY: the place changes only in `create` and `destroy`, during which no other call is made.
         (*F::place().0.get()).as_ref().filter(|_| is_current).ok_or(STALE_CONTEXT)
     }
 
@@ -146,6 +148,7 @@ impl<F: Firmware> Host for Bare<F> {
         }
         // It may name a label in the arena.
         LAST_ERROR.0.set(None);
+        // SAFETY: the header allows no other call meanwhile, and no callback or visitor is running.
         drop((*F::place().0.get()).take());
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The caller's lock and clock, and the statics that the lock guards.
+//! Keeps the caller's lock and clock, and the statics that this lock guards.
 
 use crate::arguments::null;
 use crate::calls::tg_platform;
@@ -10,7 +10,7 @@ use tidegate_core::{Lock, Result};
 /// A static that is used only under the caller's lock, or while no other call is made.
 pub(super) struct Guarded<T>(pub T);
 
-// SAFETY: as above.
+// SAFETY: the caller's lock lets only one thread or handler reach it at a time.
 unsafe impl<T> Sync for Guarded<T> {}
 
 static GIVEN: Guarded<UnsafeCell<tg_platform>> = Guarded(UnsafeCell::new(tg_platform {
@@ -42,7 +42,7 @@ impl Platform {
         unsafe { GIVEN.0.get().read() }
     }
 
-    /// The caller's own pointer, such as to the device's registers.
+    /// Returns `tg_platform.user`, which may point to the device's registers, for example.
     pub fn user(self) -> *mut c_void {
         self.given().user
     }
@@ -60,14 +60,14 @@ impl Platform {
         self.given().lock.map_or(0, |lock| unsafe { lock(self.user()) })
     }
 
-    /// The caller's clock.
+    /// Reads the caller's clock.
     pub fn now_ns(self) -> u64 {
         // SAFETY: as in `lock`.
         self.given().now_ns.map_or(0, |now_ns| unsafe { now_ns(self.user()) })
     }
 
-    /// Sleeps until an interrupt is pending, or less. Call it under the lock, after a last look at
-    /// the device, so that none is missed.
+    /// Sleeps at most until an interrupt is pending. Call it under the lock, after a last look at
+    /// the device, so that no interrupt is missed.
     pub fn sleep(self) {
         if let Some(sleep) = self.given().sleep {
             // SAFETY: as in `lock`.

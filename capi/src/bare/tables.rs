@@ -1,5 +1,5 @@
-//! The labels and callbacks of a context without a heap, in the front of its arena. Both are used
-//! only under the caller's lock.
+//! Keeps the labels and callbacks of a context without a heap, in the front of its arena. Both tables
+//! are used only under the caller's lock.
 
 use crate::host::Callback;
 use core::cell::Cell;
@@ -62,6 +62,7 @@ impl Callbacks {
     /// # Safety
     /// `room` outlives this.
     pub unsafe fn new(room: &mut [MaybeUninit<u8>]) -> Self {
+        // SAFETY: any bytes are an uninitialized slot, and each slot is written before it is used.
         let (_, slots, _) = room.align_to_mut::<MaybeUninit<Slot>>();
         slots.iter_mut().for_each(|slot| _ = slot.write(Cell::new(None)));
         Self(NonNull::from(slots.assume_init_mut()))

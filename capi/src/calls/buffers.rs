@@ -6,11 +6,11 @@ use crate::host::{Enter, Gpu, Host};
 use core::ffi::{c_char, c_void};
 use tidegate_core::{Access, BufferDesc, BufferSlice, MemoryKind, Result};
 
-/// As a length: up to the end of the buffer.
+/// As a length, this means up to the end of the buffer.
 pub const TG_WHOLE: u64 = 0xffff_ffff_ffff_ffff;
 
 pub type tg_memory = i32;
-/// Fastest for kernels. The host writes and reads it.
+/// Fastest for kernels; use tg_write and tg_read.
 pub const TG_MEMORY_DEVICE: tg_memory = 0;
 /// Mapped, for what the host produces.
 pub const TG_MEMORY_UPLOAD: tg_memory = 1;
@@ -84,7 +84,7 @@ calls!(
             buffer.set(gpu.context().create_buffer(buffer_desc(gpu, desc)?))
         })
     },
-    /// Creates a buffer in stream order: it may take over one that this stream still uses.
+    /// Creates a buffer in stream order, so it may reuse a freed one that this stream still uses.
     pub unsafe fn tg_buffer_alloc_at<H: Host>(
         site: tg_site,
         gpu: Waiting,
@@ -120,11 +120,11 @@ calls!(
     ) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().label_buffer(buffer.get()?, gpu.label(label, "")?))
     },
-    /// The memory is used again once the work that uses it has finished.
+    /// Frees a buffer. Its memory is reused once the work that uses it has finished.
     pub unsafe fn tg_buffer_free<H: Host>(gpu: Anywhere, buffer: tg_buffer) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().free(buffer.get()?))
     },
-    /// The device address of a byte. A dispatch that follows it must declare it, as a tg_address.
+    /// Gives the device address of a byte. A dispatch that uses it must declare a tg_address.
     pub unsafe fn tg_buffer_address<H: Host>(
         gpu: Anywhere,
         buffer: tg_buffer,
@@ -137,7 +137,7 @@ calls!(
         })
     },
     /// Lends a range of a mapped or imported buffer to `visitor`, once earlier work on it has
-    /// finished. Without a heap the lock is held meanwhile, and calls of the visitor's are refused.
+    /// finished. In firmware the visitor runs under the lock, and cannot make calls.
     pub unsafe fn tg_buffer_visit_at<H: Host>(
         site: tg_site,
         gpu: Waiting,

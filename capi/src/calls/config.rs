@@ -6,7 +6,7 @@ use crate::host::{Enter, Host};
 use core::time::Duration;
 use tidegate_core::{Config, Limits, Policy, Result};
 
-/// The capacities of a context, as Rust's `Limits` describes them. Start from a preset.
+/// Sizes the tables of a context; Rust's `Limits` describes each field. Start from a preset.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_limits {
@@ -44,22 +44,22 @@ pub const TG_PRESET_MOBILE: tg_preset = 2;
 pub const TG_PRESET_DESKTOP: tg_preset = 3;
 
 pub type tg_config_flags = u32;
-/// Only events order streams, as in HIP. Otherwise shared bytes do too.
+/// Only events order streams, as in HIP. Otherwise, using the same bytes does too.
 pub const TG_EXPLICIT_ORDER: tg_config_flags = 1;
 /// The caller promises one call at a time, which saves the lock.
 pub const TG_ONE_THREAD: tg_config_flags = 2;
-/// A thread submits backlogs and runs callbacks while nobody calls.
+/// A thread submits waiting work and runs callbacks between calls.
 pub const TG_PROGRESS_THREAD: tg_config_flags = 4;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_config {
     pub size: usize,
-    /// Only TG_EXPLICIT_ORDER without an operating system.
+    /// Firmware has only TG_EXPLICIT_ORDER.
     pub flags: tg_config_flags,
-    /// Room for copies of distinct labels: 4 MiB, or 64 bytes in an arena. Past it, they read alike.
+    /// Room for distinct labels: 4 MiB, or 64 bytes in an arena.
     pub label_bytes: u32,
-    /// TG_PRESET_DESKTOP, or TG_PRESET_MICROCONTROLLER in an arena.
+    /// Null means TG_PRESET_DESKTOP, or TG_PRESET_MICROCONTROLLER in an arena.
     pub limits: *const tg_limits,
     /// How long a call waits for room before TG_ERROR_BUSY: for ever.
     pub busy_timeout_ms: u32,
@@ -126,7 +126,7 @@ calls!(
             limits.set(Ok(tg_limits::of(choose(&ALL, preset, "preset")?, size)))
         })
     },
-    /// Limits that would have been enough so far.
+    /// Gives the limits that would have been enough so far.
     pub unsafe fn tg_limits_peak<H: Host>(gpu: Anywhere, limits: *mut tg_limits) -> tg_result {
         gpu.run::<H>(|gpu| {
             let (limits, size) = Output::sized(limits, "limits")?;

@@ -20,10 +20,10 @@ pub struct tg_device_info {
     pub subgroup_size: u32,
     pub max_allocation_bytes: u64,
     pub max_storage_range: u64,
-    /// What a binding's offset is a multiple of.
+    /// A binding's offset must be a multiple of this.
     pub storage_alignment: u64,
     pub uniform_alignment: u64,
-    /// The same for the address and length of imported memory.
+    /// So must the address and length of imported memory.
     pub import_alignment: u64,
 }
 
@@ -36,13 +36,13 @@ pub unsafe fn feature_named(name: *const c_char) -> Result<Feature> {
 calls!(
     export_contexts,
     /// Waits for submitted work, drops the rest with its callbacks, and frees all objects. A
-    /// finding that no wait has given goes to standard error, so call tg_synchronize first.
+    /// finding that no wait has returned goes to standard error, so call tg_synchronize first.
     /// Threads: any, while no other call uses the context; not from a callback or visitor.
     pub unsafe fn tg_context_destroy<H: Host>(gpu: tg_context) -> tg_result {
         H::guard(!gpu.is_immediate(), || H::destroy(Waiting(gpu).handle()?))
     },
-    /// The handle for interrupt handlers. Calls through it never wait for the device, and run no
-    /// callback: they give TG_ERROR_BUSY instead.
+    /// Returns the handle for interrupt handlers. Calls through it run no callback, and return
+    /// TG_ERROR_BUSY where they would wait.
     /// Threads: any, and handlers.
     pub unsafe fn tg_context_immediate<H: Host>(gpu: tg_context) -> tg_context {
         gpu.immediate()
@@ -69,7 +69,7 @@ calls!(
             }))
         })
     },
-    /// TG_OK or TG_ERROR_UNSUPPORTED, for a name of Rust's `Feature`, such as "DeviceAddresses".
+    /// Returns TG_OK or TG_ERROR_UNSUPPORTED for a name from Rust's `Feature`, such as "Float16".
     pub unsafe fn tg_device_supports<H: Host>(gpu: Anywhere, feature: *const c_char) -> tg_result {
         gpu.run::<H>(|gpu| {
             let feature = feature_named(feature)?;
@@ -77,11 +77,11 @@ calls!(
             if has_it { Ok(()) } else { Err(lacking(feature)) }
         })
     },
-    /// Submits the work of all streams. Otherwise it goes when a batch is full, or something waits.
+    /// Submits the work of all streams, which otherwise waits for a full batch or for a wait.
     pub unsafe fn tg_flush<H: Host>(gpu: Anywhere) -> tg_result {
         gpu.run::<H>(|gpu| reach!(gpu, |context| context.flush()).map(drop))
     },
-    /// Moves all work along, and runs the callbacks that are due.
+    /// Submits and retires what it can, and runs the callbacks that are due.
     pub unsafe fn tg_poll<H: Host>(gpu: Waiting) -> tg_result {
         // Every callback has a function, so none comes back as data.
         gpu.run::<H>(|gpu| Ok(_ = gpu.context().poll()))

@@ -7,15 +7,15 @@ use core::ffi::{c_char, c_void};
 use core::time::Duration;
 use tidegate_core::{Address, Binding, BufferSlice, Feature, Result, Slot, Stream};
 
-/// A range of a buffer, an image, a sampler, or an image with its sampler. Neighbours with one
-/// slot are the elements of an array.
+/// Binds a range of a buffer, an image, a sampler, or an image with its sampler. A slot may repeat
+/// only in neighbouring bindings, which then are the elements of an array.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_binding {
     pub slot: u16,
     pub set: u16,
     pub buffer: tg_buffer,
-    /// Of a texel buffer whose format the kernel does not declare.
+    /// For a texel buffer whose format the kernel does not declare.
     pub format: tg_format,
     pub offset: u64,
     /// 0 is up to the end.
@@ -24,10 +24,10 @@ pub struct tg_binding {
     pub sampler: tg_sampler,
 }
 
-/// As a push_offset: the kernel finds the address elsewhere.
+/// As a push_offset, this says that the kernel finds the address elsewhere.
 pub const TG_NOT_PUSHED: i32 = -1;
 
-/// A range that a kernel reaches through a pointer. It is ordered as if it were bound.
+/// Declares a range that a kernel reaches through a pointer. It is ordered as if it were bound.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_address {
@@ -44,7 +44,7 @@ pub struct tg_address {
 #[repr(C)]
 pub struct tg_dispatch_desc {
     pub size: usize,
-    /// In place of the kernel's.
+    /// Replaces the kernel's label.
     pub label: *const c_char,
     pub kernel: tg_kernel,
     /// Workgroups: at least 1 on each axis.
@@ -156,8 +156,15 @@ pub(super) unsafe fn with_dispatch<H: Host>(
         return Err(invalid("`groups` is 0 on an axis; an unused one is 1", ""));
     }
     let mut has_lists = false;
+    let mut later = bindings;
     for of_slot in by_slot(bindings) {
+        _ = later.split_off(..of_slot.len());
         match of_slot {
+            // The core would let the later one replace this one.
+            [it, ..] if later.iter().any(|other| other.slot() == it.slot()) => {
+                let error = invalid("binding {code} is given twice; an array's are neighbours", "");
+                return Err(error.with_code(it.slot.into()));
+            }
             [it] if it.is_plain() => {
                 _ = dispatch.bind(it.slot(), range(&it.buffer, it.offset, it.bytes)?);
             }
@@ -171,11 +178,16 @@ pub(super) unsafe fn with_dispatch<H: Host>(
             }
         }
     }
-    for address in addresses {
+    for (index, address) in addresses.iter().enumerate() {
         require!(gpu, DeviceAddresses);
         match address.push_offset {
             TG_NOT_PUSHED => has_lists = true,
             offset @ ..TG_NOT_PUSHED => return Err(unknown("push_offset", offset)),
+            offset if addresses.iter().take(index).any(|it| it.push_offset == offset) => {
+                return Err(
+                    invalid("two addresses have the `push_offset` {code}", "").with_code(offset)
+                );
+            }
             offset => _ = dispatch.push_address(offset as usize, address.get()?),
         }
     }
@@ -207,7 +219,8 @@ fn with_lists(
     take(dispatch.declare_all(&declared))
 }
 
-/// The short way, for buffers and push constants alone. It leaves all errors to [`with_dispatch`].
+/// The short way, for push constants and buffers in ascending slots. It leaves all errors to
+/// [`with_dispatch`].
 #[inline(always)]
 unsafe fn fill_in_plain<'a>(
     desc: &'a tg_dispatch_desc,
@@ -219,11 +232,11 @@ unsafe fn fill_in_plain<'a>(
         return None;
     }
     dispatch.push_bytes(slice(desc.push.cast(), desc.push_bytes, "").ok()?);
-    let mut last_slot = u64::MAX;
+    let mut least_slot = 0;
     for it in slice(desc.bindings, desc.binding_count, "").ok()? {
         let buffer = it.buffer.try_get()?;
         let slot = u64::from(it.set) << 16 | u64::from(it.slot);
-        if !it.is_plain() || core::mem::replace(&mut last_slot, slot) == slot {
+        if !it.is_plain() || slot < core::mem::replace(&mut least_slot, slot + 1) {
             return None;
         }
         let range = match it.bytes {

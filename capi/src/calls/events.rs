@@ -9,7 +9,7 @@ use tidegate_core::Status;
 
 calls!(
     export_events,
-    /// An event for all that the stream has been given so far.
+    /// Gives an event that completes with all that the stream has been given so far.
     pub unsafe fn tg_event_record_at<H: Host>(
         site: tg_site,
         gpu: Anywhere,
@@ -21,7 +21,7 @@ calls!(
             event.set(reach!(gpu, |context| context.on(stream).record()))
         })
     },
-    /// Moves its work along. TG_OK if it has finished, TG_ERROR_NOT_READY, or its failure.
+    /// Polls. Returns TG_OK if it has completed, TG_ERROR_NOT_READY, or its failure.
     pub unsafe fn tg_event_query<H: Host>(gpu: Anywhere, event: tg_event) -> tg_result {
         gpu.run::<H>(|gpu| {
             let event = event.get()?;
@@ -34,7 +34,7 @@ calls!(
     pub unsafe fn tg_event_synchronize<H: Host>(gpu: Waiting, event: tg_event) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().wait(event.get()?))
     },
-    /// The same for a limited time. Then it gives TG_ERROR_TIMEOUT, or TG_ERROR_STALLED behind a gate.
+    /// Waits for a limited time, and then returns TG_ERROR_TIMEOUT, or TG_ERROR_STALLED behind a gate.
     pub unsafe fn tg_event_wait_for<H: Host>(
         gpu: Waiting,
         event: tg_event,
@@ -55,7 +55,7 @@ calls!(
                 .set(gpu.context().create_gate(gpu.label(label, "gate")?))
         })
     },
-    /// Submits the work that it held.
+    /// Completes the gate, and submits the work that waited for it.
     pub unsafe fn tg_gate_open<H: Host>(gpu: Anywhere, gate: tg_gate) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().open_gate(gate.get()?))
     },

@@ -31,7 +31,7 @@ pub struct tg_platform {
 
 calls!(
     export_firmware,
-    /// The arena that `config` needs, which may be null.
+    /// Gives the size of the arena that `config` needs. `config` may be null.
     /// Threads: any.
     pub unsafe fn tg_arena_bytes<F: Firmware>(
         config: *const tg_config,

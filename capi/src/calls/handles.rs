@@ -44,21 +44,21 @@ pub struct tg_stream {
     pub bits: [u32; 4],
 }
 
-/// A point in a stream. It stays valid for ever, and needs no destroying.
+/// An event is a point in a stream. It stays valid for ever, and needs no destroying.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct tg_event {
     pub bits: [u32; 8],
 }
 
-/// An event that the host completes or fails, once.
+/// A gate is an event that the host completes or fails, once.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct tg_gate {
     pub event: tg_event,
 }
 
-/// Where findings place a call. The macros give the caller's line; a wrapper gives its own caller's.
+/// Findings name this file and line. A wrapper should pass its own caller's.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_site {

@@ -8,7 +8,7 @@ use tidegate_core::{Addressing, Filter, Format, ImageDesc, Result, Sampler};
 
 pub type tg_format = i32;
 
-/// A filter, and with `|` at most one way to read outside the image: otherwise, its edge.
+/// Give a filter, and add at most one addressing mode with `|`. The default clamps to the edge.
 pub type tg_sampler = i32;
 pub const TG_SAMPLER_NEAREST: tg_sampler = 1;
 pub const TG_SAMPLER_LINEAR: tg_sampler = 2;
@@ -22,9 +22,9 @@ pub struct tg_image_desc {
     pub size: usize,
     pub label: *const c_char,
     pub format: tg_format,
-    /// 0 on the axes that it lacks.
+    /// An axis that it lacks is 0.
     pub extent: [u32; 3],
-    /// Of an array of 1-D or 2-D images. In copies they are the next axis.
+    /// Makes an array of 1-D or 2-D images. In copies, layers are the next axis.
     pub layers: u64,
 }
 
@@ -63,7 +63,7 @@ impl tg_image_desc {
 
 calls!(
     export_images,
-    /// The image reads as zeros.
+    /// A new image reads as zeros.
     pub unsafe fn tg_image_create_at<H: Host>(
         site: tg_site,
         gpu: Waiting,

@@ -29,7 +29,7 @@ pub struct tg_kernel_desc {
     /// A real device trusts it: it must be valid, end, and stay within what it is given.
     pub spirv: *const c_void,
     pub spirv_bytes: usize,
-    /// Needed if the module has several.
+    /// Needed if the module has several entry points.
     pub entry: *const c_char,
     pub constants: *const tg_constant,
     pub constant_count: usize,
@@ -51,16 +51,16 @@ pub struct tg_native_kernel_desc {
     pub push_bytes: usize,
 }
 
-/// How a variant differs from its kernel.
+/// A variant is a kernel with other specialization constants.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_variant_desc {
     pub size: usize,
     pub constants: *const tg_constant,
     pub constant_count: usize,
-    /// Invocations in a workgroup, if constants size it.
+    /// The workgroup size, if constants set it.
     pub block: [u32; 3],
-    /// The shared array that a constant sizes.
+    /// The size of a shared array whose length is a constant.
     pub shared_bytes: u32,
 }
 
@@ -81,6 +81,7 @@ impl tg_constant {
             [a] => a.into(),
             [a, b] => u16::from_ne_bytes([a, b]).into(),
             [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
+            // SAFETY: every other type has eight bytes, which `slice` has just checked.
             _ => self.value.cast::<u64>().read_unaligned(),
         };
         Ok(Constant::new(self.id, Scalar::from_bits(ty, bits)))
@@ -145,7 +146,7 @@ calls!(
             kernel.set(gpu.context().create_native_kernel(desc))
         })
     },
-    /// A new handle to a variant, which is compiled unless it is cached.
+    /// Gives a new handle to a variant, which is compiled unless it is cached.
     pub unsafe fn tg_kernel_specialize<H: Host>(
         gpu: Waiting,
         kernel: tg_kernel,

@@ -1,6 +1,6 @@
 //! Lists
 //!
-//! Commands that are recorded once, and replayed on any stream.
+//! A list of commands is recorded once, and replayed on any stream.
 
 use super::*;
 use crate::arguments::Output;
@@ -18,7 +18,7 @@ calls!(
             Output::required(list, "list")?.set(gpu.context().begin_list(gpu.label(label, "list")?))
         })
     },
-    /// `index` may be null.
+    /// `index` gets the command's place for tg_list_update, and may be null.
     pub unsafe fn tg_list_dispatch<H: Host>(
         gpu: Waiting,
         list: tg_list,

@@ -64,7 +64,7 @@ calls!(
             event.set(reach!(gpu, |context| context.on(stream).record_timed()))
         })
     },
-    /// The device's time between two timed events that have finished.
+    /// Gives the device's time between two timed events that have completed.
     pub unsafe fn tg_event_elapsed<H: Host>(
         gpu: Anywhere,
         from: tg_event,
@@ -79,7 +79,7 @@ calls!(
     pub unsafe fn tg_event_release<H: Host>(gpu: Anywhere, event: tg_event) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().release_timing(event.get()?).map(drop))
     },
-    /// Whether the operations that are enqueued from now on are timed.
+    /// Sets whether later operations are timed.
     pub unsafe fn tg_profile_enable<H: Host>(gpu: Anywhere, enabled: i32) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().set_profiling(enabled != 0))
     },

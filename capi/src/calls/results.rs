@@ -4,7 +4,7 @@ use crate::host::Host;
 use core::ffi::c_char;
 use tidegate_core::{ErrorKind, Result};
 
-/// 0, or a negative error. A call that fails changes nothing, and leaves its outputs alone.
+/// A call returns 0 or a negative error. One that fails changes nothing, and leaves its outputs alone.
 pub type tg_result = i32;
 pub const TG_OK: tg_result = 0;
 /// An argument is wrong.
@@ -26,7 +26,7 @@ pub const TG_ERROR_OUT_OF_MEMORY: tg_result = -8;
 pub const TG_ERROR_COMPILE: tg_result = -9;
 /// The driver refused another call.
 pub const TG_ERROR_DRIVER: tg_result = -10;
-/// The wait ended first; nothing was cancelled.
+/// The wait timed out, and the work goes on.
 pub const TG_ERROR_TIMEOUT: tg_result = -11;
 /// Only the host can unblock the work.
 pub const TG_ERROR_STALLED: tg_result = -12;
@@ -38,11 +38,11 @@ pub const TG_ERROR_EXPIRED: tg_result = -14;
 pub const TG_ERROR_NOT_READY: tg_result = -15;
 /// The work was not timed.
 pub const TG_ERROR_NOT_ENABLED: tg_result = -16;
-/// Destroy the context.
+/// The device is gone: destroy the context.
 pub const TG_ERROR_DEVICE_LOST: tg_result = -17;
 /// The simulator saw a fault; the message is its report.
 pub const TG_ERROR_FINDING: tg_result = -18;
-/// A fault in tidegate itself. Destroy the context.
+/// tidegate has a bug: destroy the context.
 pub const TG_ERROR_INTERNAL: tg_result = -19;
 
 const CODES: [(ErrorKind, tg_result); 18] = [
@@ -82,8 +82,8 @@ pub(super) fn finished(is_finished: bool) -> Result<()> {
 
 calls!(
     export_results,
-    /// Why this thread's last call failed; never null. The text lasts until its next call. Calls
-    /// through an immediate handle leave no message.
+    /// Says why this thread's last call failed. The text is never null, and lasts until its next call.
+    /// Calls through an immediate handle leave no message.
     /// Threads: any. Without an operating system all share one message, and one at a time may ask.
     pub unsafe fn tg_error_message<H: Host>() -> *const c_char {
         H::message()

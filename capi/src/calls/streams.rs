@@ -7,7 +7,7 @@ use core::ffi::{c_char, c_void};
 use tidegate_core::{Result, StreamDesc};
 
 pub type tg_stream_flags = u32;
-/// It and the default stream wait for each other's earlier work.
+/// This stream and the default one wait for each other's earlier work.
 pub const TG_STREAM_BLOCKING: tg_stream_flags = 1;
 
 #[derive(Clone, Copy)]
@@ -16,12 +16,12 @@ pub struct tg_stream_desc {
     pub size: usize,
     pub label: *const c_char,
     pub flags: tg_stream_flags,
-    /// From -8, the most urgent, to 8. Others count as the nearest of these.
+    /// From -8, the most urgent, to 8. Other values are clamped.
     pub priority: i32,
 }
 
-/// Runs once, on a thread that waits or polls, with how the stream's earlier work ended. It may make
-/// calls, but cannot wait for its own stream.
+/// A callback runs once, on a thread that waits or polls. `status` says how the stream's earlier work
+/// ended. It may make calls, but cannot wait for its own stream.
 pub type tg_callback =
     Option<unsafe extern "C" fn(gpu: tg_context, status: tg_result, user: *mut c_void) -> i32>;
 
@@ -72,7 +72,7 @@ calls!(
             reach!(gpu, |context| context.on(stream).wait(event)).map(drop)
         })
     },
-    /// Moves its work along. TG_OK if all has finished, TG_ERROR_NOT_READY, or its failure.
+    /// Polls. Returns TG_OK if all has finished, TG_ERROR_NOT_READY, or the stream's failure.
     pub unsafe fn tg_stream_query_at<H: Host>(
         site: tg_site,
         gpu: Anywhere,
@@ -94,7 +94,7 @@ calls!(
     pub unsafe fn tg_stream_recover<H: Host>(gpu: Waiting, stream: tg_stream) -> tg_result {
         gpu.run::<H>(|gpu| gpu.context().on(stream.get()?).recover())
     },
-    /// Later work does not wait for `callback`, whose result is ignored.
+    /// Runs `callback` after the stream's earlier work. Later work does not wait for it.
     pub unsafe fn tg_stream_notify_at<H: Host>(
         site: tg_site,
         gpu: Waiting,
@@ -104,7 +104,7 @@ calls!(
     ) -> tg_result {
         gpu.run_at::<H>(site, |gpu| enqueue(gpu, stream, None, (callback, user)))
     },
-    /// Later work waits for `callback`. Any result but 0 fails the stream.
+    /// The same, but later work waits for it, and any result but 0 fails the stream.
     pub unsafe fn tg_launch_host_func_at<H: Host>(
         site: tg_site,
         gpu: Waiting,

@@ -7,18 +7,18 @@ use core::ffi::{c_char, c_void};
 use tidegate_core::{Event, ImageSlice, Result, Stream, Strided, Transfer};
 
 pub type tg_transfer_kind = i32;
-/// extent[0] bytes, or TG_WHOLE.
+/// Copies extent[0] bytes, or TG_WHOLE.
 pub const TG_TRANSFER_COPY: tg_transfer_kind = 0;
-/// The same of `to`, with `value` repeated.
+/// Fills as many bytes of `to` with `value`.
 pub const TG_TRANSFER_FILL: tg_transfer_kind = 1;
-/// extent[2] slices of extent[1] rows of extent[0] bytes.
+/// Copies extent[2] slices of extent[1] rows of extent[0] bytes.
 pub const TG_TRANSFER_STRIDED: tg_transfer_kind = 2;
-/// In the last three, `extent` counts texels, which a buffer has tightly packed.
+/// From here on `extent` counts texels, packed in a buffer.
 pub const TG_TRANSFER_TO_IMAGE: tg_transfer_kind = 3;
 pub const TG_TRANSFER_FROM_IMAGE: tg_transfer_kind = 4;
 pub const TG_TRANSFER_IMAGES: tg_transfer_kind = 5;
 
-/// One side of a transfer: in a buffer, or in an image.
+/// One side of a transfer lies in a buffer or in an image.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_place {
@@ -39,7 +39,7 @@ pub struct tg_transfer_desc {
     pub value: u32,
     pub from: tg_place,
     pub to: tg_place,
-    /// Of rows or texels: an unused axis is 1.
+    /// An unused axis is 1.
     pub extent: [u64; 3],
 }
 
@@ -102,7 +102,7 @@ calls!(
             buffer.set(gpu.context().on(stream.get()?).upload(data))
         })
     },
-    /// `data` can be used again on return.
+    /// Writes to a buffer. `data` may be reused as soon as this returns.
     pub unsafe fn tg_write_at<H: Host>(
         site: tg_site,
         gpu: Anywhere,
@@ -118,7 +118,7 @@ calls!(
             reach!(gpu, |context| context.on(stream).write(to, data)).map(drop)
         })
     },
-    /// Waits for the data. To go on meanwhile, copy to a readback buffer and map that later.
+    /// Reads a buffer, and waits. To avoid the wait, copy to a readback buffer and map that later.
     pub unsafe fn tg_read_at<H: Host>(
         site: tg_site,
         gpu: Waiting,
@@ -163,7 +163,7 @@ calls!(
             enqueue(gpu, stream.get()?, Transfer::fill(to.range(offset, bytes)?, value)).map(drop)
         })
     },
-    /// Any copy or fill.
+    /// Enqueues any copy or fill.
     pub unsafe fn tg_transfer_at<H: Host>(
         site: tg_site,
         gpu: Anywhere,

@@ -3,7 +3,7 @@
 use super::devices::profile_named;
 use crate::boundary::{Tally, guard, message, set_message};
 use crate::hosted::{Hosted, Settings};
-use crate::labels::Labels;
+use crate::labels::{Labels, lasting};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 use tidegate::sim::testkit::{Check, Outcome, Search};
@@ -12,25 +12,25 @@ use tidegate::{Error, ErrorKind, Result, Sim};
 use tidegate_c::arguments::{Output, choose, cut, described_or_zero, invalid, null, text};
 use tidegate_c::calls::*;
 
-/// Gives 0 if it passes. Anything else fails the run: an error that a call gave, or a line number.
+/// A test returns 0 to pass. Anything else fails the run, such as a call's error or a line number.
 pub type tg_test_fn = Option<unsafe extern "C" fn(gpu: tg_context, user: *mut c_void) -> i32>;
 
 pub type tg_search = i32;
 /// One schedule for each seed.
 pub const TG_SEARCH_SCHEDULES: tg_search = 0;
-/// Fails each call of the driver in turn. The test may then return an error that a call gave.
+/// Fails each backend call in turn. The test may return the error that it gets.
 pub const TG_SEARCH_FAULTS: tg_search = 1;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct tg_check_desc {
     pub size: usize,
-    /// Names with commas between them, or "all": the basic ones.
+    /// Names separated by commas, or "all". Null means the basic ones.
     pub profiles: *const c_char,
-    /// Only the run that a report names. TIDEGATE_REPLAY takes precedence.
+    /// Repeats the run that a report names. TIDEGATE_REPLAY takes precedence.
     pub replay: *const c_char,
     pub first_seed: u64,
-    /// TIDEGATE_SEEDS, or else 100; 1 for TG_SEARCH_FAULTS.
+    /// 0 means TIDEGATE_SEEDS, or else 100; or 1 for TG_SEARCH_FAULTS.
     pub seed_count: u32,
     pub search: tg_search,
 }
@@ -40,7 +40,7 @@ pub struct tg_check_desc {
 pub struct tg_check_report {
     pub size: usize,
     pub runs: u64,
-    /// Of the run that failed; otherwise empty.
+    /// Names the run that failed, or is empty.
     pub replay: [c_char; 256],
 }
 
@@ -70,17 +70,15 @@ impl tg_check_desc {
 
 /// What a test's result means to the test kit, which tells tidegate's errors from others. A
 /// test's own -1 is no `TG_ERROR_INVALID`, or a search for faults would excuse it.
-unsafe fn outcome(code: i32, before: &Tally, labels: &Labels) -> Outcome {
+unsafe fn outcome(code: i32, before: &Tally) -> Outcome {
+    // SAFETY: the message ends with a zero, and this thread makes no call while it is borrowed.
     let message = CStr::from_ptr(message()).to_string_lossy();
     match kind_of(code).filter(|_| before.was_given_since(code)) {
         _ if code == TG_OK => Ok(()),
         Some(kind) if message.is_empty() => {
             Err(Error::new(kind, "error {code}").with_code(code).into())
         }
-        Some(kind) => {
-            let message = labels.keep(&message, true).unwrap_or_default();
-            Err(Error::new(kind, "{name}").with_name(message).into())
-        }
+        Some(kind) => Err(Error::new(kind, "{name}").with_name(lasting(&message)).into()),
         None if message.is_empty() => Err(code.to_string().into()),
         None => Err(format!("{code}; the last error was: {message}").into()),
     }
@@ -111,7 +109,7 @@ pub unsafe extern "C" fn tg_check(
             let gpu = opened.inspect_err(|&error| unopened = Some(error))?;
             set_message("");
             let before = Tally::now();
-            let outcome = outcome(test(gpu, user), &before, &labels);
+            let outcome = outcome(test(gpu, user), &before);
             // The test may have destroyed it already.
             _ = Hosted::close(gpu);
             outcome

@@ -21,14 +21,14 @@ pub const TG_BACKEND_SIMULATOR: tg_backend = 2;
 pub struct tg_device_desc {
     pub size: usize,
     pub backend: tg_backend,
-    /// Part of a Vulkan adapter's name: the best one. If it is given, the simulator never stands in.
+    /// Part of a Vulkan adapter's name. Null takes the best; a name rules out the simulator.
     pub adapter: *const c_char,
     /// The application's own device, in place of an adapter.
     pub lent: *const tg_vulkan_device,
     /// What tg_pipeline_cache_save gave. Stale or damaged bytes are ignored; forged ones are run.
     pub pipeline_cache: *const c_void,
     pub pipeline_cache_bytes: usize,
-    /// The simulated device, such as "phone" or "mali": "discrete".
+    /// The simulated device, such as "phone". Null means "discrete".
     pub profile: *const c_char,
     pub seed: u64,
 }

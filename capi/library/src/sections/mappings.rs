@@ -71,7 +71,7 @@ pub(crate) unsafe fn hand_over(
     bytes.set(Ok(made.len()))
 }
 
-/// The profile as JSON that Perfetto opens, with no zero at its end. With null `data`, only its size.
+/// Gives the profile as JSON for Perfetto, with no final zero. With null `data`, it gives the size.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tg_profile_trace(
     gpu: Waiting,

@@ -5,6 +5,7 @@
 
 use super::mappings::hand_over;
 use crate::hosted::Hosted;
+use crate::labels::lasting;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::transmute;
 use std::ptr;
@@ -32,14 +33,15 @@ pub struct tg_vulkan_device {
     pub device: *mut c_void,
     pub queue: *mut c_void,
     pub queue_family: u32,
-    /// That of its VkApplicationInfo.
+    /// As in its VkApplicationInfo.
     pub api_version: u32,
     pub flags: tg_vulkan_flags,
     /// Names as for tg_device_supports, ended by null.
     pub features: *const *const c_char,
-    /// Of the instance and the device, ended by null.
+    /// Those of the instance and the device, ended by null.
     pub extensions: *const *const c_char,
-    /// Both or neither; they make no calls. Without them, leave the queue alone during each call.
+    /// Give both or neither. They must not call tidegate.
+    /// Without them, leave the queue alone during each call.
     pub lock_queue: tg_hook_fn,
     pub unlock_queue: tg_hook_fn,
     pub user: *mut c_void,
@@ -56,6 +58,7 @@ impl tg_vulkan_device {
     pub(crate) unsafe fn get(&self) -> Result<LentDevice> {
         check_flags(self.flags, TG_VULKAN_TIMELINE_SEMAPHORES)?;
         let loader = self.get_instance_proc_addr.ok_or(null("get_instance_proc_addr"))?;
+        // SAFETY: the header makes the caller pass `vkGetInstanceProcAddr`, which C casts to this type.
         let loader = transmute::<unsafe extern "C" fn(), GetInstanceProcAddr>(loader);
         let handles = [self.instance, self.physical_device, self.device, self.queue];
         let [instance, physical, device, queue] = handles.map(|it| it.expose_provenance() as u64);
@@ -108,12 +111,13 @@ pub unsafe extern "C" fn tg_vulkan_handles(
             device: pointer(raw.device),
             queue: pointer(raw.queue),
             queue_family: raw.queue_family,
+            // SAFETY: the other fields are integers, raw pointers and optional functions.
             ..std::mem::zeroed()
         }))
     })
 }
 
-/// The VkBuffer. A new buffer is zeroed by the first command that uses it.
+/// Gives the VkBuffer. A new buffer is zeroed only by the first command that uses it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tg_vulkan_buffer(
     gpu: Anywhere,
@@ -129,7 +133,7 @@ pub unsafe extern "C" fn tg_vulkan_buffer(
     })
 }
 
-/// It must have memory that no other buffer of the context shares, and usage flags for its uses.
+/// The buffer needs usage flags for its uses, and memory that no other of the context shares.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tg_vulkan_import_buffer_at(
     site: tg_site,
@@ -169,7 +173,7 @@ pub unsafe extern "C" fn tg_vulkan_import_image_at(
     })
 }
 
-/// A gate that opens when a timeline semaphore reaches `value`.
+/// Creates a gate that opens when a timeline semaphore reaches `value`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tg_vulkan_gate(
     gpu: Anywhere,
@@ -201,8 +205,7 @@ pub unsafe extern "C" fn tg_vulkan_signal_at(
     })
 }
 
-/// The compiled kernels, for tg_device_desc; no bytes on the simulator. With null `data`, only
-/// their size.
+/// Gives the compiled kernels for tg_device_desc, or with null `data` their size. The simulator has none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tg_pipeline_cache_save(
     gpu: Waiting,
@@ -216,11 +219,11 @@ pub unsafe extern "C" fn tg_pipeline_cache_save(
     })
 }
 
-/// TG_OK, or TG_ERROR_INVALID with why the cache that the context was given was ignored.
+/// Returns TG_OK, or TG_ERROR_INVALID and why the context ignored the cache that it was given.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tg_pipeline_cache_status(gpu: Waiting) -> tg_result {
     gpu.run::<Hosted>(|gpu| match with_vulkan(gpu, Vulkan::pipeline_cache_notice) {
-        Ok(Some(notice)) => Err(invalid("{name}", gpu.host.keep_anyway(&notice.to_string()))),
+        Ok(Some(notice)) => Err(invalid("{name}", lasting(&notice.to_string()))),
         _ => Ok(()),
     })
 }

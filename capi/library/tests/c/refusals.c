@@ -106,5 +106,10 @@ SIMULATOR_TEST(values_out_of_range_are_named) {
     dispatch->groups[1] = 1;
     dispatch->bindings = &(tg_binding){.buffer = buffer, .sampler = TG_SAMPLER_LINEAR};
     REFUSED(INVALID, "mixes", tg_dispatch(gpu, MAIN, dispatch, NULL));
+    dispatch->bindings = (tg_binding[]){{0, .buffer = buffer}, {1, .buffer = buffer}, {0, .buffer = buffer}};
+    dispatch->binding_count = 3;
+    REFUSED(INVALID, "binding 0 is given twice", tg_dispatch(gpu, MAIN, dispatch, NULL));
+    tg_address twice[] = {{buffer, .push_offset = 8}, {buffer, .push_offset = 8}};
+    REFUSED(INVALID, "two addresses", tg_dispatch(gpu, MAIN, APPEND(append, buffer, 1, .addresses = twice, .address_count = 2), NULL));
     EXPECT(word_of(gpu, buffer, 0) == 0);
 }

@@ -1,10 +1,10 @@
-// tidegate: a GPU compute driver, on Vulkan or on a simulator that reports races. C11 or C++11.
-// This file is generated from the sources in capi/.
+// tidegate is a GPU compute driver that runs on Vulkan, or on a simulator that reports races.
+// This header is C11 and C++11, and is generated from the sources in capi/.
 //
-// - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which a
-//   comment gives after a colon. Later releases add fields at the end.
+// - Set a struct's `size` to its sizeof, and zero the rest: zero is each field's default, which its
+//   comment names. Later releases add fields at the end.
 // - A call copies what it is given, including labels. Text is UTF-8. An `end` event may be null.
-// - A macro without the suffix _at passes its own file and line, for the simulator's findings.
+// - Each call that ends in _at has a macro, which passes your file and line for the simulator's reports.
 // - No callback may throw or jump out.
 // - "Threads: any" lets any number of threads make calls on one context at once. "And handlers" adds
 //   interrupt handlers, through tg_context_immediate.
