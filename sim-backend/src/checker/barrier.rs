@@ -114,7 +114,10 @@ impl Checker {
         }
         let disowned = covering.families.zip(side).filter(|_| resource.exclusive).and_then(
             |(families, side)| match side {
-                0 => check.claims.release(&range, families, &new),
+                0 => check
+                    .claims
+                    .release(&range, families, &new)
+                    .filter(|clash| !check.may_be_rewritten(&clash.bytes, &self.order.host)),
                 _ => check.claims.acquire(&range, families, &new, reached),
             },
         );

@@ -6,6 +6,7 @@ use tidegate_core::backend::Origin;
 
 use super::Checker;
 use super::deed::Deed;
+use super::memory::HostWrites;
 use super::report::Clash;
 use super::scope::Usage;
 use crate::choice::HOST;
@@ -36,6 +37,19 @@ impl Checker {
             check.keep_host_access(range, new, &self.order, &self.settled);
         }
         clash.map(|clash| self.report_in(clash, place, memory)).is_none()
+    }
+
+    /// From now on the host's writes to a block are found by comparing, and perhaps `by_traps` too.
+    pub fn mirror(&mut self, place: &Place, by_traps: bool) {
+        self.blocks.of(place).host_writes =
+            if by_traps { HostWrites::Trapped } else { HostWrites::Compared };
+    }
+
+    /// The host may now rewrite `range` unseen, so finished writes there say nothing of its bytes.
+    pub fn stop_trapping(&mut self, place: &Place, range: &Range<u64>) {
+        if self.is_quiet(place, range) {
+            self.blocks.of(place).forget(range);
+        }
     }
 
     /// Judges an access that is about to happen, and keeps nothing of it.

@@ -25,12 +25,24 @@ pub(crate) enum Mapping {
     NonCoherent,
 }
 
+/// How the checker hears of the host's writes to a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum HostWrites {
+    #[default]
+    Announced,
+    /// Only by the bytes that they change.
+    Compared,
+    /// That way too, and by a trap where they meet a device write that is not published.
+    Trapped,
+}
+
 const MAX_UNPUBLISHED: usize = 4096;
 const WAIT_FIRST: &str = "Wait for its fence or timeline semaphore first";
 
 #[derive(Default)]
 pub(crate) struct MemoryCheck {
     mapping: Mapping,
+    pub host_writes: HostWrites,
     pub claims: Claims,
     history: History<By>,
     /// What dispatches really did through bindings that were declared shared.
@@ -191,6 +203,15 @@ impl MemoryCheck {
         let bytes = self.stale.within(range).next().filter(|_| !self.stale_is_rough)?;
         let why = "without invalidating them after the device's write became available";
         Some(Clash::of_host(bytes, access, why, "Invalidate them after the wait"))
+    }
+
+    /// Whether the host may have rewritten `range` with equal values, which ends its ownership unseen.
+    pub fn may_be_rewritten(&self, range: &Range<u64>, host: &Outlook) -> bool {
+        let is_trapped = self.host_writes == HostWrites::Trapped;
+        let rules_it_out =
+            |old: &Deed| is_pending(old, host) || is_trapped && old.is_unpublished(host);
+        self.host_writes != HostWrites::Announced
+            && self.history.find(range, rules_it_out).is_none()
     }
 
     /// The parts of `range` that the host may not read.

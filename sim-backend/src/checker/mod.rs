@@ -189,14 +189,16 @@ impl Checker {
         new: Deed,
     ) -> Option<Clash> {
         let check = self.blocks.of(place);
+        let mut unowned = None;
+        if resource.exclusive {
+            unowned = check.claims.own(range, self.families[new.lane], &new);
+            unowned.take_if(|clash| check.may_be_rewritten(&clash.bytes, &self.order.host));
+        }
         let mut clash = check.command(range, new, &self.order, &self.settled);
         if resource.kind == Kind::Buffer && check.claims.has_images() {
             clash = clash.or(check.claims.alias(range, &new));
         }
-        if resource.exclusive {
-            clash = clash.or(check.claims.own(range, self.families[new.lane], &new));
-        }
-        clash
+        clash.or(unowned)
     }
 
     /// Starts on what one dispatch has touched.

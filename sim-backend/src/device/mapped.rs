@@ -61,6 +61,7 @@ impl Device {
         let hidden =
             self.checker.hidden(&place, &all).iter().map(|it| pages(it, PAGE_BYTES)).collect();
         self.hidden_changes += 1;
+        self.checker.mirror(&place, view.is_some());
         let watched =
             if self.is_block_in_use(id) { [all].into_iter().collect() } else { Ranges::default() };
         self.mirrors.insert(id, Mirror { place, bytes, watched, hidden });
@@ -80,56 +81,82 @@ impl Device {
     }
 
     /// The pages of a mapped block that hold device writes which the host may not read yet, ascending.
+    /// Behind a slow command, that is every page that submitted commands may use.
     pub fn hidden(&self, block: Id) -> impl Iterator<Item = Range<u64>> {
-        self.mirrors.get(&block).into_iter().flat_map(|Mirror { place, hidden, .. }| {
-            hidden.within(&(0..u64::MAX)).map(|part| rebase(&part, place.position, 0))
-        })
+        const ALL: Range<u64> = 0..u64::MAX;
+        self.mirrors.get(&block).into_iter().flat_map(
+            |Mirror { place, hidden, watched, .. }| {
+                let (is_behind, mut widened) = (self.is_behind(), Vec::new());
+                if is_behind {
+                    let all = hidden.within(&ALL).chain(watched.within(&ALL));
+                    widened.extend(
+                        all.map(|it| pages(&it, PAGE_BYTES)).collect::<Ranges>().within(&ALL),
+                    );
+                }
+                let known = hidden.within(&ALL).take_while(move |_| !is_behind);
+                known.chain(widened).map(|part| rebase(&part, place.position, 0))
+            },
+        )
     }
 
-    /// Grows whenever the hidden pages of any block may have changed.
-    pub fn hidden_changes(&self) -> u64 {
-        self.hidden_changes
+    /// Whether commands wait for nothing but time, so that what they write is not known yet.
+    fn is_behind(&self) -> bool {
+        self.checker_lags() && self.queues.next_event_ns().is_some()
+    }
+
+    /// Changes whenever the hidden pages of any block may have.
+    pub fn hidden_changes(&self) -> (u64, u64) {
+        (self.hidden_changes, if self.is_behind() { self.counters.submits } else { 0 })
     }
 
     /// The owner has caught the host using `range` of a mapped block, whose pages have `page_bytes`.
-    /// Returns whether any of those bytes is hidden. Its page then is not any more, and after a read
-    /// neither are its neighbours: the rest of that read is no news.
-    pub fn trap(&mut self, block: Id, range: &Range<u64>, access: Access, page_bytes: u64) -> bool {
+    /// An `access` of `None` is a write to unknown parts of it. Returns whether the access is known
+    /// and meets hidden bytes.
+    ///
+    /// After such a read the neighbouring pages are hidden no more, since the rest of it is no news.
+    /// Nor is a written page that the device is done with: a byte that keeps its value could not be
+    /// told from the device's.
+    pub fn trap(
+        &mut self,
+        block: Id,
+        range: &Range<u64>,
+        access: Option<Access>,
+        page_bytes: u64,
+    ) -> bool {
         let Some(&Mirror { place, bytes, .. }) = self.mirrors.get(&block) else { return false };
         let range = place.positions(&overlap(range, &(0..bytes)));
         let around = pages(&range, page_bytes.max(PAGE_BYTES));
-        // What the host has written there since is its own to read.
-        self.scan(&place, &overlap(&around, &place.positions(&(0..bytes))));
-        let Some(mirror) = self.mirrors.get_mut(&block) else { return false };
-        if !mirror.hidden.meets(&range) || self.checker.hidden(&place, &range).is_empty() {
-            return false;
+        if access.is_some() {
+            // What the host has written there since is its own to read.
+            self.scan(&place, &overlap(&around, &place.positions(&(0..bytes))));
+        }
+        let (is_read, is_clear) =
+            (access == Some(Access::Read), self.checker.hidden(&place, &range).is_empty());
+        if is_read && is_clear && self.is_behind() {
+            // A command that writes these bytes finds the read when it runs.
+            self.checker.host_access(&place, &range, Access::Read, true, &self.memory);
+        }
+        let Some(Mirror { hidden, .. }) = self.mirrors.get_mut(&block) else { return false };
+        let early = access.filter(|_| !is_clear && hidden.meets(&range));
+        match early {
+            Some(access) => self.checker.trapped(&place, &range, access, &self.memory),
+            None if is_read || !self.checker.is_quiet(&place, &around) => return false,
+            None => {}
         }
         let mut released = Parts::from_iter([around]);
-        if access == Access::Read {
-            let runs = mirror.hidden.within(&(0..u64::MAX));
+        if is_read {
+            let runs = hidden.within(&(0..u64::MAX));
             released = runs.filter(|run| !overlap(run, &range).is_empty()).collect();
         }
-        released.iter().for_each(|part| mirror.hidden.remove(part));
+        released.iter().for_each(|part| hidden.remove(part));
         self.hidden_changes += 1;
-        self.checker.trapped(&place, &range, access, &self.memory);
-        if access == Access::Read {
-            released.iter().for_each(|part| self.report_stored(&place, part));
+        for part in &released {
+            self.checker.stop_trapping(&place, part);
+            if is_read {
+                self.report_stored(&place, part);
+            }
         }
-        true
-    }
-
-    /// The host writes somewhere in `range` of a mapped block. Unless the device still uses those
-    /// pages, they are hidden no more: a byte that keeps its value could not be told from the device's.
-    pub fn cede(&mut self, block: Id, range: &Range<u64>, page_bytes: u64) {
-        let Some(Mirror { place, bytes, hidden, .. }) = self.mirrors.get_mut(&block) else {
-            return;
-        };
-        let range = place.positions(&overlap(range, &(0..*bytes)));
-        let around = pages(&range, page_bytes.max(PAGE_BYTES));
-        if self.checker.is_quiet(place, &around) {
-            hidden.remove(&around);
-            self.hidden_changes += 1;
-        }
+        early.is_some()
     }
 
     /// Before a submission: finds the host's writes wherever it or an earlier one may yet look.

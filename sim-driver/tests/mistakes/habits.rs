@@ -22,6 +22,7 @@ pub const CORRECT: Programs = named! {
     uses_a_trapped_page_in_a_handler_that_blocks_all_signals
     calls_write_in_a_signal_handler
     reads_back_equal_bytes_from_a_file
+    rewrites_an_exclusive_buffer_with_equal_words
     forks_with_a_trapped_page
     frees_what_a_partial_binding_does_not_touch
     waits_for_a_query
@@ -35,6 +36,7 @@ pub const CORRECT: Programs = named! {
 /// Each has a test of its own.
 pub const OTHERS: Programs = named! {
     crashes repeats_a_hazard prints_what_the_seed_decides imports_its_own_mapping
+    reads_behind_a_slow_kernel
     stalls_beside_a_thread waits_for_a_busy_thread waits_for_a_sleeping_thread
 };
 
@@ -151,6 +153,26 @@ fn reads_back_equal_bytes_from_a_file(p: &Program) {
     assert_eq!(unsafe { libc::preadv2(file.into_raw_fd(), &part, 1, 0, 0) }, BYTES as isize);
     p.fence();
     assert_eq!(buffer.read(0), 9);
+}
+
+/// What the host writes belongs to no queue family, whether the device has read or written it before.
+fn rewrites_an_exclusive_buffer_with_equal_words(p: &Program) {
+    let (a, [b]) = (p.new_buffer(vk::SharingMode::EXCLUSIVE, true), p.buffers());
+    p.begin(0).fill(a, 3).run();
+    for family in [1, 0, 1] {
+        a.write(3);
+        p.begin(family).step(a, b).run();
+    }
+}
+
+fn reads_behind_a_slow_kernel(p: &Program) {
+    let ([a, b, c], commands) = (p.buffers(), p.begin(0));
+    commands.step(a, b).barrier(SHADER_WRITE, TRANSFER_READ).copy(b, c);
+    let fence = commands.barrier(TRANSFER_WRITE, HOST_READ).submit();
+    // Only the second read is a mistake, since nothing writes the input.
+    assert_eq!([a.read(0), c.read(0)], [1, 1]);
+    p.wait(fence);
+    assert_eq!(c.read(0), 2);
 }
 
 fn forks_with_a_trapped_page(p: &Program) {

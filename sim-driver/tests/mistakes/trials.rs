@@ -118,6 +118,12 @@ fn a_wait_for_a_query_outlasts_a_slow_kernel() {
     run("waits_for_a_query", false, &[("TIDEGATE_INJECT", "slow-kernel")]).assert_silent();
 }
 
+fn an_early_read_is_found_behind_a_slow_kernel() {
+    let early = run("reads_behind_a_slow_kernel", false, &[("TIDEGATE_INJECT", "slow-kernel")]);
+    assert_eq!((early.status.code(), early.kinds()), (Some(1), vec!["host-hazard"]), "{early:#?}");
+    assert!(early.errors.contains("vkCmdCopyBuffer"), "{early:#?}");
+}
+
 fn a_true_crash_stays_one() {
     assert_eq!(run("crashes", false, &[]).status.signal(), Some(libc::SIGSEGV));
 }
@@ -212,6 +218,7 @@ pub fn main() {
         a_report_has_both_calls_and_counts_its_repeats_and_can_be_allowed
         allowing_a_missing_host_barrier_hides_no_other_host_hazard
         a_wait_for_a_query_outlasts_a_slow_kernel
+        an_early_read_is_found_behind_a_slow_kernel
         a_true_crash_stays_one
         a_seed_repeats_its_run
         without_traps_reads_go_unseen_and_writes_do_not

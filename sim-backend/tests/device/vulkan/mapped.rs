@@ -30,7 +30,7 @@ impl Mapped {
     /// Reads the first word, as an owner with page traps would let it.
     fn read(&self, rig: &mut Rig) -> u32 {
         if rig.device.hidden(self.block).next().is_some() {
-            rig.device.trap(self.block, &(0..1), Access::Read, 4096);
+            rig.device.trap(self.block, &(0..1), Some(Access::Read), 4096);
         }
         // SAFETY: as above.
         unsafe { self.words.read() }

@@ -87,7 +87,7 @@ impl Drop for Inside {
 pub struct Traps {
     mappings: BTreeMap<Id, Arc<Mapping>>,
     /// The device's count of changes to its hidden bytes, when the traps were last set.
-    changes: u64,
+    changes: (u64, u64),
     /// Whether a page was opened that should be closed again.
     is_ajar: bool,
 }
@@ -170,10 +170,8 @@ impl Opened {
         };
         let (mut state, _inside) = (hold(&gpu.state), Inside::enter());
         let (range, page) = (range.start as u64..range.end as u64, pages::page_bytes() as u64);
-        if access.is_some_and(|access| state.device.trap(mapping.block, &range, access, page)) {
+        if state.device.trap(mapping.block, &range, access, page) {
             gpu.settle(&mut state);
-        } else if access != Some(Access::Read) {
-            state.device.cede(mapping.block, &range, page);
         }
         state.traps.is_ajar = true;
         drop(state);
