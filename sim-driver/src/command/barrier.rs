@@ -49,19 +49,6 @@ macro_rules! all_given {
     }};
 }
 
-fn first_form(
-    stages: [vk::PipelineStageFlags; 2],
-    global: &[vk::MemoryBarrier<'_>],
-    buffers: &[vk::BufferMemoryBarrier<'_>],
-    images: &[vk::ImageMemoryBarrier<'_>],
-) -> Vec<Given> {
-    let stages = stages.map(|mask| mask.as_raw().into());
-    // Without any barrier, the stages still make an execution dependency.
-    let bare = [vk::MemoryBarrier::default()];
-    let global = if global.len() + buffers.len() + images.len() == 0 { &bare } else { global };
-    all_given!(global, buffers, images, |it| stages)
-}
-
 #[allow(clippy::useless_conversion, reason = "the first form's masks are narrower")]
 fn second_form(info: &vk::DependencyInfo<'_>) -> Vec<Given> {
     all_given!(
@@ -128,13 +115,19 @@ pub fn barrier(
     image_count: u32,
     images: *const vk::ImageMemoryBarrier<'_>,
 ) -> Result {
-    let given = first_form(
-        [from, to],
-        list(global, global_count),
-        list(buffers, buffer_count),
-        list(images, image_count),
-    );
-    record(call, Vec::new(), given)
+    wait_events(
+        call,
+        0,
+        std::ptr::null(),
+        from,
+        to,
+        global_count,
+        global,
+        buffer_count,
+        buffers,
+        image_count,
+        images,
+    )
 }
 
 pub fn barrier2(call: Call<'_>, info: &vk::DependencyInfo<'_>) -> Result {
@@ -155,12 +148,14 @@ pub fn wait_events(
     image_count: u32,
     images: *const vk::ImageMemoryBarrier<'_>,
 ) -> Result {
-    let given = first_form(
-        [from, to],
-        list(global, global_count),
-        list(buffers, buffer_count),
-        list(images, image_count),
-    );
+    let (buffers, images) = (list(buffers, buffer_count), list(images, image_count));
+    let (mut global, bare) = (list(global, global_count), [vk::MemoryBarrier::default()]);
+    if global.len() + buffers.len() + images.len() == 0 {
+        // Without any barrier, the stages still make an execution dependency.
+        global = &bare;
+    }
+    let given =
+        all_given!(global, buffers, images, |it| [from, to].map(|mask| mask.as_raw().into()));
     record(call, list(events, count).into(), given)
 }
 

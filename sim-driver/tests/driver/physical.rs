@@ -71,6 +71,17 @@ fn descriptor_indexing_comes_with_the_features_that_vulkan_ties_to_it() {
 }
 
 #[test]
+fn an_extension_whose_queries_are_missing_is_not_offered() {
+    let (mut profile, file) = (Profile::discrete(), tempfile::NamedTempFile::new().unwrap());
+    profile.info.features = profile.info.features.with(tidegate_core::Feature::CooperativeVectorNv);
+    std::fs::write(&file, profile.to_toml().unwrap()).unwrap();
+    let opened = Instance::open(file.path().to_str().unwrap(), false).unwrap();
+    let offered = unsafe { opened.instance.enumerate_device_extension_properties(opened.physical) };
+    let has = |name| offered.iter().flatten().any(|it| it.extension_name_as_c_str() == Ok(name));
+    assert!(has(c"VK_KHR_cooperative_matrix") && !has(c"VK_NV_cooperative_vector"));
+}
+
+#[test]
 fn a_feature_an_extension_or_a_profile_that_is_lacking_is_refused() {
     assert!(Instance::open("no-such-device", false).is_err());
     let opened = Instance::open("phone", false).unwrap();

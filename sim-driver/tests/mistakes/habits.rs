@@ -26,6 +26,7 @@ pub const CORRECT: Programs = named! {
     forks_with_a_trapped_page
     frees_what_a_partial_binding_does_not_touch
     waits_for_a_query
+    keeps_its_report_when_it_replaces_itself
     only_polls_its_fence
     relies_on_another_threads_wait
     is_released_by_another_thread
@@ -36,7 +37,7 @@ pub const CORRECT: Programs = named! {
 /// Each has a test of its own.
 pub const OTHERS: Programs = named! {
     crashes repeats_a_hazard prints_what_the_seed_decides imports_its_own_mapping
-    reads_behind_a_slow_kernel
+    reads_behind_a_slow_kernel cleans_up_after_a_loss
     stalls_beside_a_thread waits_for_a_busy_thread waits_for_a_sleeping_thread
 };
 
@@ -205,6 +206,34 @@ fn waits_for_a_query(p: &Program) {
     let flags = vk::QueryResultFlags::WAIT | vk::QueryResultFlags::TYPE_64;
     unsafe { p.device.get_query_pool_results(pool, 0, &mut ticks, flags) }.unwrap();
     assert_ne!(ticks, [0]);
+}
+
+/// The second submit loses the device, and only the wait for a query says so.
+fn cleans_up_after_a_loss(p: &Program) {
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
+    let pool = unsafe { p.device.create_query_pool(&info.query_count(1), None) }.unwrap();
+    let ([a, b], lost) = (p.buffers(), Err(vk::Result::ERROR_DEVICE_LOST));
+    p.begin(0).step(a, b).submit();
+    unsafe {
+        assert_eq!(p.device.queue_submit(p.queues[0], &[], p.fence()), lost);
+        let wait = vk::QueryResultFlags::WAIT;
+        assert_eq!(p.device.get_query_pool_results(pool, 0, &mut [0_u32], wait), lost);
+        p.device.destroy_buffer(a.raw, None);
+    }
+}
+
+/// It runs three times as one process, the last two as under `tidegate exec`.
+fn keeps_its_report_when_it_replaces_itself(_: &Program) {
+    use std::{env, os::unix::process::CommandExt, path::PathBuf};
+    let folder = PathBuf::from(env::var_os("TIDEGATE_REPORT").unwrap()).with_file_name("all");
+    std::fs::create_dir_all(&folder).unwrap();
+    if folder.read_dir().unwrap().count() < 2 {
+        let round = env::var("ROUND").unwrap_or_default() + "+";
+        assert!(round.len() <= 2, "the second report replaced the first");
+        let mut again = std::process::Command::new(env::current_exe().unwrap());
+        again.args(env::args().skip(1)).env("ROUND", round).env("TIDEGATE_REPORT_DIR", folder);
+        panic!("{}", again.exec());
+    }
 }
 
 fn only_polls_its_fence(p: &Program) {

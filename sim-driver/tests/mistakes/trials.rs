@@ -124,6 +124,10 @@ fn an_early_read_is_found_behind_a_slow_kernel() {
     assert!(early.errors.contains("vkCmdCopyBuffer"), "{early:#?}");
 }
 
+fn a_wait_that_finds_the_device_lost_ends_every_use() {
+    run("cleans_up_after_a_loss", false, &[("TIDEGATE_INJECT", "device-loss@1")]).assert_silent();
+}
+
 fn a_true_crash_stays_one() {
     assert_eq!(run("crashes", false, &[]).status.signal(), Some(libc::SIGSEGV));
 }
@@ -219,6 +223,7 @@ pub fn main() {
         allowing_a_missing_host_barrier_hides_no_other_host_hazard
         a_wait_for_a_query_outlasts_a_slow_kernel
         an_early_read_is_found_behind_a_slow_kernel
+        a_wait_that_finds_the_device_lost_ends_every_use
         a_true_crash_stays_one
         a_seed_repeats_its_run
         without_traps_reads_go_unseen_and_writes_do_not
