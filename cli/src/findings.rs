@@ -41,13 +41,9 @@ pub fn add_debug_lines(report: &mut Report, lines: &[DebugLine]) {
     if lines.is_empty() {
         return;
     }
-    let text: String = lines.iter().map(|line| format!("{}\n", sim::shown(line))).collect();
+    let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
     report.text.insert_str(0, &text);
-    let line = |line: &DebugLine| {
-        let mut json = sim::invocation_json(&line.invocation);
-        json["text"] = line.text.as_str().into();
-        json
-    };
+    let line = |DebugLine { invocation, text }: &DebugLine| json!({ "workgroup": invocation.workgroup, "local": invocation.local, "text": text });
     report.json["debug_lines"] = lines.iter().map(line).collect();
     if lines.len() == sim::MAX_DEBUG_LINES {
         note(format_args!("only the first {} printed lines are kept", lines.len()));

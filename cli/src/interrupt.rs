@@ -1,4 +1,5 @@
-//! Holds Ctrl-C and its kin back while there are temporary files, so that those are removed first.
+//! Delays Ctrl-C and other terminating signals while there are temporary files, so that those are
+//! removed first.
 
 use crate::report::Result;
 use signal_hook::{consts::TERM_SIGNALS, flag, low_level};

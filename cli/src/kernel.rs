@@ -1,62 +1,13 @@
-//! The `KERNEL` argument with its entry point and constants, read and reflected.
+//! Reads a kernel's file, compiles it if it is WGSL, and reflects the chosen entry point.
 
+use crate::kernel_args::{Declared, KernelArgs, Spec, choose_entry};
 use crate::limit::Limit;
 use crate::report::{About, Result, bad_input, note};
 use crate::{files, value, wgsl};
-use std::fmt;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::Path;
+use tidegate::sim::testkit::shell_word;
 use tidegate::spirv::{Detail, Reflection};
-use tidegate::{Constant, Scalar, ScalarType, Spirv};
-
-#[derive(clap::Args)]
-pub struct KernelArgs {
-    /// A SPIR-V module, or WGSL source in a .wgsl file
-    pub kernel: PathBuf,
-    /// The entry point; needed only if the module has several
-    #[arg(long, value_name = "NAME")]
-    pub entry: Option<String>,
-    /// Sets a specialization constant, by id or name, to an integer, a float, true or false
-    #[arg(long, value_name = "ID=VALUE")]
-    pub spec: Vec<Spec>,
-}
-
-#[derive(Clone)]
-pub struct Spec {
-    key: String,
-    pub value: String,
-}
-
-impl Spec {
-    pub fn names(&self, id: Option<u32>, name: &str) -> bool {
-        self.key.parse().map_or(self.key == name, |key| id == Some(key))
-    }
-}
-
-impl FromStr for Spec {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
-        let (key, value) = parts.ok_or("expected ID=VALUE, such as 0=256")?;
-        Ok(Self { key: key.trim().into(), value: value.into() })
-    }
-}
-
-impl fmt::Display for Spec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "--spec {}={}", self.key, self.value)
-    }
-}
-
-/// A specialization constant, or a WGSL override, whose id is optional and whose default may be
-/// an expression.
-pub struct Declared {
-    pub id: Option<u32>,
-    pub name: String,
-    pub ty: ScalarType,
-    pub default: Option<Scalar>,
-}
+use tidegate::{Constant, Spirv};
 
 pub struct KernelFile {
     bytes: Vec<u8>,
@@ -129,18 +80,6 @@ fn entry_names(module: Spirv<'_>) -> Vec<String> {
     module.entry_names().map(|name| name.to_string()).collect()
 }
 
-pub fn choose_entry(entries: &[String], wanted: Option<&str>) -> Result<usize> {
-    let names = entries.join(", ");
-    match wanted {
-        _ if entries.is_empty() => Err(bad_input("the module has no compute entry point")),
-        None if entries.len() == 1 => Ok(0),
-        None => Err(bad_input(format_args!("choose an entry point with --entry: {names}"))),
-        Some(wanted) => entries.iter().position(|name| name == wanted).ok_or_else(|| {
-            bad_input(format_args!("no compute entry point is named `{wanted}`; there is {names}"))
-        }),
-    }
-}
-
 /// One for each id, under a name if any of its declarations has one.
 fn declared_constants(module: Spirv<'_>) -> Result<Vec<Declared>> {
     let mut declared = Vec::new();
@@ -193,17 +132,8 @@ fn compile_hint(path: &Path, bytes: &[u8]) -> Option<String> {
     };
     let output =
         path.with_extension(if files::has_extension(path, "spv") { "out.spv" } else { "spv" });
-    let (source, output) = (quoted(path), quoted(&output));
+    let [source, output] = [path, &output].map(|path| shell_word(&path.to_string_lossy()));
     Some(format!(
         "this is {language}, not SPIR-V; compile it first:\n  {command} {source} -o {output}"
     ))
-}
-
-/// The path as one word of a shell command.
-fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter)) {
-        return text.into();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -1,5 +1,5 @@
-//! The `tidegate` command. Each subcommand is a file in `commands` that returns a
-//! [`Report`](report::Report), but for `exec`, whose output and status are its program's.
+//! The `tidegate` command. Each subcommand is a module of `commands` that returns a
+//! [`Report`](report::Report). The exception is `exec`, whose output and status are its program's.
 
 mod checks;
 mod commands;
@@ -8,6 +8,7 @@ mod files;
 mod findings;
 mod interrupt;
 mod kernel;
+mod kernel_args;
 mod limit;
 mod npy;
 mod progress;

@@ -46,6 +46,8 @@ fn redraw(line: &str) {
 
 fn line(unit: &str, done: u64, total: Option<u64>, elapsed: Duration) -> String {
     let Some(total) = total else { return format!("{done} {unit}") };
+    // A comparison may make one run more than it planned, as its reference.
+    let done = done.min(total);
     let share = done as f64 / total as f64;
     let bar =
         format!("[{:-<WIDTH$}] {done}/{total} {unit}", "#".repeat((share * WIDTH as f64) as _));
@@ -64,6 +66,7 @@ mod tests {
         let at = |done, total| line("runs", done, total, Duration::from_secs(2));
         assert_eq!(at(0, Some(8)), "[------------------------] 0/8 runs");
         assert_eq!(at(2, Some(8)), "[######------------------] 2/8 runs, 6 s left");
+        assert_eq!(at(9, Some(8)), "[########################] 8/8 runs, 0 s left");
         assert_eq!(at(2, None), "2 runs");
     }
 }

@@ -1,4 +1,4 @@
-//! What `play` and `check` share: reading a scenario, and judging and wording one run of it.
+//! Reads a scenario and reports one run of it, for both `play` and `check`.
 
 use crate::report::{About, Report, Result, Status, bad_input};
 use crate::{files, findings, target};

@@ -1,5 +1,5 @@
-//! `--backend` and `--device`. A device that was asked for by name is never replaced by one of another
-//! name.
+//! Chooses the device from `--backend` and `--device`. A device that was asked for by name is never
+//! replaced by one of another name.
 
 use crate::files;
 use crate::limit::Limit;

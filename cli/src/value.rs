@@ -5,8 +5,8 @@ use half::{bf16, f16};
 use serde_json::Value;
 use tidegate::Scalar;
 use tidegate::ScalarType::{self, BFloat16, Bool, Float, Float8E4M3, Float8E5M2, Sint, Uint};
-use tidegate::sim::testkit;
-pub use tidegate::sim::testkit::show;
+use tidegate::sim::testkit::scalar;
+pub use tidegate::sim::testkit::scalar::show;
 
 pub fn type_named(name: &str) -> Result<ScalarType> {
     let found = ScalarType::ALL.iter().find(|ty| ty.name().eq_ignore_ascii_case(name.trim()));
@@ -14,10 +14,6 @@ pub fn type_named(name: &str) -> Result<ScalarType> {
         let names = ScalarType::ALL.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(", ");
         bad_input(format_args!("`{name}` is not a type; the types are {names}"))
     })
-}
-
-pub fn type_name(ty: ScalarType) -> &'static str {
-    ty.name()
 }
 
 pub fn parse(ty: ScalarType, text: &str) -> Result<Scalar> {
@@ -40,7 +36,7 @@ pub fn parse(ty: ScalarType, text: &str) -> Result<Scalar> {
             Bool => "true or false".into(),
             _ => "a number within its range, such as 2.5 or 1e-3".into(),
         };
-        bad_input(format_args!("`{text}` is not a value of {}, which is {range}", type_name(ty)))
+        bad_input(format_args!("`{text}` is not a value of {}, which is {range}", ty.name()))
     })
 }
 
@@ -85,7 +81,7 @@ fn widen(value: Scalar) -> i128 {
 }
 
 pub fn to_f64(value: Scalar) -> f64 {
-    testkit::float(value).unwrap_or_else(|| widen(value) as f64)
+    scalar::float(value).unwrap_or_else(|| widen(value) as f64)
 }
 
 /// JSON has no number for `NaN`, `inf` and `-inf`, so those become strings.
@@ -96,7 +92,7 @@ pub fn to_json(value: Scalar) -> Value {
 
 /// The whole values in little-endian `bytes`.
 pub fn decode(ty: ScalarType, bytes: &[u8]) -> impl Iterator<Item = Scalar> {
-    bytes.chunks_exact(ty.bytes() as usize).map(move |value| testkit::from_le_bytes(ty, value))
+    bytes.chunks_exact(ty.bytes() as usize).map(move |value| scalar::from_le_bytes(ty, value))
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ pub enum TestKernel {
 
 /// The bindings of one dispatch, as [`TestKernel::run`] uses them. They may overlap.
 pub trait Words {
-    /// Whole words in a binding.
+    /// Returns how many whole words a binding holds.
     fn count(&mut self, binding: u16) -> u64;
     /// Reads a word.
     fn load(&mut self, binding: u16, index: u64) -> u32;
@@ -48,7 +48,7 @@ impl TestKernel {
     /// The id of the constant that gives [`Self::Append`] another base.
     pub const BASE: u32 = 1;
 
-    /// Its label, and its name as a native kernel.
+    /// Returns the kernel's label, which is also its name as a native kernel.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Append => "append",
@@ -69,7 +69,7 @@ impl TestKernel {
         describe(module, self.name())
     }
 
-    /// The same layout, for a backend that knows the kernel by [`Self::name`].
+    /// Returns the kernel's layout, for a backend that knows it by [`Self::name`].
     pub fn native(self) -> NativeKernel<'static> {
         const ONE: &[BindingLayout] = &[BindingLayout::storage(0, Access::Write)];
         const FOUR: &[BindingLayout] = &[

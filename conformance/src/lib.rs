@@ -28,6 +28,8 @@ mod cases;
 #[cfg(feature = "std")]
 mod faulty;
 #[cfg(feature = "std")]
+mod fixture;
+#[cfg(feature = "std")]
 mod kernels;
 mod null;
 #[cfg(feature = "std")]
@@ -40,6 +42,7 @@ pub use null::Null;
 pub use {
     cases::cases,
     faulty::{Call, Control, Faulty, Live, Recorded, Submitted},
+    fixture::Fixture,
     kernels::{TestKernel, Words},
-    suite::{Case, Fixture, Outcome},
+    suite::{Case, Outcome},
 };

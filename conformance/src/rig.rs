@@ -1,9 +1,9 @@
-//! What the cases are written with. Every context runs on a [`Faulty`] backend, which is checked
-//! for live objects when the case ends.
+//! The helpers that the cases are written with. Every context runs on a [`Faulty`] backend, which
+//! is checked for live objects when the case ends.
 
 use crate::faulty::{Control, Faulty, Live};
+use crate::fixture::Fixture;
 use crate::kernels::TestKernel;
-use crate::suite::Fixture;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt::Debug;

@@ -1,4 +1,4 @@
-//! Lanes in the shape that the processor's vector instructions like.
+//! Groups lanes into aligned chunks of 32, so that loops over them compile to vector instructions.
 
 /// Lanes in a chunk, and in one word of a mask.
 pub const CHUNK: usize = 32;

@@ -36,8 +36,6 @@ pub const RESERVED: usize = 11;
 pub const MAX_LANES: usize = 2048;
 /// The offset that an index past the end of its array gives; it saturates, so it is never in bounds.
 pub const POISON: u32 = u32::MAX;
-/// The offset of an element that only the binding's length bounds, and that 32 bits cannot reach.
-pub const FAR: u32 = 0xfff0_0000;
 
 /// The variable behind a null pointer.
 pub const NULL: u32 = 0;

@@ -7,11 +7,11 @@ use core::fmt;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LoadError {
-    /// The module breaks a rule of SPIR-V; says which.
+    /// The module breaks this rule of SPIR-V.
     Malformed(String),
-    /// The module needs something that the interpreter lacks; names it.
+    /// The module needs this, and the interpreter lacks it.
     Unsupported(String),
-    /// The module is past one of the interpreter's limits; names it.
+    /// The module is past this limit of the interpreter.
     TooLarge(&'static str),
     /// The module has no compute entry point of this name.
     NoEntryPoint(String),

@@ -26,7 +26,7 @@ pub struct Place {
     pub file: Option<Arc<str>>,
     /// Its number, from 1.
     pub line: u32,
-    /// What stands there, if the module carries its source.
+    /// The text of the line, if the module carries its source.
     pub text: Option<Arc<str>>,
 }
 
@@ -39,14 +39,16 @@ impl fmt::Display for Place {
     }
 }
 
-/// Text from a module, with control characters escaped.
-pub(crate) struct Printable<'a>(pub &'a str);
+/// Prints text from a module or a program as it is written, but unable to steer a terminal.
+#[doc(hidden)]
+pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c.is_control() {
-            true => write!(f, "{}", c.escape_default()),
-            false => write!(f, "{c}"),
+        const KEPT: [char; 3] = ['\'', '"', '\\'];
+        self.0.split_inclusive(KEPT).try_for_each(|piece| {
+            let text = piece.strip_suffix(KEPT).unwrap_or(piece);
+            write!(f, "{}{}", text.escape_debug(), &piece[text.len()..])
         })
     }
 }
@@ -56,7 +58,7 @@ impl fmt::Display for Printable<'_> {
 pub enum FaultKind {
     /// Two invocations access the same bytes, one of them writes, and nothing orders them.
     DataRace,
-    /// A data race in which all that race write the same value.
+    /// A data race in which every invocation writes the same value.
     SameValueRace,
     /// An access leaves a binding, an image or an array.
     OutOfBounds,
@@ -64,9 +66,11 @@ pub enum FaultKind {
     ReadPastBuffer,
     /// A value from unwritten memory decides a branch or an address, or reaches the host.
     UninitializedRead,
-    /// So does the result of an operation that SPIR-V or Vulkan leaves undefined.
+    /// The result of an operation that SPIR-V or Vulkan leaves undefined decides a branch or an
+    /// address, or reaches the host.
     UndefinedValue,
-    /// Only part of a workgroup reaches a barrier, or part of a subgroup a cooperative matrix.
+    /// Only part of a workgroup reaches a barrier, or only part of a subgroup uses a cooperative
+    /// matrix.
     BarrierDivergence,
     /// A workgroup ran past the step limit, which ended the dispatch.
     StepLimit,
@@ -74,7 +78,8 @@ pub enum FaultKind {
     ReadOnlyWrite,
     /// A device address lies in no binding, or lanes disagree on where a cooperative matrix lies.
     BadAddress,
-    /// A device address lacks the alignment that its access declares, or a cooperative matrix Vulkan's.
+    /// A device address lacks the alignment that its access declares, or a cooperative matrix lacks
+    /// the one that Vulkan requires.
     MisalignedAddress,
     /// An image write has fewer components than the image's format.
     NarrowImageWrite,
@@ -100,6 +105,9 @@ pub struct Fault {
     pub bytes: Option<Range<u64>>,
     /// The device address, if that is at fault.
     pub address: Option<u64>,
-    /// All of the above in a sentence.
+    /// If the kernel chose the memory at run time, by an address or from an array of descriptors, this
+    /// is its index in [`Launch::bindings`](crate::Launch::bindings).
+    pub binding: Option<usize>,
+    /// The fault in a sentence.
     pub message: String,
 }

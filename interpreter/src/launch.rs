@@ -1,10 +1,11 @@
-//! What a run is given and what it hands back. Plain data: the interpreter keeps nothing between runs.
+//! The inputs and results of a dispatch. They are plain data, since the interpreter keeps nothing
+//! between runs.
 
 use alloc::{string::String, vec::Vec};
-use core::ops::Range;
 use core::slice::SliceIndex;
+use core::{fmt, ops::Range};
 
-use crate::fault::{Fault, Invocation, Place};
+use crate::fault::{Fault, Invocation, Place, Printable};
 use crate::texel::{Image, Sampler};
 
 /// The steps that one workgroup may take unless the caller says otherwise.
@@ -26,7 +27,7 @@ pub struct Launch<'a> {
     /// The caller's name for the kernel, and its number for the dispatch. Undefined values that the
     /// dispatch stores keep both.
     pub name: (&'a str, u32),
-    /// How closely to watch.
+    /// Which checks and limits apply, and how many threads to use.
     pub settings: Settings,
 }
 
@@ -43,8 +44,8 @@ impl<'a> Launch<'a> {
 pub struct Settings {
     /// When false, only the step limit applies.
     pub checks: bool,
-    /// Steps for each workgroup. A step is a simple scalar operation of one invocation; others cost
-    /// several.
+    /// The most steps that each workgroup may take. A simple scalar operation of one invocation is
+    /// one step, and other operations cost several.
     pub step_limit: u64,
     /// The most threads to use. Without the feature `std` there is one.
     pub threads: usize,
@@ -66,7 +67,8 @@ pub enum Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    /// The bytes of `range` to write to; none if they are read-only or out of bounds.
+    /// Returns the bytes of `range` to write to. The slice is empty if they are read-only or out of
+    /// bounds.
     pub fn writable(&mut self, range: impl SliceIndex<[u8], Output = [u8]>) -> &mut [u8] {
         match self {
             Self::ReadOnly(_) => &mut [],
@@ -106,7 +108,7 @@ impl core::ops::Deref for Contents<'_> {
 pub struct Region<'a> {
     /// The contents. Only bytes that the kernel addresses are touched.
     pub bytes: Contents<'a>,
-    /// The number by which [`Undefined`](crate::Undefined) knows the first byte.
+    /// The position of the first byte in [`Undefined`](crate::Undefined).
     pub position: u64,
 }
 
@@ -159,7 +161,7 @@ pub struct Outcome {
     /// The first fault of each kind at each place in the source. None is held back, so a caller may
     /// drop some without losing others.
     pub faults: Vec<Fault>,
-    /// Steps of all workgroups: a measure of work, for virtual time.
+    /// The steps that all workgroups took. It measures their work, for virtual time.
     pub steps: u64,
     /// With checks on, the bytes accessed in traced bindings, in order of region and offset.
     pub touched: Vec<Touched>,
@@ -172,13 +174,23 @@ pub struct Outcome {
 /// The calls of `debugPrintfEXT` that one dispatch keeps.
 pub const MAX_PRINTED: usize = 1 << 16;
 
-/// One call of `debugPrintfEXT`.
+/// One call of `debugPrintfEXT`. It prints as its workgroup, its local id and its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Printed {
-    /// Who called.
+    /// The invocation that made the call.
     pub invocation: Invocation,
     /// The text, with its values filled in.
     pub text: String,
+}
+
+impl fmt::Display for Printed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {:?}: ", self.invocation.workgroup, self.invocation.local)?;
+        self.text.trim_end().split_inclusive(['\n', '\t']).try_for_each(|piece| {
+            let text = piece.trim_end_matches(['\n', '\t']);
+            write!(f, "{}{}", Printable(text), &piece[text.len()..])
+        })
+    }
 }
 
 /// Bytes that a run accessed in one way.

@@ -1,5 +1,6 @@
-//! A SPIR-V compute interpreter that forgives nothing: [`Program::load`] decodes a kernel once, and
-//! [`Program::run`] executes a dispatch of it and reports the faults inside it.
+//! A SPIR-V interpreter that checks compute kernels as it runs them. [`Program::load`] decodes a
+//! kernel once, and [`Program::run`] executes a dispatch of it and reports races, stray accesses
+//! and undefined values.
 //!
 //! No module and no launch makes it panic or hang, and the same input gives the same bits on every
 //! machine.
@@ -27,7 +28,7 @@ mod texel;
 mod undefined;
 
 pub use error::LoadError;
-pub use fault::{Fault, FaultKind, Invocation, Place};
+pub use fault::{Fault, FaultKind, Invocation, Place, Printable};
 pub use launch::{
     Binding, Contents, DEFAULT_STEP_LIMIT, Launch, MAX_PRINTED, Outcome, Printed, Region, Settings,
     Slot, Touch, Touched,
@@ -47,7 +48,7 @@ impl Program {
     /// the module lacks are ignored.
     ///
     /// # Errors
-    /// Names what is malformed, unsupported or too large.
+    /// The error names what is malformed, unsupported or too large.
     pub fn load(
         words: &[u32],
         entry: &str,
@@ -57,7 +58,7 @@ impl Program {
         decode::decode(words, entry, constants, target).map(|code| Self(code.into()))
     }
 
-    /// Invocations in a workgroup, on each axis.
+    /// Returns the number of invocations in a workgroup, on each axis.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.0.workgroup_size
     }

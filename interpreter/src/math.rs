@@ -5,9 +5,11 @@
 //! or `libm`, and any NaN that they compute has one bit pattern, so no result depends on the machine.
 
 use crate::chunk::{CHUNK, Chunk, Operand};
-use crate::code::FAR;
 use crate::floats::{from_half, quotient, to_bfloat, to_half};
 use crate::random::mix;
+
+/// The offset of an element that only the binding's length bounds, and that 32 bits cannot reach.
+pub const FAR: u32 = 0xfff0_0000;
 
 /// How a function reads its operands or writes its result; decides how 8 and 16-bit values convert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

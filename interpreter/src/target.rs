@@ -3,13 +3,13 @@
 /// The choices that Vulkan leaves to a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
-    /// A power of two, up to 128.
+    /// The lanes in a subgroup: a power of two, up to 128.
     pub subgroup_size: u32,
     /// Picks the errors of imprecise functions, and which lane holds which element of a matrix.
     pub seed: u64,
     /// Whether the remainder of a negative number is defined, as with `VK_KHR_maintenance8`.
     pub negative_remainders: bool,
-    /// Where to depart from the kindest behaviour.
+    /// Which of the freedoms that Vulkan allows the device takes.
     pub liberties: Liberties,
     /// For tests of the interpreter: no unrolling, simplifying, hoisting or sharing of registers, no check
     /// left out, and one workgroup at a time.
@@ -30,7 +30,7 @@ impl Target {
     }
 }
 
-/// What Vulkan allows a device to do, and a kernel must survive. By default, none of it.
+/// What Vulkan allows a device to do, and a kernel must survive. The default value does none of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Liberties {
     /// Each dispatch's seed picks which invocation is which lane. Subgroups stay as full as they can be.

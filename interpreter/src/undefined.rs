@@ -1,7 +1,10 @@
-//! Which bits of a device's memory hold no defined value, and where each such value came from.
+//! Tracks which bits of a device's memory hold no defined value, and where each such value came
+//! from.
 //!
-//! Long stretches that nothing wrote are runs. Where a kernel leaves holes there are pages, so that
-//! no access pays for holes elsewhere. No byte lies in both, and a page is never wholly defined.
+//! Long stretches that nothing wrote are kept as runs. Where a kernel leaves holes there are pages,
+//! so that no access pays for holes elsewhere. No byte lies in both, and a page is never wholly
+//! defined. The runs are a plain `BTreeMap` because each lane of a load may search them, and a
+//! search of `rangemap`'s set takes more instructions.
 
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
@@ -31,8 +34,8 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// Such as "an undefined value from a division by zero at a.comp:7, which kernel `a` stored in
-    /// `out` at a.comp:9".
+    /// Describes the value, such as "an undefined value from a division by zero at a.comp:7, which
+    /// kernel `a` stored in `out` at a.comp:9".
     pub fn describe(&self) -> String {
         let target = self.target.as_ref().map(|name| format!(" in `{}`", Printable(name)));
         let (target, used, source) = (target.unwrap_or_default(), at(&self.used), self.source());
@@ -55,7 +58,7 @@ pub(crate) fn at(place: &Option<Place>) -> String {
 pub struct Hole<'a> {
     /// Their positions.
     pub bytes: Range<u64>,
-    /// `None` if nothing has written them.
+    /// The value that a kernel stored there, or `None` if nothing has written them.
     pub stored: Option<&'a Stored>,
     /// The number of the dispatch that stored the first of them.
     pub dispatch: u32,
@@ -125,7 +128,7 @@ impl Undefined {
         self.runs_in(&range).next().is_some() || self.pages.range(pages_of(&range)).any(has_hole)
     }
 
-    /// Follows a copy of the bytes `from` to the position `to`.
+    /// Notes that the bytes `from` were copied to the position `to`.
     pub fn copy(&mut self, from: Range<u64>, to: u64) {
         let moved = |position: u64| position - from.start + to;
         let runs: Vec<_> = self.runs_in(&from).collect();
@@ -168,7 +171,7 @@ impl Undefined {
         })
     }
 
-    /// The first hole in `range` of each value that a kernel stored.
+    /// Returns the first hole in `range` for each distinct value that a kernel stored.
     pub fn stored_in(&self, range: Range<u64>) -> Vec<Hole<'_>> {
         let mut firsts = BTreeMap::new();
         for (&number, page) in self.pages.range(pages_of(&range)) {

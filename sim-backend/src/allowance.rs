@@ -1,11 +1,11 @@
-//! Findings that the user accepts. An allowance parses from what it prints, and this is the only
-//! place that decides whether it covers a finding.
+//! An allowance names findings that the user accepts. It parses from what it prints, and only this
+//! file decides whether it covers a finding.
 
 use alloc::{format, string::String, vec::Vec};
 use core::{fmt, str::FromStr};
 
 use crate::finding::{Finding, FindingKind};
-use crate::kernel_site::Harmless;
+use crate::kind::Harmless;
 use crate::text::Printable;
 
 const HARMLESS: [(&str, FindingKind, Harmless); 3] = [
@@ -14,7 +14,7 @@ const HARMLESS: [(&str, FindingKind, Harmless); 3] = [
     ("no-host-barrier", FindingKind::HostHazard, Harmless::NoHostBarrier),
 ];
 
-/// Findings to count instead of reporting, written `KIND[:NAME][@PLACE]`.
+/// Names findings that are counted instead of reported. It is written `KIND[:NAME][@PLACE]`.
 ///
 /// | Part | Covers |
 /// |---|---|
@@ -45,7 +45,7 @@ pub struct AllowanceError {
 }
 
 impl AllowanceError {
-    /// The line of the mistake in a [list](Allowance::list), from 1.
+    /// Returns the line of the mistake in a [list](Allowance::list), counted from 1.
     pub fn line(&self) -> Option<usize> {
         self.line
     }
@@ -69,7 +69,7 @@ impl Allowance {
     /// a line or after a space begins a comment.
     ///
     /// # Errors
-    /// For the first line that is no allowance.
+    /// Fails at the first line that is not an allowance.
     pub fn list(text: &str) -> Result<Vec<Self>, AllowanceError> {
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
         let lines = (1..).zip(lines.map(without_comment));
@@ -79,7 +79,8 @@ impl Allowance {
         lines.filter(|(_, text)| !text.is_empty()).map(parse).collect()
     }
 
-    /// The narrowest allowance that covers `finding` and can be written in a [list](Self::list).
+    /// Returns the narrowest allowance that covers `finding` and can be written in a
+    /// [list](Self::list).
     pub fn of(finding: &Finding) -> Self {
         let is_plain = |text: &&str| {
             without_comment(text) == *text && !text.is_empty() && !text.contains(['@', '\n', '\r'])
@@ -96,7 +97,7 @@ impl Allowance {
         }
     }
 
-    /// Whether `finding` is one of those that this accepts.
+    /// Returns whether this allowance accepts `finding`.
     pub fn covers(&self, finding: &Finding) -> bool {
         let kernel = finding.kernel.as_ref();
         let names = |name: &str| match kernel {

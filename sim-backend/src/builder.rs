@@ -4,7 +4,6 @@ use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::time::Duration;
 use tidegate_core::Result;
 
-use crate::adapter::Sim;
 use crate::allowance::Allowance;
 use crate::choice::Schedule;
 use crate::fault::{Fault, Faults, When};
@@ -13,7 +12,7 @@ use crate::native::{NativeCall, NativeKernel};
 use crate::profile::Profile;
 use crate::time::nanoseconds;
 
-/// Settings for a [`Sim`]. Clones are cheap, and one builder makes any number of devices.
+/// Settings for a [`Sim`](crate::Sim). Clones are cheap, and one builder makes any number of devices.
 #[derive(Clone)]
 #[must_use]
 pub struct SimBuilder {
@@ -70,12 +69,12 @@ impl core::fmt::Debug for SimBuilder {
 }
 
 impl SimBuilder {
-    /// Sets the seed of every choice; 0 by default.
+    /// Sets the seed from which the device makes all its choices. The default is 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, given: Given { seed: true, ..self.given }, ..self }
     }
 
-    /// Sets the device; [`Profile::discrete`] by default.
+    /// Sets the device to imitate. The default is [`Profile::discrete`].
     pub fn profile(self, profile: Profile) -> Self {
         Self { profile: Arc::new(profile), given: Given { profile: true, ..self.given }, ..self }
     }
@@ -85,7 +84,8 @@ impl SimBuilder {
         Self { schedule, given: Given { schedule: true, ..self.given }, ..self }
     }
 
-    /// Adds a native kernel. It runs while the device is locked, so it must not call a `Probe`.
+    /// Adds a native kernel: a Rust closure that stands in for a kernel of this name. It runs while
+    /// the device is locked, so it must not call a `Probe`.
     pub fn kernel(
         mut self,
         name: &str,
@@ -95,8 +95,9 @@ impl SimBuilder {
         self
     }
 
-    /// Declares how long commands take: fills, copies and dispatches with the label `name`, and
-    /// other dispatches of a kernel with that label, entry point or native name.
+    /// Declares how long some commands take in virtual time. It applies to fills, copies and
+    /// dispatches with the label `name`, and to other dispatches of a kernel with that label, entry
+    /// point or native name.
     ///
     /// A check of the test kit fails if no run has such a command or kernel.
     pub fn duration(mut self, name: &str, duration: Duration) -> Self {
@@ -116,8 +117,9 @@ impl SimBuilder {
         self
     }
 
-    /// Lets a large dispatch use up to this many threads, with the feature `std`; one by default. Its
-    /// bits and findings are the same for any number. A kernel with atomics stays on one.
+    /// Lets a large dispatch use up to this many threads, which needs the feature `std`. The
+    /// default is one. Results and findings are the same for any number. A kernel with atomics runs
+    /// on one thread.
     pub fn threads(mut self, threads: usize) -> Self {
         self.checks.threads = threads;
         self
@@ -163,44 +165,33 @@ impl SimBuilder {
         Self { first_tick, ..self }
     }
 
-    /// Sets how long a wait without a timeout, on a gate or host step, gives other threads to act
-    /// before it is a `stall`; 10 seconds by default. Such a wait really sleeps. In a check, a task
-    /// that awaits a gate has as long.
+    /// Sets how long other threads get to open a gate or finish a host step before a wait for it is
+    /// a `stall`. The default is 10 seconds of real time. It applies to waits that have no timeout
+    /// at all and, in a check, to a task that awaits a gate. A blocking call of a `Shared` context
+    /// also has `Config::stall_timeout`.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience_ns: nanoseconds(patience), ..self }
     }
 
-    /// Keeps the dependencies that the default ordering adds between streams, for
-    /// [`Probe::added_dependencies`](crate::Probe::added_dependencies); off by default.
+    /// Sets whether to keep the dependencies that `Policy::Order` adds between streams, for
+    /// [`Probe::added_dependencies`](crate::Probe::added_dependencies). It is off by default.
     pub fn list_dependencies(self, enabled: bool) -> Self {
         Self { lists_dependencies: enabled, ..self }
     }
 
-    #[doc(hidden)]
+    /// Returns the seed that is set.
     pub fn current_seed(&self) -> u64 {
         self.seed
     }
 
-    #[doc(hidden)]
+    /// Returns the profile that is set.
     pub fn current_profile(&self) -> &Profile {
         &self.profile
     }
 
-    #[doc(hidden)]
+    /// Returns the schedule that is set.
     pub fn current_schedule(&self) -> &Schedule {
         &self.schedule
-    }
-
-    /// Makes a device.
-    ///
-    /// # Errors
-    /// `Invalid` if the profile fails [`Profile::check`].
-    pub fn build(&self) -> Result<Sim> {
-        self.clone().into_sim()
-    }
-
-    pub(crate) fn into_sim(self) -> Result<Sim> {
-        self.checked().map(Sim::new)
     }
 
     /// The settings with the profile that the seed gives, if that passes its check.

@@ -1,4 +1,5 @@
-//! Who made a call: a line of Rust, or a line of another language, for which no `Location` can be made.
+//! Identifies who made a call. That is a line of Rust, or a line of another language, for which no
+//! `Location` can be made.
 
 use core::panic::Location;
 

@@ -62,13 +62,14 @@ pub enum Schedule {
         /// About how many choices a run makes; see [`SimCounters::choices`](crate::SimCounters::choices).
         steps: u32,
     },
-    /// These choices, then always the first: one run of an exhaustive search, as its report names it.
+    /// The device makes these choices, and then always takes the first option. This repeats one run
+    /// of an exhaustive search, whose report gives the path.
     #[non_exhaustive]
     Path(Vec<u8>),
 }
 
 impl Schedule {
-    /// A [`Self::Pct`] schedule.
+    /// Creates a [`Self::Pct`] schedule.
     pub const fn pct(depth: u8, steps: u32) -> Self {
         Self::Pct { depth, steps }
     }

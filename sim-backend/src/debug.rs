@@ -1,10 +1,7 @@
 //! The lines that kernels print with `debugPrintfEXT`. A device keeps the first ones, and counts all.
 
 use alloc::vec::Vec;
-use core::fmt;
 use tidegate_interpreter::{MAX_PRINTED, Printed as DebugLine};
-
-use crate::text::Printable;
 
 #[derive(Default)]
 pub(crate) struct DebugLog {
@@ -18,21 +15,9 @@ impl DebugLog {
         self.calls = self.calls.saturating_add(more).saturating_add(lines.len() as u64);
         if echoes {
             #[cfg(feature = "std")]
-            lines.iter().for_each(|line| std::eprintln!("{}", shown(line)));
+            lines.iter().for_each(|line| std::eprintln!("{line}"));
         }
         lines.truncate(MAX_PRINTED - self.lines.len());
         self.lines.append(&mut lines);
     }
-}
-
-/// A call as a line of text, after the workgroup and the invocation that made it.
-#[doc(hidden)]
-pub fn shown(line: &DebugLine) -> impl fmt::Display {
-    fmt::from_fn(|f| {
-        write!(f, "{:?} {:?}: ", line.invocation.workgroup, line.invocation.local)?;
-        line.text.trim_end().split_inclusive(['\n', '\t']).try_for_each(|piece| {
-            let text = piece.trim_end_matches(['\n', '\t']);
-            write!(f, "{}{}", text.printable(), &piece[text.len()..])
-        })
-    })
 }

@@ -1,4 +1,4 @@
-//! Faults that a test asks for, and the count of calls that decides when each strikes.
+//! Plans the faults that a test injects, and counts calls to decide when each one strikes.
 
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -21,20 +21,22 @@ pub enum Fault {
     FailedCompile,
     /// A dispatch takes this much longer.
     SlowKernel(Duration),
-    /// A dispatch never ends. The watchdog loses the device; without one, ten virtual minutes do,
-    /// with a `stall` finding.
+    /// A dispatch never ends, so the profile's watchdog loses the device. Without a watchdog the
+    /// device is lost after ten virtual minutes, with a `stall` finding.
     HungKernel,
     /// A submission loses the device.
     DeviceLoss,
 }
 
-/// Which of the calls that a [`Fault`] can strike it does strike, counting from its injection.
+/// Picks the calls that a [`Fault`] strikes, among those that it applies to. They count from its
+/// injection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum When {
-    /// Only this one; 0 is the next.
+    /// It strikes only the call of this number. The next call is number 0.
     Nth(u64),
-    /// One in this many, as the seed picks: 1 is every call, 0 is none.
+    /// It strikes one call in this many, as the seed picks. With 1 it strikes every call, and with
+    /// 0 none.
     OneIn(u32),
 }
 

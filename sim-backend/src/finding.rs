@@ -1,16 +1,16 @@
-//! Findings as data, and the bounded log that turns new ones into the error of the next wait.
+//! A finding is a fault that the simulator saw, as data. This file defines and constructs it.
 
-use alloc::string::{String, ToString};
-use alloc::{boxed::Box, collections::BTreeMap, format, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::{fmt, ops::Range, panic::Location};
 use tidegate_core::backend::Origin;
-use tidegate_core::{Access, Error, ErrorKind, Result, Scalar};
+use tidegate_core::{Access, Scalar};
+use tidegate_interpreter::{Fault, FaultKind, Stored};
 
-use crate::allowance::Allowance;
 use crate::caller::{Caller, Line};
 use crate::choice::Schedule;
-use crate::kernel_site::{Harmless, KernelSite};
+use crate::kernel_site::KernelSite;
 pub(crate) use crate::kind::FindingKind;
+use crate::kind::Harmless;
 use crate::text::Printable;
 
 /// One of the program's calls that a finding involves.
@@ -25,7 +25,8 @@ pub struct Site {
     pub stream: Option<u32>,
     /// The label of that stream; empty if it has none.
     pub stream_label: &'static str,
-    /// Its place in the program's source, if that is known and is Rust.
+    /// Its place in the program's source, if that is known and the caller is Rust. [`Self::line`]
+    /// covers C callers too.
     pub location: Option<Location<'static>>,
     pub(crate) foreign: Option<Line>,
 }
@@ -36,7 +37,7 @@ impl Site {
         Self { sequence, label, stream: None, stream_label: "", location: None, foreign: None }
     }
 
-    /// Its file and line, in whatever language, if known.
+    /// Returns the file and line of the call, in Rust or C, if they are known.
     pub fn line(&self) -> Option<(&'static str, u32)> {
         self.foreign.or(self.location.map(|place| (place.file(), place.line())))
     }
@@ -95,24 +96,25 @@ pub struct Difference {
 pub struct Finding {
     /// What went wrong.
     pub kind: FindingKind,
-    /// The same in a sentence or two.
+    /// What happened, in a sentence or two.
     pub message: String,
     /// The calls involved, the earlier first.
     pub sites: Vec<Site>,
     /// The bytes, counted from the start of the buffer, image or binding that the message names.
     pub bytes: Option<Range<u64>>,
-    /// The place of a fault inside a SPIR-V kernel.
+    /// Where it happened, for a fault inside a SPIR-V kernel.
     pub kernel: Option<KernelSite>,
-    /// For an output that a comparison found wrong or unstable.
+    /// The values that differ, if a comparison found an output wrong or unstable.
     pub difference: Option<Box<Difference>>,
     /// The seed of the run.
     pub seed: u64,
-    /// The name of its profile.
+    /// The name of the run's profile.
     pub profile: String,
-    /// Its schedule.
+    /// The run's schedule.
     pub schedule: Schedule,
-    /// Its case, if it can be allowed apart from the rest of its kind.
-    pub(crate) harmless: Option<Harmless>,
+    /// Which harmless case this is, if it is one that can be [allowed](crate::Allowance) apart from
+    /// the rest of its kind.
+    pub harmless: Option<Harmless>,
 }
 
 impl Finding {
@@ -143,110 +145,38 @@ impl Finding {
         self.bytes = Some(bytes);
         self
     }
-}
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}{}", self.kind, self.message, self.details())?;
-        self.sites.iter().try_for_each(|site| write!(f, "\n  {site}"))?;
-        write!(f, "\n  seed {}, profile {}", self.seed, self.profile.printable())?;
-        match &self.schedule {
-            Schedule::Random => Ok(()),
-            schedule => write!(f, ", schedule {schedule}"),
-        }
+    /// A call that breaks the trait's contract.
+    pub(crate) fn breach(call: &str, rule: impl fmt::Display) -> Self {
+        Self::new(FindingKind::Contract, format!("{call}: {rule}"))
+    }
+
+    pub(crate) fn in_kernel(kernel: &str, kind: FindingKind, text: &str) -> Self {
+        Self::new(kind, format!("in kernel `{}`, {text}", kernel.printable()))
+    }
+
+    pub(crate) fn of_fault(kernel: &str, fault: Fault) -> Self {
+        let Fault { kind, variable, invocations, place, used, other, bytes, message, .. } = fault;
+        let harmless = match kind {
+            FaultKind::SameValueRace => Some(Harmless::SameValue),
+            FaultKind::ReadPastBuffer => Some(Harmless::ReadPastBuffer),
+            _ => None,
+        };
+        let site = KernelSite::new(variable, [place, used, other]);
+        let finding = Self::in_kernel(kernel, FindingKind::of_fault(kind), &message);
+        let kernel = Some(KernelSite { invocations, ..site });
+        Self { bytes, kernel, harmless, ..finding }
+    }
+
+    /// For an undefined value that a kernel stored.
+    pub(crate) fn of_stored(stored: &Stored, message: String) -> Self {
+        let Stored { kind, variable, place, target, used, .. } = stored.clone();
+        let kernel = Some(KernelSite::new(variable.or(target), [place, used, None]));
+        Self { kernel, ..Self::new(FindingKind::of_fault(kind), message) }
     }
 }
 
 /// Text for an [`Error`], which is `Copy` and outlives the device, so the text is never freed.
 pub(crate) fn lasting(text: String) -> &'static str {
     text.leak()
-}
-
-/// Distinct findings that a device keeps. Later ones still fail a wait.
-const MAX_KEPT: usize = 64;
-
-pub(crate) struct Findings {
-    pub seed: u64,
-    pub profile: String,
-    pub schedule: Schedule,
-    allowances: Arc<Vec<Allowance>>,
-    /// How many findings each allowance has covered.
-    pub allowed: BTreeMap<Allowance, u64>,
-    /// Each finding, with its error once it has failed a wait, so that repeats cost no memory.
-    kept: Vec<(Finding, Option<Error>)>,
-    /// The first finding since the last verdict, and how many there were.
-    undelivered: Option<(usize, u64)>,
-}
-
-impl Findings {
-    pub fn new(
-        seed: u64,
-        profile: String,
-        schedule: Schedule,
-        allowances: Arc<Vec<Allowance>>,
-    ) -> Self {
-        let (allowed, kept) = Default::default();
-        Self { seed, profile, schedule, allowances, allowed, kept, undelivered: None }
-    }
-
-    /// Ties `finding` to this run.
-    pub fn stamp(&self, finding: Finding) -> Finding {
-        let (profile, schedule) = (self.profile.clone(), self.schedule.clone());
-        Finding { seed: self.seed, profile, schedule, ..finding }
-    }
-
-    pub fn report(&mut self, finding: Finding) {
-        if let Some(allowance) = self.allowances.iter().find(|it| it.covers(&finding)) {
-            *self.allowed.entry(allowance.clone()).or_default() += 1;
-            return;
-        }
-        let place = |site: &Site| (site.label, site.location, site.foreign);
-        let repeats = |(kept, _): &(Finding, _)| {
-            kept.message == finding.message
-                && kept.sites.iter().map(place).eq(finding.sites.iter().map(place))
-        };
-        let index = self.kept.iter().position(repeats).unwrap_or(self.kept.len());
-        if index == self.kept.len() && index < MAX_KEPT {
-            self.kept.push((self.stamp(finding), None));
-        }
-        self.undelivered.get_or_insert((index, 0)).1 += 1;
-    }
-
-    /// Fails if anything was found since the last verdict.
-    pub fn verdict(&mut self) -> Result<()> {
-        let Some((first, count)) = self.undelivered.take() else { return Ok(()) };
-        let Some((finding, error)) = self.kept.get_mut(first) else {
-            let text = "the simulator found more than {allowed} faults; a Probe lists the first";
-            return Err(Error::new(ErrorKind::Finding, text).with_amounts(count, MAX_KEPT as u64));
-        };
-        let template =
-            if count == 1 { "{name}" } else { "{name}\n  the first of {asked} findings" };
-        let name = error.map_or_else(|| lasting(finding.to_string()), |error| error.name());
-        Err(*error.insert(
-            Error::new(ErrorKind::Finding, template).with_name(name).with_amounts(count, 0),
-        ))
-    }
-
-    /// Reports a fault that also ends the call at hand, and returns that call's error.
-    pub fn refuse(&mut self, finding: Finding) -> Error {
-        self.report(finding);
-        let allowed = Error::new(ErrorKind::Invalid, "the call breaks the contract of `Backend`");
-        self.verdict().err().unwrap_or(allowed)
-    }
-
-    /// Refuses a call that breaks the trait's contract.
-    pub fn breach(&mut self, call: &str, rule: impl fmt::Display) -> Error {
-        self.refuse(Finding::breach(call, rule))
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Finding> {
-        self.kept.iter().map(|(finding, _)| finding)
-    }
-}
-
-impl Finding {
-    /// A call that breaks the trait's contract.
-    pub(crate) fn breach(call: &str, rule: impl fmt::Display) -> Self {
-        Self::new(FindingKind::Contract, format!("{call}: {rule}"))
-    }
 }

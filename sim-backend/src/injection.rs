@@ -1,4 +1,4 @@
-//! A fault as the command line and the driver's variable spell it: `KIND`, `KIND@N` or `KIND/N`.
+//! Reads and prints an injected fault, as `tidegate exec --inject` and the Vulkan driver spell it.
 
 use alloc::{format, string::String};
 use core::{fmt, str::FromStr, time::Duration};
@@ -17,7 +17,12 @@ const KINDS: [(&str, Option<Fault>); 8] = [
     ("failed-call", None),
 ];
 
-/// A fault, and when it strikes.
+/// A [`Fault`] and the calls that it strikes, which parses from text and prints as that text.
+///
+/// `KIND@N` strikes call number N of those that the fault applies to, `KIND` alone the first, and
+/// `KIND/N` one in N. The kinds are `out-of-host-memory`, `out-of-device-memory`, `failed-submit`,
+/// `failed-compile`, `slow-kernel` (by one second), `hung-kernel`, `device-loss`, and
+/// `failed-call`, which is [`SimBuilder::fail_call`] and takes no `/N`.
 #[derive(Clone, Copy, Debug)]
 pub struct Injection {
     kind: (&'static str, Option<Fault>),
@@ -25,7 +30,7 @@ pub struct Injection {
 }
 
 impl Injection {
-    /// `settings` with this fault planned.
+    /// Returns `settings` with this fault planned.
     pub fn plan(self, settings: SimBuilder) -> SimBuilder {
         match (self.kind.1, self.when) {
             (Some(fault), when) => settings.inject(fault, when),

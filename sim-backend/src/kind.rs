@@ -2,6 +2,7 @@
 //! order are frozen, so a new kind goes last.
 
 use core::fmt;
+use tidegate_interpreter::FaultKind;
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident = $name:literal,)*) => {
@@ -23,7 +24,7 @@ macro_rules! kinds {
 }
 
 kinds! {
-    /// Two streams, or a stream and the host, use the same bytes and no event orders them.
+    /// Two streams use the same bytes, one of them writes, and nothing orders them.
     MissingDependency = "missing-dependency",
     /// Two commands use the same bytes, one writes, and no barrier or wait orders them.
     Hazard = "hazard",
@@ -87,7 +88,8 @@ kinds! {
     UnstruckFault = "unstruck-fault",
     /// In a check, a warning: the data of a read was neither taken nor discarded.
     UntakenRead = "untaken-read",
-    /// In a check, a warning: one line holds more buffers or images with each frame.
+    /// In a check, a warning: the buffers or images that one line creates grow in number with each
+    /// frame.
     Growth = "growth",
 }
 
@@ -95,4 +97,33 @@ impl fmt::Display for FindingKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }
+}
+
+impl FindingKind {
+    pub(crate) fn of_fault(kind: FaultKind) -> Self {
+        match kind {
+            FaultKind::DataRace | FaultKind::SameValueRace => Self::DataRace,
+            FaultKind::OutOfBounds | FaultKind::ReadPastBuffer => Self::OutOfBounds,
+            FaultKind::BadAddress | FaultKind::MisalignedAddress => Self::BadAddress,
+            FaultKind::UninitializedRead => Self::UninitializedRead,
+            FaultKind::UndefinedValue => Self::UndefinedValue,
+            FaultKind::BarrierDivergence => Self::BarrierDivergence,
+            FaultKind::StepLimit => Self::StepLimit,
+            FaultKind::ReadOnlyWrite => Self::ReadOnlyWrite,
+            FaultKind::NarrowImageWrite => Self::NarrowImageWrite,
+        }
+    }
+}
+
+/// A case that breaks Vulkan's rules, but that many programs rely on without harm. Each can be
+/// [allowed](crate::Allowance) apart from the rest of its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Harmless {
+    /// A data race in which every invocation writes the same value.
+    SameValue,
+    /// A read past the end of a buffer's binding, which robust buffer access makes safe.
+    ReadPastBuffer,
+    /// The host reads a result after its fence, but with no barrier to the host.
+    NoHostBarrier,
 }

@@ -1,9 +1,9 @@
-//! A deterministic GPU for tidegate that is stricter than any real one.
+//! A deterministic simulated GPU for tidegate, which is stricter than any real one.
 //!
-//! [`Sim`] runs SPIR-V and native Rust kernels in virtual time. Its seed picks among the orders that
-//! Vulkan allows, and its checkers turn races, early frees and leaks into [`Finding`]s, which fail
-//! the next wait or read. A [`Profile`] says which device it imitates, and a [`Probe`] lets a test
-//! look inside and inject [`Fault`]s.
+//! [`Sim`] is a backend that runs SPIR-V and native Rust kernels in virtual time. Its seed picks
+//! among the orders that Vulkan allows. It reports races, early frees and leaks as [`Finding`]s,
+//! which fail the next wait or read. A [`Profile`] says which device it imitates, and a [`Probe`]
+//! lets a test look inside it and inject [`Fault`]s.
 //!
 //! Items that this documentation hides serve tidegate's own tools and tests. They are not covered by
 //! its promise of compatibility.
@@ -19,31 +19,35 @@ mod builder;
 mod caller;
 mod checker;
 mod choice;
+mod contract;
+mod counters;
 mod debug;
 #[doc(hidden)]
 pub mod device;
 mod fault;
 mod finding;
+mod findings;
 mod injection;
-#[cfg(feature = "toml")]
-mod json;
 mod kernel_site;
 mod kind;
 mod load;
+mod memory;
 mod native;
-mod probe;
+mod position;
 mod profile;
 mod ranges;
+mod recording;
+mod report;
 #[cfg(feature = "scenario")]
 pub mod scenario;
-mod sorted;
+mod scope;
 mod table;
 #[cfg(feature = "std")]
 pub mod testkit;
 mod text;
 mod time;
 
-pub use adapter::Sim;
+pub use adapter::{Probe, Sim};
 #[doc(hidden)]
 pub use adapter::{
     SimBatch, SimBuffer, SimFence, SimImage, SimKernel, SimMemory, SimModule, SimPort,
@@ -54,20 +58,15 @@ pub use builder::SimBuilder;
 #[doc(hidden)]
 pub use caller::set_foreign_caller;
 pub use choice::Schedule;
-#[doc(hidden)]
-pub use debug::shown;
+pub use counters::{Live, SimCounters};
 pub use fault::{Fault, When};
 pub use finding::{Difference, Finding, Site};
-#[doc(hidden)]
 pub use injection::Injection;
-#[cfg(feature = "toml")]
-#[doc(hidden)]
-pub use json::invocation_json;
-pub use kernel_site::{Harmless, KernelSite};
-pub use kind::FindingKind;
+pub use kernel_site::KernelSite;
+pub use kind::{FindingKind, Harmless};
 pub use load::LoadSpirv;
 pub use native::NativeCall;
-pub use probe::{Live, Probe, SimCounters};
+
 #[cfg(feature = "toml")]
 pub use profile::file::ProfileError;
 pub use profile::{Liberties, Profile};

@@ -1,4 +1,5 @@
-//! Safe loading of SPIR-V. The trusted module never leaves this file, so it cannot reach a real device.
+//! Loads SPIR-V without `unsafe`. The module that it declares trusted never leaves this file, so it
+//! cannot reach a real device.
 
 use tidegate_core::{Context, Kernel, KernelDesc, Reach, Result, Spirv};
 
@@ -11,8 +12,8 @@ pub trait LoadSpirv: sealed::Sealed {
     /// Compiles the module's only entry point, which reports call `label`.
     ///
     /// # Errors
-    /// As [`Context::create_kernel`](tidegate_core::Context::create_kernel);
-    /// what the interpreter refuses, it names.
+    /// Fails as [`Context::create_kernel`](tidegate_core::Context::create_kernel) does. If the
+    /// interpreter cannot run the module, the error names what it lacks.
     fn load_spirv(&mut self, bytes: &[u8], label: &'static str) -> Result<Kernel> {
         self.load(bytes, None, label)
     }

@@ -1,4 +1,4 @@
-//! What a kernel written in Rust sees of its dispatch. Its accesses are checked, and never panic.
+//! Gives a kernel that is written in Rust its dispatch. Its accesses are checked, and never panic.
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 use bytemuck::Pod;
@@ -44,8 +44,8 @@ pub(crate) struct NativeOutcome {
     pub spent_ns: u64,
     /// What was accessed through shared bindings.
     pub touched: Vec<Touched>,
-    /// The first fault of each kind.
-    pub faults: Vec<(FindingKind, String)>,
+    /// The first fault of each kind, with the index of its binding if there is one.
+    pub faults: Vec<(FindingKind, String, Option<usize>)>,
     pub panic: Option<Panic>,
 }
 
@@ -78,22 +78,22 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         call.outcome
     }
 
-    /// Workgroups on each axis.
+    /// Returns the number of workgroups on each axis.
     pub fn groups(&self) -> [u32; 3] {
         self.launch.groups
     }
 
-    /// Invocations in a workgroup, on each axis.
+    /// Returns the number of invocations in a workgroup, on each axis.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.workgroup_size
     }
 
-    /// The push constants.
+    /// Returns the push constants.
     pub fn push(&self) -> &'a [u8] {
         self.launch.push
     }
 
-    /// The value of constant `id`, if the dispatch set it.
+    /// Returns the value of specialization constant `id`, if it was given one.
     pub fn constant(&self, id: u32) -> Option<Scalar> {
         self.constants.iter().find(|constant| constant.id() == id).map(|constant| constant.value())
     }
@@ -103,7 +103,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         self.outcome.spent_ns = self.outcome.spent_ns.saturating_add(nanoseconds(duration));
     }
 
-    /// How many values of `T` a binding holds; 0 if there is no such binding.
+    /// Returns how many values of `T` a binding holds, or 0 if there is no such binding.
     pub fn count<T: Pod>(&self, slot: impl Into<Slot>) -> u64 {
         let bytes =
             self.binding(slot.into()).map_or(0, |bound| bound.range.end - bound.range.start);
@@ -139,12 +139,12 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         old
     }
 
-    /// A whole binding, all of which counts as read.
+    /// Returns a binding's bytes. All of them count as read.
     pub fn bytes(&mut self, slot: impl Into<Slot>) -> &[u8] {
         self.readable(slot.into(), None).unwrap_or_default()
     }
 
-    /// A whole binding, all of which counts as written.
+    /// Returns a binding's bytes to write to. All of them count as written.
     pub fn bytes_mut(&mut self, slot: impl Into<Slot>) -> &mut [u8] {
         self.writable(slot.into(), None, Touch::Write).unwrap_or_default()
     }
@@ -228,9 +228,15 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
 
     #[cold]
     fn fault(&mut self, kind: FindingKind, slot: Slot, part: &Range<u64>, why: &str) {
+        let bound = self.binding(slot).map(|bound| bound.slot);
+        let index = self.launch.bindings.iter().position(|it| Some(it.slot) == bound);
         let (checks, faults) = (self.launch.settings.checks, &mut self.outcome.faults);
-        if checks && faults.iter().all(|(found, _)| *found != kind) {
-            faults.push((kind, format!("bytes {part:?} of binding {} {why}", slot.binding())));
+        if checks && faults.iter().all(|(found, ..)| *found != kind) {
+            faults.push((
+                kind,
+                format!("bytes {part:?} of binding {} {why}", slot.binding()),
+                index,
+            ));
         }
     }
 }

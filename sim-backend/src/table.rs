@@ -1,91 +1,68 @@
-//! A table of live objects. An [`Id`] of a removed object, or of another device, finds nothing.
+//! A table holds a device's live objects. The [`Id`] of a removed object, or of another device's,
+//! finds nothing.
 
 use alloc::vec::Vec;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use slab::Slab;
 
 /// Names one object of one device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
     index: usize,
-    /// Counts up from a start that differs between live devices.
+    /// Counts up from a start that differs between devices.
     serial: u64,
 }
 
-/// Room that a table takes at first, which is enough for most short runs.
-const FIRST_ROOM: usize = 8;
-
-enum Slot<T> {
-    Live(u64, T),
-    /// With the slot that was vacated before it.
-    Vacant(Option<usize>),
+/// Where a new device's serials start. They also differ from those of a device that is gone, whose
+/// recordings hold ranges that were checked against other resources.
+pub(crate) fn new_first_serial() -> u64 {
+    static DEVICES: AtomicUsize = AtomicUsize::new(0);
+    (DEVICES.fetch_add(1, Relaxed) as u64).rotate_left(36)
 }
 
+/// Each object is kept with its serial, since a slab gives out an index again.
 pub(crate) struct Table<T> {
-    slots: Vec<Slot<T>>,
-    last_vacated: Option<usize>,
-    len: u64,
+    slots: Slab<(u64, T)>,
     next_serial: u64,
 }
 
 impl<T> Table<T> {
     pub fn new(first_serial: u64) -> Self {
-        Self { slots: Vec::new(), last_vacated: None, len: 0, next_serial: first_serial }
+        Self { slots: Slab::new(), next_serial: first_serial }
     }
 
     #[inline]
     pub fn insert(&mut self, value: T) -> Id {
-        let (index, serial) = (self.last_vacated.unwrap_or(self.slots.len()), self.next_serial);
-        (self.next_serial, self.len) = (serial.wrapping_add(1), self.len + 1);
-        if let Some(&Slot::Vacant(before)) = self.slots.get(index) {
-            (self.slots[index], self.last_vacated) = (Slot::Live(serial, value), before);
-        } else {
-            self.slots.reserve(FIRST_ROOM.saturating_sub(index));
-            self.slots.push(Slot::Live(serial, value));
-        }
-        Id { index, serial }
+        let serial = self.next_serial;
+        self.next_serial = serial.wrapping_add(1);
+        Id { index: self.slots.insert((serial, value)), serial }
     }
 
     #[inline]
     pub fn get(&self, id: Id) -> Option<&T> {
-        match self.slots.get(id.index)? {
-            Slot::Live(serial, value) if *serial == id.serial => Some(value),
-            _ => None,
-        }
+        self.slots.get(id.index).filter(|slot| slot.0 == id.serial).map(|slot| &slot.1)
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: Id) -> Option<&mut T> {
-        match self.slots.get_mut(id.index)? {
-            Slot::Live(serial, value) if *serial == id.serial => Some(value),
-            _ => None,
-        }
+        self.slots.get_mut(id.index).filter(|slot| slot.0 == id.serial).map(|slot| &mut slot.1)
     }
 
     /// Drops the object, and says whether there was one.
     pub fn remove(&mut self, id: Id) -> bool {
-        let is_live = self.get(id).is_some();
-        if is_live {
-            self.slots[id.index] = Slot::Vacant(self.last_vacated.replace(id.index));
-            self.len -= 1;
-        }
-        is_live
+        self.get(id).is_some() && self.slots.try_remove(id.index).is_some()
     }
 
     pub fn len(&self) -> u64 {
-        self.len
+        self.slots.len() as u64
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Id> {
-        self.slots.iter().enumerate().filter_map(|(index, slot)| match *slot {
-            Slot::Live(serial, _) => Some(Id { index, serial }),
-            Slot::Vacant(_) => None,
-        })
+        self.slots.iter().map(|(index, &(serial, _))| Id { index, serial })
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.slots.iter().filter_map(|slot| match slot {
-            Slot::Live(_, value) => Some(value),
-            Slot::Vacant(_) => None,
-        })
+        self.slots.iter().map(|(_, (_, value))| value)
     }
 }
 

@@ -1,4 +1,5 @@
-//! `covered.txt` names just what occurs in the modules that are compared with a device.
+//! Checks that `covered.txt` lists exactly what occurs in the modules that are compared with a
+//! device.
 
 use std::collections::BTreeSet;
 

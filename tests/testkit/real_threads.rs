@@ -57,6 +57,7 @@ fn a_task_that_awaits_a_gate_is_a_stall_unless_a_thread_opens_it() {
         let failure = impatient.try_run(|sim| awaiting(sim, has_progress, false)).unwrap_err();
         assert_eq!(failure.kind(), FindingKind::Stall);
         assert_eq!(crate::lines(&failure.findings()[0]), [GATE_LINE], "{failure}");
+        assert!(failure.to_string().contains("`check_threads` finds this"), "{failure}");
         Check::new().seeds(0..1).run(|sim| awaiting(sim, has_progress, true));
     }
 }

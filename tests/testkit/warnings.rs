@@ -1,4 +1,4 @@
-//! What would pass in silence is in the summary, and fails on request. So is the peak use.
+//! Warnings appear in the summary, and fail a check on request. The summary also has the peak use.
 
 use crate::{lines, open};
 use tidegate::sim::testkit::{Check, Outcome};

@@ -1,4 +1,5 @@
-//! `tidegate devices`: adapters and profiles, in one shape, and saving one as a profile.
+//! `tidegate devices` lists adapters and profiles in the same form, and saves one as a profile
+//! file.
 
 use crate::files;
 use crate::report::{Report, Result, bad_input, note};

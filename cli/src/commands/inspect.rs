@@ -1,6 +1,7 @@
 //! `tidegate inspect`: what a kernel declares and, with `--device`, whether that device takes it.
 
-use crate::kernel::{KernelArgs, KernelFile};
+use crate::kernel::KernelFile;
+use crate::kernel_args::KernelArgs;
 use crate::limit::Limit;
 use crate::report::{About, Report, Result, Status, note};
 use crate::target::{BackendChoice, Target, TargetArgs};
@@ -67,20 +68,26 @@ fn judge(target: Target, files: &[KernelFile]) -> Result<(String, Option<String>
         Target::Sim(profile) => (profile, true),
     };
     let info = &profile.info;
-    // A program may ask for smaller subgroups than the usual ones.
-    let can_choose = info.features.has(Feature::SubgroupSizeControl);
-    let subgroup_size = if can_choose { info.min_subgroup_size } else { info.subgroup_size };
     for file in files {
         let kernel = file.reflection.clone().excusing_defaults();
         let checked = (kernel.check(info))
-            .and_then(|()| kernel.check_matrices(&profile.matrix_shapes, subgroup_size));
+            .and_then(|()| kernel.check_matrices(&profile.matrix_shapes, info.subgroup_size));
         let refusal = match checked {
             Ok(()) if is_simulated => interpreter_refusal(&profile, file)?,
             checked => checked.err(),
         };
         if let Some(error) = refusal {
             let entry = format!("entry point {}: ", kernel.entry());
-            let reason = format!("{}{error}", if files.len() > 1 { &entry } else { "" });
+            let mut reason = format!("{}{error}", if files.len() > 1 { &entry } else { "" });
+            // `run` gets the device's usual subgroups, but a program may ask for smaller ones.
+            let fits = |size| kernel.check_matrices(&profile.matrix_shapes, size).is_ok();
+            if info.features.has(Feature::SubgroupSizeControl)
+                && kernel.check(info).is_ok()
+                && !fits(info.subgroup_size)
+                && fits(info.min_subgroup_size)
+            {
+                reason += "; it fits if a program asks for smaller subgroups, which `run` cannot";
+            }
             return Ok((profile.name, Some(reason)));
         }
     }
@@ -112,7 +119,7 @@ fn module(files: &[KernelFile], lines: &mut Vec<String>) -> Result<Value> {
     lines.push(format!("SPIR-V {major}.{minor}"));
     lines.push(format!("capabilities: {}", capabilities.join(", ")));
     let constants = files[0].declared.iter().map(|constant| {
-        let (id, ty) = (constant.id, value::type_name(constant.ty));
+        let (id, ty) = (constant.id, constant.ty.name());
         let default = constant.default.map(|default| format!(" = {}", value::show(default)));
         let key = id.map(|id| format!(" {id}")).unwrap_or_default();
         let declaration = format!("{ty} {}", constant.name);
@@ -213,7 +220,7 @@ fn binding(file: &KernelFile, layout: &BindingLayout, lines: &mut Vec<String>) -
 
 fn push_member(detail: &Detail, lines: &mut Vec<String>) -> Option<Value> {
     let Detail::PushMember { name, offset, bytes, scalars, ty, .. } = detail else { return None };
-    let ty = ty.map(value::type_name);
+    let ty = ty.map(|ty| ty.name());
     let shown = match ty {
         Some(ty) if *scalars == 1 => ty.into(),
         Some(ty) => format!("{ty} x {scalars}"),

@@ -1,4 +1,4 @@
-//! The subcommands, one to a file.
+//! The subcommands. Each has an `Args` and an `execute`.
 
 pub mod check;
 pub mod devices;

@@ -3,7 +3,7 @@
 mod depth;
 mod shifts;
 
-use crate::kernel::{Declared, KernelArgs, Spec, choose_entry};
+use crate::kernel_args::{Declared, KernelArgs, Spec, choose_entry};
 use crate::report::{About, Result, bad_input};
 use crate::value;
 use naga::back::{PipelineConstants, pipeline_constants::process_overrides, spv};

@@ -1,4 +1,5 @@
-//! `tidegate check KERNEL`: what differs between runs, what is expected, and who refuses.
+//! `tidegate check KERNEL` reports outputs that differ between runs or from the expected ones, and
+//! the profiles that refuse the kernel.
 
 use crate::harness::Folder;
 use crate::run::SAXPY;

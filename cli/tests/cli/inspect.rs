@@ -83,3 +83,22 @@ fn a_device_takes_the_module_or_says_why_not() {
         .says("max_workgroup_size");
     folder.run("inspect saxpy.spv --device no-such-device").exits(3);
 }
+
+#[test]
+fn matrices_are_judged_at_the_subgroup_size_that_run_gets() {
+    let folder = Folder::new();
+    folder
+        .write("tiles.spv", include_bytes!("../../../sim-backend/tests/device/shaders/tiles.spv"));
+    folder.run("inspect tiles.spv --device discrete").exits(0);
+    let mut wide = tidegate::sim::Profile::discrete();
+    wide.info.subgroup_size = 128;
+    folder.write("wide.toml", wide.to_toml().unwrap().as_bytes());
+    let cause = "a multiple of 128, not 64";
+    folder
+        .run("inspect tiles.spv --device wide.toml")
+        .exits(2)
+        .says(cause)
+        .says("smaller subgroups");
+    let inputs = "--groups 1 --push zeros:24 --bind 0=zeros:2048 --bind 1=zeros:2048";
+    folder.run(&format!("run tiles.spv --device wide.toml {inputs}")).exits(2).says(cause);
+}

@@ -47,9 +47,9 @@ mod unlocked;
 /// What every file of cases uses.
 mod prelude {
     pub(super) use crate::faulty::{Call, Control, Recorded};
+    pub(super) use crate::fixture::Fixture;
     pub(super) use crate::kernels::{TestKernel, describe, shader};
     pub(super) use crate::rig::{Checked, Gpu, Rig, failure, limits, noise, require};
-    pub(super) use crate::suite::Fixture;
     pub(super) use std::time::Duration;
     pub(super) use tidegate_core::ErrorKind::*;
     pub(super) use tidegate_core::*;

@@ -1,4 +1,5 @@
-//! Mappings that leave the lock. Their closures make the calls that another thread might.
+//! Mappings whose closures run outside the context's lock. The closures make the calls that another
+//! thread might.
 
 use super::prelude::*;
 use crate::Faulty;

@@ -150,8 +150,8 @@ impl Control {
 
     /// Makes the device look as slow as a test needs: no fence signals until [`Self::resume`].
     ///
-    /// A wait with a timeout then returns at once and moves the clock on. One without gives a
-    /// `Driver` error in place of hanging, so a call that succeeds has not blocked.
+    /// A wait with a timeout then returns at once and moves the clock on. A wait without one gives
+    /// a `Driver` error instead of hanging, so a call that succeeds has not blocked.
     pub fn pause(&self) {
         self.state().paused = true;
     }

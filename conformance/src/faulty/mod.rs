@@ -1,4 +1,5 @@
-//! A backend around another that fails when told to. A failed call never reaches the inner one.
+//! A backend that wraps another, and fails when it is told to. A failed call never reaches the
+//! inner one.
 
 mod control;
 
@@ -29,7 +30,7 @@ pub struct Faulty<B> {
 }
 
 impl<B: Backend> Faulty<B> {
-    /// A wrapper that changes nothing yet.
+    /// Wraps `inner`. Nothing fails until the [`Control`] says so.
     pub fn new(inner: B) -> Self {
         Self { info: inner.info().clone(), inner, has_memory: true, control: Control::default() }
     }

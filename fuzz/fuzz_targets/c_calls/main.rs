@@ -146,7 +146,7 @@ impl Given {
         let gpu = if dice.rarely() { dice.handle(&self.contexts) } else { self.contexts[0] };
         let gpu = if dice.rarely() { tg_context_immediate(gpu) } else { gpu };
         let (any, waiting, stream) = (Anywhere(gpu), Waiting(gpu), dice.handle(&self.streams));
-        let mut host = [1u8; 1024];
+        let (mut host, mut address) = ([1u8; 1024], 0u64);
         let data = host.as_mut_ptr().cast::<c_void>();
         // An absurd length is refused before any byte is touched.
         let length = |dice: &mut Choices| dice.pick(&[16, 4, 64, 0, 1024, usize::MAX]);
@@ -247,7 +247,7 @@ impl Given {
                 _ => tg_profile_clear(any),
             },
             33 => dice.pick(&[tg_poll, tg_synchronize])(waiting),
-            34 => tg_buffer_address(any, dice.handle(&self.buffers), dice.offset(), dice.pointer(&raw const host).cast()),
+            34 => tg_buffer_address(any, dice.handle(&self.buffers), dice.offset(), dice.pointer(&raw mut address)),
             _ if self.contexts.len() == 1 => keep(&mut self.contexts, |out| open(dice, out)),
             _ if dice.rarely() => tg_context_destroy(gpu),
             _ => {

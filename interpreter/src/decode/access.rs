@@ -8,29 +8,13 @@ use super::{
     builder::Facts,
     image::Texture,
     module::Ins,
-    pointer::{Memory, Pointer, Root},
+    pointer::{Memory, Operands, Pointer, Root},
     types::{Cursor, Num, Word},
 };
 use crate::code::{Address, Home, Initial, Operation, Reg, Usage, ZERO};
 use crate::error::{Result, malformed};
 use crate::math::Math;
 use crate::race::{Access, Class, Kind, Scope};
-
-/// What the optional operands of an access say.
-#[derive(Clone, Copy)]
-pub struct Operands {
-    /// Zero if they do not say.
-    pub alignment: u32,
-    pub volatile: bool,
-    pub private: bool,
-    /// Where the access makes itself available or visible.
-    pub scope: Scope,
-}
-
-impl Operands {
-    pub const NONE: Self =
-        Self { alignment: 0, volatile: false, private: true, scope: Scope::Invocation };
-}
 
 /// Memory as an instruction addresses it.
 pub struct Reached {

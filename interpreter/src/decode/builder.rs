@@ -1,8 +1,8 @@
-//! Collects instructions in blocks, over as many registers as they like, and reuses equal results.
+//! Collects instructions into blocks, with no limit on their registers, and reuses equal results.
 
 use alloc::{collections::BTreeMap, vec, vec::Vec};
 
-use super::{numbers::Arithmetic, sites::Sites};
+use super::sites::Sites;
 use crate::code::{Initial, Inst, Operation, RESERVED, Reg, ZERO};
 use crate::math::Math;
 use crate::passes::{Block, Role};
@@ -239,4 +239,18 @@ impl Builder {
         self.scopes.truncate(mark.scopes);
         self.forget_since(mark.log);
     }
+}
+
+/// How floats are computed.
+#[derive(Clone, Copy, Default)]
+pub struct Arithmetic {
+    /// The widths, or-ed together, at which subnormals count as zero.
+    pub flushed: u32,
+    pub fused: bool,
+    /// The instruction at hand may not be fused with another.
+    pub precise: bool,
+    /// Each step of the instruction at hand has 16 bits.
+    pub relaxed: bool,
+    /// If functions are to be imprecise, the seed of their errors.
+    pub imprecision: Option<u32>,
 }

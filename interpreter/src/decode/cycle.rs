@@ -8,8 +8,8 @@ use spirv::Op;
 use super::{
     BUDGET, Decoder, Item,
     builder::Facts,
-    flow::{Frame, phis},
-    module::{Block, Id},
+    flow::{Frame, OpenLoop, phis},
+    module::Block,
     plan::Plan,
     pointer::{Pointer, Root},
 };
@@ -20,17 +20,6 @@ use crate::passes::MAX_LOOP_DEPTH;
 const MAX_ROUNDS: usize = 64;
 /// The instructions that an unrolled loop may take.
 const MAX_UNROLLED: usize = 12_000;
-
-/// A loop that is being decoded and is not unrolled.
-pub struct OpenLoop {
-    pub header: Id,
-    pub site: Option<u16>,
-    block: u32,
-    /// The slots of the variables that it writes.
-    slots: Vec<usize>,
-    /// For those slots, then for the words of its phis.
-    inboxes: Vec<Reg>,
-}
 
 impl<'a> Decoder<'a> {
     /// Decodes a loop whose header has been started.

@@ -10,7 +10,6 @@ use spirv::Op;
 use super::{
     Decoder, Item,
     builder::Facts,
-    cycle::OpenLoop,
     module::{Block, Id, Ins},
     plan::Plan,
     sites::Line,
@@ -42,6 +41,17 @@ pub struct Frame<'a> {
     pub loops: Vec<OpenLoop>,
     /// The last line that any block had.
     line: Line,
+}
+
+/// A loop that is being decoded and is not unrolled.
+pub struct OpenLoop {
+    pub header: Id,
+    pub site: Option<u16>,
+    pub block: u32,
+    /// The slots of the variables that it writes.
+    pub slots: Vec<usize>,
+    /// For those slots, then for the words of its phis.
+    pub inboxes: Vec<Reg>,
 }
 
 fn ends_block(op: Op) -> bool {

@@ -6,11 +6,11 @@ use spirv::GlslStd450Op as Gl;
 
 use super::{
     Decoder,
-    access::Operands,
     builder::Builder,
     flatten,
     module::Ins,
     numbers::Scalar,
+    pointer::Operands,
     types::{Num, Shape},
 };
 use crate::{

@@ -4,9 +4,8 @@ use spirv::{Dim, ImageOperands, Op};
 
 use super::{
     Decoder, Item,
-    access::Operands,
     module::Ins,
-    pointer::{Memory, Pointer, Root},
+    pointer::{Memory, Operands, Pointer, Root},
     types::{Layout, Num, Shape},
 };
 use crate::code::{ImageAccess, Operation, Reg, Usage, ZERO};

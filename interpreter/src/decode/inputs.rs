@@ -5,8 +5,8 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 use super::{
     Decoder, Item,
+    builder::Arithmetic,
     module::{Id, Ins},
-    numbers::Arithmetic,
     pointer::{Pointer, Root},
     types::Layout,
 };

@@ -11,9 +11,9 @@ use super::{
     pointer::{Pointer, Root},
     types::{Num, Shape, Ty},
 };
-use crate::code::{FAR, Operation, POISON, Product, Reg, Tile, ZERO};
+use crate::code::{Operation, POISON, Product, Reg, Tile, ZERO};
 use crate::error::{LoadError, Result, malformed, unsupported};
-use crate::math::{Form, Math};
+use crate::math::{FAR, Form, Math};
 use crate::race::Scope;
 use crate::random::{Dice, Purpose, mix};
 
@@ -65,7 +65,7 @@ impl Decoder<'_> {
                 let (operands, mut regs) = (self.access_operands(ins, 5)?.0, Vec::new());
                 for pointer in self.elements(ins, 2, 3, &self.ty(ins.word(0)?)?)? {
                     regs.extend(
-                        self.load(&pointer, super::access::Operands { alignment: 0, ..operands })?,
+                        self.load(&pointer, super::pointer::Operands { alignment: 0, ..operands })?,
                     );
                 }
                 regs
@@ -78,7 +78,7 @@ impl Decoder<'_> {
                     self.store(
                         pointer,
                         &[reg],
-                        super::access::Operands { alignment: 0, ..operands },
+                        super::pointer::Operands { alignment: 0, ..operands },
                     )?;
                 }
                 return Ok(true);

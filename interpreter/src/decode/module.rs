@@ -1,4 +1,5 @@
-//! Splits a module into instructions and indexes its annotations. It judges nothing but framing.
+//! Splits a module into instructions and indexes its annotations. It checks only that the
+//! instructions are whole.
 
 use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use spirv::{Decoration, Op};

@@ -1,24 +1,10 @@
-//! Numbers of every width and kind, expressed in functions of words.
+//! Expresses numbers of every width and kind through functions of 32-bit words.
 
 use alloc::vec::Vec;
 
 use super::{builder::Builder, types::Num};
 use crate::code::{Operation, Reg, ZERO};
 use crate::math::{Form, Math};
-
-/// How floats are computed.
-#[derive(Clone, Copy, Default)]
-pub struct Arithmetic {
-    /// The widths, or-ed together, at which subnormals count as zero.
-    pub flushed: u32,
-    pub fused: bool,
-    /// The instruction at hand may not be fused with another.
-    pub precise: bool,
-    /// Each step of the instruction at hand has 16 bits.
-    pub relaxed: bool,
-    /// If functions are to be imprecise, the seed of their errors.
-    pub imprecision: Option<u32>,
-}
 
 /// A number in one or two registers; the second is [`ZERO`] up to 32 bits.
 #[derive(Clone, Copy, Debug)]

@@ -13,10 +13,10 @@ use super::{
     numbers::Scalar,
     types::{Cursor, Layout, Num, Shape, Ty},
 };
-use crate::code::{FAR, Home, Initial, POISON, Reg, ZERO};
+use crate::code::{Home, Initial, POISON, Reg, ZERO};
 use crate::error::{Result, malformed, unsupported};
-use crate::math::{Form, Math};
-use crate::race::Class;
+use crate::math::{FAR, Form, Math};
+use crate::race::{Class, Scope};
 
 #[derive(Clone)]
 pub enum Root {
@@ -372,4 +372,20 @@ impl Decoder<'_> {
         let dynamic = self.offset_of(pointer);
         self.build.with_constant(Math::AddSaturating, dynamic, pointer.at.offset)
     }
+}
+
+/// What the optional operands of an access say.
+#[derive(Clone, Copy)]
+pub struct Operands {
+    /// Zero if they do not say.
+    pub alignment: u32,
+    pub volatile: bool,
+    pub private: bool,
+    /// Where the access makes itself available or visible.
+    pub scope: Scope,
+}
+
+impl Operands {
+    pub const NONE: Self =
+        Self { alignment: 0, volatile: false, private: true, scope: Scope::Invocation };
 }

@@ -1,4 +1,5 @@
-//! Finds the plain reads that may seed a compare-and-swap: those from which one can be reached.
+//! Finds the plain reads that may give a compare-and-swap its first expected value: those from
+//! which one can be reached.
 //!
 //! GLSL has no other way to start a loop of compare-and-swaps, so such a read does not race with one.
 //! Which variable it reads cannot decide this, since floats and their bits are two views of one buffer.

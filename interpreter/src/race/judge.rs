@@ -1,5 +1,5 @@
-//! Judges one earlier access against the present one: whether they conflict, and whether Vulkan's
-//! location order holds between them.
+//! Compares one earlier access with the present one. It decides whether they conflict, and whether
+//! Vulkan's location order holds between them.
 
 use super::knowledge::Channel;
 use super::model::{Access, Class, Kind, Scope};

@@ -1,5 +1,5 @@
-//! An access in one word: from the top, its workgroup's serial number, its time, its lane and its site.
-//! So a workgroup's accesses before some time form one range of numbers.
+//! A record packs an access into one word: from the top, its workgroup's serial number, its time,
+//! its lane and its site. So a workgroup's accesses before some time form one range of numbers.
 
 use super::clocks::{Block, Clock};
 use super::model::{Grid, Scope};

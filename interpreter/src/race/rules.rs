@@ -1,5 +1,5 @@
-//! What a kernel's instructions can order at all, worked out once. Most kernels can do little, and the
-//! checker then keeps little.
+//! Works out once which accesses a kernel's instructions can order at all. Most kernels can order
+//! few, and the checker then keeps little state.
 
 use alloc::vec::Vec;
 

@@ -1,8 +1,8 @@
 //! Operations within each lane that are more than one function of words: 64-bit functions, guards,
 //! and an invocation's own arrays.
 
-use super::report::{Spot, Use};
 use super::{Machine, Wave};
+use super::{Spot, report::Use};
 use crate::chunk::Operand;
 use crate::code::{Inst, NOWHERE, Operation, Reg};
 use crate::math::{Form, Math};

@@ -56,6 +56,15 @@ struct Who {
     position: u16,
 }
 
+/// The instruction and the invocation at fault.
+#[derive(Clone, Copy)]
+struct Spot {
+    site: u16,
+    who: Who,
+    /// The memory that it reached for, or `NOWHERE`.
+    view: u32,
+}
+
 struct Setup<'a> {
     code: &'a Code,
     launch: &'a Launch<'a>,

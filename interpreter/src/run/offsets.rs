@@ -1,4 +1,4 @@
-//! The offsets of one access, looked over once, and the loops that move words to and from them.
+//! Classifies the offsets of one access once, and moves words to and from them.
 
 use core::ops::Range;
 

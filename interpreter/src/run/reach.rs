@@ -1,13 +1,13 @@
-//! What every access goes through: its lanes are sorted by view and by seat, those out of bounds are
-//! reported and dropped, and the rest are shown to the trace and to the race checker.
+//! Every memory access goes through this file. It groups the lanes by view and by workgroup,
+//! reports and drops those that are out of bounds, and shows the rest to the trace and the race
+//! checker.
 
 use alloc::vec::Vec;
 
 use super::lanes::dense;
 use super::offsets::Offsets;
 use super::registers::{Registers, rows};
-use super::report::Spot;
-use super::{Machine, Seating};
+use super::{Machine, Seating, Spot};
 use crate::chunk::{CHUNK, Chunk, Operand, flat};
 use crate::code::{Address, Inst, NOWHERE, NULL, POISON};
 use crate::math::Math;

@@ -1,23 +1,16 @@
-//! Words faults. Each kind is reported once for each place in the source.
+//! Writes the messages of faults. Each kind is reported once for each place in the source.
 
 use alloc::{collections::BTreeSet, format, string::String, vec, vec::Vec};
 
 use super::reach::Request;
-use super::{Poll, Setup, Who};
-use crate::code::{FAR, Home, NOWHERE, NULL, Site};
+use super::{Poll, Setup, Spot, Who};
+use crate::code::{Home, NOWHERE, NULL, Site};
 use crate::fault::{Fault, FaultKind, Printable};
+use crate::launch::Slot;
+use crate::math::FAR;
 use crate::race::{Class, Kind, Race};
 use crate::taint::Origin;
 use crate::undefined::{Stored, Undefined, at};
-
-/// The instruction and the invocation at fault.
-#[derive(Clone, Copy)]
-pub struct Spot {
-    pub site: u16,
-    pub who: Who,
-    /// The memory that it reached for, or `NOWHERE`.
-    pub view: u32,
-}
 
 /// What an undefined value decides.
 #[derive(Clone, Copy)]
@@ -76,8 +69,22 @@ impl<'a> Reporter<'a> {
             .or(variable.map(|index| &*self.setup.code.variables[index as usize].name))
     }
 
+    fn element(&self, view: u32) -> Option<u32> {
+        let slot = self.setup.views.chosen_slot(self.setup.code, view)?;
+        if let Slot::Descriptor { element, .. } = slot { Some(element) } else { None }
+    }
+
+    fn binding(&self, view: u32) -> Option<usize> {
+        let slot = self.setup.views.chosen_slot(self.setup.code, view)?;
+        self.setup.launch.bindings.iter().position(|binding| binding.slot == slot)
+    }
+
     fn quoted(&self, spot: Spot) -> String {
-        format!("`{}`", Printable(self.variable(spot.site, spot.view).unwrap_or("a pointer")))
+        let name = Printable(self.variable(spot.site, spot.view).unwrap_or("a pointer"));
+        match self.element(spot.view) {
+            Some(element) => format!("element {element} of `{name}`"),
+            None => format!("`{name}`"),
+        }
     }
 
     /// Adds a fault if it is new, and gives it to be completed. Its message says who, where, then `rest`.
@@ -105,6 +112,7 @@ impl<'a> Reporter<'a> {
             other: None,
             bytes: None,
             address: None,
+            binding: self.binding(spot.view),
             message,
         };
         self.faults.push((self.batch, key, fault));
@@ -159,11 +167,12 @@ impl<'a> Reporter<'a> {
         if spot.view == NULL {
             self.add(FaultKind::BadAddress, spot, |_| format!("{verb} through a null pointer"));
         } else if !view.bound && matches!(variable.home, Home::Bound { array: true, .. }) {
-            self.add(FaultKind::OutOfBounds, spot, |this| {
-                format!(
+            self.add(FaultKind::OutOfBounds, spot, |this| match this.element(spot.view) {
+                Some(_) => format!("{verb} {}, which is not bound", this.quoted(spot)),
+                None => format!(
                     "{verb} an element of {} that is not bound, or past its end",
                     this.quoted(spot)
-                )
+                ),
             });
         } else if let Some(start) = offset.filter(|&offset| offset < len.max(FAR.into())) {
             let bytes = start..start + u64::from(request.bytes);
@@ -198,6 +207,8 @@ impl<'a> Reporter<'a> {
         let Some(address) = address else {
             return self.stray_index(FaultKind::OutOfBounds, spot, access);
         };
+        let holder = alignment.and_then(|_| self.setup.views.resolve(address, 1, write));
+        let binding = holder.and_then(|(view, _)| self.binding(view));
         let (kind, why) = match alignment {
             Some(alignment) => {
                 (FaultKind::MisalignedAddress, format!("is not a multiple of {alignment}"))
@@ -207,7 +218,7 @@ impl<'a> Reporter<'a> {
         if let Some(fault) = self.add(kind, spot, |this| {
             format!("{} {} at address {address:#x}, which {why}", verb(access), this.quoted(spot))
         }) {
-            fault.address = Some(address);
+            (fault.address, fault.binding) = (Some(address), binding);
         }
     }
 
@@ -326,6 +337,7 @@ impl<'a> Reporter<'a> {
         if let Some(fault) = self.add_keyed(key(source.kind), spot, rest) {
             (fault.variable, fault.place, fault.used, fault.bytes) =
                 (source.variable, source.place, source.used, bytes);
+            fault.binding = None;
         }
     }
 

@@ -184,6 +184,21 @@ impl Views {
         }
     }
 
+    /// The slot behind a view that a kernel chooses at run time: an array's element, or an address.
+    pub fn chosen_slot(&self, code: &Code, view: u32) -> Option<Slot> {
+        if let Some(addressed) = self.addressed.iter().find(|it| it.view == view) {
+            return Some(Slot::Address(addressed.address));
+        }
+        let variable = self.views.get(view as usize)?.variable as usize;
+        let Home::Bound { set, binding, .. } = code.variables[variable].home else { return None };
+        let elements = &self.elements[variable];
+        elements.contains(&view).then(|| Slot::Descriptor {
+            set,
+            binding,
+            element: view - elements.start,
+        })
+    }
+
     /// The view that serves an access best, and the offset in it: one that holds all the bytes and
     /// allows the access or, failing that, one that holds the first.
     pub fn resolve(&self, address: u64, bytes: u32, write: bool) -> Option<(u32, u32)> {

@@ -87,12 +87,12 @@ fn each_lane_may_use_another_descriptor_of_an_array() {
     };
     assert_eq!(run(&[7, 6, 5, 4, 3, 2, 1, 0], 8), (vec![1, 2, 3, 4, 5, 6, 7, 8], vec![]));
     assert_eq!(run(&[0, 1, 2, 3], 4).1[0].kind, Kind::DataRace);
-    for bound in [&[0, 1, 2, 3, 4, 5, 6], &[0, 1, 2, 4, 5, 6, 7]] {
+    for (bound, text) in [
+        (&[0, 1, 2, 3, 4, 5, 6], "an element of `parts` that is not bound, or past its end"),
+        (&[0, 1, 2, 4, 5, 6, 7], "element 3 of `parts`, which is not bound"),
+    ] {
         let faults = run(bound, 8).1;
-        assert!(
-            faults[0].message.contains("an element of `parts` that is not bound"),
-            "{faults:?}"
-        );
+        assert!(faults[0].message.contains(text), "{faults:?}");
     }
 }
 

@@ -1,4 +1,5 @@
-//! The `Backend` trait for [`Sim`], and its handle types. Each call locks the device and hands over.
+//! Implements the `Backend` trait for [`Sim`]. Each call locks the device and passes its arguments
+//! on.
 
 use core::{ops::Range, ptr::NonNull};
 use tidegate_core::backend::{
@@ -301,9 +302,14 @@ impl Port<Sim> for SimPort {
     }
 
     unsafe fn wait(&self, fences: &[SimFence], wakes_seen: u64, timeout_ns: u64) -> Result<()> {
-        #[cfg(feature = "threads")]
-        if crate::testkit::scheduled::is_running() {
-            return self.0.wait_scheduled(fences, wakes_seen, timeout_ns);
+        #[cfg(feature = "std")]
+        if let Some(scheduler) = super::watch::SCHEDULER.get() {
+            // Other threads run meanwhile, and so does the device.
+            let points = self.0.lock().begin_wait(fences)?;
+            scheduler.wait_for_device(&self.0, &points, wakes_seen, timeout_ns);
+            let mut adapter = self.0.lock();
+            adapter.pass_on_panic(true);
+            return adapter.device.alive();
         }
         let nap_ns = self.0.lock().wait(fences, wakes_seen, timeout_ns)?;
         if nap_ns > 0 {

@@ -1,11 +1,12 @@
-//! Batches: a recording, its state, and the pools that it must fit in.
+//! A batch is a command buffer with its pools. This file keeps its state, and checks that its
+//! commands fit those pools.
 
 use alloc::{format, sync::Arc};
 use tidegate_core::backend::BatchDesc;
 use tidegate_core::{Error, ErrorKind, Feature, Result};
 
 use super::Adapter;
-use crate::checker::contract::{self, NOT_LIVE};
+use crate::contract::{self, NOT_LIVE};
 use crate::device::{Call, Id, LastUse, Recording};
 use crate::finding::{Finding, FindingKind};
 

@@ -2,14 +2,12 @@
 
 use alloc::vec::Vec;
 use tidegate_core::backend::Bound;
-use tidegate_core::{
-    Addressing, BindingKind, BindingLayout, Feature, Filter, Format, ImageDesc, Numeric, Sampler,
-};
-use tidegate_interpreter::{self as interpreter, Encoding, Slot};
+use tidegate_core::{Addressing, BindingKind, BindingLayout, Feature, Filter, ImageDesc, Sampler};
+use tidegate_interpreter::{self as interpreter, Slot};
 
 use super::{SimBuffer, SimImage};
-use crate::checker::contract::{self, Rule};
-use crate::device::{Binding, Device, Layout};
+use crate::contract::{self, Rule};
+use crate::device::{Binding, Device, Layout, texels};
 use crate::profile::Profile;
 
 /// Replaces `lowered`, and returns how many of them are descriptors.
@@ -86,25 +84,6 @@ fn lower_binding(
             Ok(Binding::sampler(slot, sampling(sampler)))
         }
         _ => Err("a sampler is bound where the kernel expects something else".into()),
-    }
-}
-
-/// An image as the interpreter takes it.
-pub fn texels(desc: ImageDesc) -> interpreter::Image {
-    let format = desc.format();
-    let channel_bytes = (format.texel_bytes() / format.channels()) as u8;
-    let encoding = match format.numeric() {
-        Numeric::Uint => Encoding::Uint,
-        Numeric::Sint => Encoding::Sint,
-        _ if format == Format::Rgba8Snorm => Encoding::Snorm,
-        _ if channel_bytes == 1 => Encoding::Unorm,
-        _ => Encoding::Float,
-    };
-    interpreter::Image {
-        extent: desc.extent(),
-        channels: format.channels() as u8,
-        channel_bytes,
-        encoding,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Modules and the kernels compiled from them. SPIR-V is decoded outside the device's lock.
+//! Loads modules and compiles kernels from them. SPIR-V is decoded outside the device's lock.
 
 use alloc::sync::{Arc, Weak};
 use alloc::{format, vec::Vec};
@@ -7,7 +7,7 @@ use tidegate_core::backend::{KernelSpec, ModuleSource};
 use tidegate_core::{BindingLayout, Constant, Error, ErrorKind, Feature, Result};
 
 use super::{Adapter, SharedDevice};
-use crate::checker::contract;
+use crate::contract;
 use crate::device::{Call, Code, Id, Kernel};
 use crate::finding::lasting;
 use crate::native::NativeKernel;

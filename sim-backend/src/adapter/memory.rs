@@ -7,7 +7,7 @@ use tidegate_core::backend::Requirements;
 use tidegate_core::{Feature, ImageDesc, Result};
 
 use super::{Adapter, SimBuffer};
-use crate::checker::contract;
+use crate::contract;
 use crate::device::{Call, Id, Kind};
 use crate::finding::{Finding, FindingKind};
 

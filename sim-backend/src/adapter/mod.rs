@@ -1,13 +1,14 @@
-//! [`Sim`]: the trait `Backend` over the simulated [`Device`], all behind one lock.
+//! [`Sim`] implements the trait `Backend` on the simulated [`Device`], all behind one lock.
 //!
 //! It checks the trait's contract, turns each call into the device's terms, and makes the device's
 //! findings fail the next wait. Order, hazards and execution are the device's alone.
 
 mod backend;
 mod batch;
-pub(crate) mod bindings;
+mod bindings;
 mod kernel;
 mod memory;
+mod probe;
 mod record;
 mod submit;
 mod wait;
@@ -21,17 +22,20 @@ use tidegate_core::{Result, backend::Note};
 
 pub use backend::{SimBatch, SimBuffer, SimFence, SimImage, SimMemory, SimPort};
 pub use kernel::{SimKernel, SimModule};
+pub use probe::Probe;
 
 use crate::builder::SimBuilder;
 use crate::checker::streams::Streams;
-use crate::device::memory::Resource;
+use crate::counters::Live;
 use crate::device::{Binding, Device, Footprint, Id, Kind, LastUse, Rule};
-use crate::finding::{Finding, FindingKind, Findings};
-use crate::probe::{Live, Probe};
+use crate::finding::{Finding, FindingKind};
+use crate::findings::Findings;
+use crate::memory::Resource;
 use crate::profile::Profile;
 use crate::table::Table;
 
 /// A simulated device that behaves as badly as Vulkan allows, and reports every fault that it sees.
+/// Give it to `Context::new` in place of a real backend.
 ///
 /// The same settings and calls give the same run on every machine. The run that a seed gives may
 /// change between versions.
@@ -43,23 +47,23 @@ pub struct Sim {
 }
 
 impl Sim {
-    /// A [discrete GPU](Profile::discrete) whose choices come from `seed`.
+    /// Creates a simulated [discrete GPU](Profile::discrete) whose choices come from `seed`.
     pub fn seeded(seed: u64) -> Self {
         Self::new(Self::builder().seed(seed))
     }
 
-    /// The default settings, to be changed.
+    /// Returns the default settings, from which to build another device.
     pub fn builder() -> SimBuilder {
         SimBuilder::default()
     }
 
-    /// A handle on this device that stays usable once a context owns it.
+    /// Returns a handle that can inspect and steer this device after a context has taken it.
     pub fn probe(&self) -> Probe {
         self.device.lock().probed = true;
         Probe(self.device.clone())
     }
 
-    /// The device that this one imitates.
+    /// Returns the profile of the device that this one imitates.
     pub fn profile(&self) -> &Profile {
         &self.profile
     }
@@ -72,6 +76,20 @@ impl Sim {
         #[cfg(feature = "std")]
         watch::Devices::offer(&sim);
         sim
+    }
+}
+
+impl SimBuilder {
+    /// Makes a device.
+    ///
+    /// # Errors
+    /// `Invalid` if the profile fails [`Profile::check`].
+    pub fn build(&self) -> Result<Sim> {
+        self.clone().into_sim()
+    }
+
+    pub(crate) fn into_sim(self) -> Result<Sim> {
+        self.checked().map(Sim::new)
     }
 }
 

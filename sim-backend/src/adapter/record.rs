@@ -9,7 +9,7 @@ use tidegate_core::{DeviceInfo, Feature};
 use super::batch::{Batch, Stage};
 use super::bindings::lower_bindings;
 use super::{Adapter, SimBuffer, SimImage, SimKernel};
-use crate::checker::contract::{self, NOT_LIVE, Rule, require};
+use crate::contract::{self, NOT_LIVE, Rule, require};
 use crate::device::{Barrier, Dependency, Dispatch, Fill, Groups, Id, Layout, Recorder, Side};
 use crate::finding::{Finding, FindingKind};
 use crate::profile::Profile;

@@ -7,7 +7,7 @@ use tidegate_core::{Feature, Result};
 
 use super::batch::Stage;
 use super::{Adapter, SimFence};
-use crate::checker::contract::{self, NOT_LIVE, Rule, require};
+use crate::contract::{self, NOT_LIVE, Rule, require};
 use crate::device::{Call, Id, LastUse, Point};
 use crate::fault::Fault;
 use crate::finding::{Finding, FindingKind};

@@ -5,29 +5,12 @@ use tidegate_core::backend::{Calibration, ExternalSemaphore};
 use tidegate_core::{Feature, Result};
 
 use super::{Adapter, SimFence};
-use crate::checker::contract::{self, NOT_LIVE};
+use crate::contract::{self, NOT_LIVE};
 use crate::device::{Call, Point};
 use crate::finding::{Finding, FindingKind};
 
 /// How long a wait that only another thread can end lasts before it returns early.
 const NAP_NS: u64 = 1_000_000;
-
-#[cfg(feature = "threads")]
-impl super::SharedDevice {
-    /// The wait of a thread that the test kit schedules. Others run meanwhile, and so does the device.
-    pub(super) fn wait_scheduled(
-        &self,
-        fences: &[SimFence],
-        wakes_seen: u64,
-        timeout_ns: u64,
-    ) -> Result<()> {
-        let points = self.lock().begin_wait(fences)?;
-        crate::testkit::scheduled::wait_for_device(self, points.into_vec(), wakes_seen, timeout_ns);
-        let mut adapter = self.lock();
-        adapter.pass_on_panic(true);
-        adapter.device.alive()
-    }
-}
 
 impl Adapter {
     pub fn sleep(&mut self, duration_ns: u64) {
@@ -38,7 +21,7 @@ impl Adapter {
     /// Resumes a native kernel's panic in the caller, or reports it where unwinding could abort.
     /// A check always hears of it, since the caller may be a thread that nobody joins.
     #[cfg(feature = "std")]
-    fn pass_on_panic(&mut self, may_unwind: bool) {
+    pub(super) fn pass_on_panic(&mut self, may_unwind: bool) {
         let Some((panic, finding)) = self.device.panic.take() else { return };
         let unwinds = may_unwind && !std::thread::panicking();
         if !unwinds || self.watch.is_some() {
@@ -86,7 +69,7 @@ impl Adapter {
     }
 
     /// Counts and checks a wait, and returns the points at which it ends.
-    fn begin_wait(&mut self, fences: &[SimFence]) -> Result<SmallVec<[Point; 4]>> {
+    pub(super) fn begin_wait(&mut self, fences: &[SimFence]) -> Result<SmallVec<[Point; 4]>> {
         self.device.counters.waits += 1;
         self.device.alive().and_then(|()| self.device.attempt(Call::Query))?;
         for fence in fences {

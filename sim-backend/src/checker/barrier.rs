@@ -1,15 +1,16 @@
-//! What pipeline barriers and events order, and the layouts and owners that they change.
+//! Applies pipeline barriers and events: the order that they give, and the image layouts and queue
+//! family owners that they change.
 
 use smallvec::SmallVec;
 use tidegate_core::Access;
 
-use super::claims::Layout;
 use super::knowledge::Knowledge;
-use super::scope::{ALL_STAGES, Dependency, Stage, Usage, first_stages};
-use super::{At, Checker, holder};
-use crate::device::memory::Memory;
-use crate::device::{Barrier, Covering};
+use super::{Checker, holder};
 use crate::finding::Finding;
+use crate::memory::Memory;
+use crate::position::At;
+use crate::recording::{Barrier, Covering, Layout};
+use crate::scope::{ALL_STAGES, Dependency, Stage, Usage, first_stages};
 use crate::table::Id;
 
 impl Checker {

@@ -1,41 +1,16 @@
-//! Who may interpret the bytes of a block: the image and layout that they are in, and the queue
-//! family that owns them.
+//! Tracks, for each byte of a block, the image and layout that it is in and the queue family that
+//! owns it.
 
 use alloc::{format, string::String};
-use core::{fmt, ops::Range};
+use core::ops::Range;
 use tidegate_core::Access;
 
 use super::deed::Deed;
-use super::knowledge::Clock;
 use super::report::Clash;
 use crate::finding::FindingKind;
+use crate::position::Clock;
 use crate::ranges::Ranges;
-
-/// A `VkImageLayout`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Layout(pub i32);
-
-impl Layout {
-    /// That of a new image, and what a buffer's use names.
-    pub const UNDEFINED: Self = Self(0);
-    /// The one that allows every use.
-    pub const GENERAL: Self = Self(1);
-    const PREINITIALIZED: Self = Self(8);
-}
-
-impl fmt::Display for Layout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            0 => f.write_str("UNDEFINED"),
-            1 => f.write_str("GENERAL"),
-            5 => f.write_str("SHADER_READ_ONLY_OPTIMAL"),
-            6 => f.write_str("TRANSFER_SRC_OPTIMAL"),
-            7 => f.write_str("TRANSFER_DST_OPTIMAL"),
-            8 => f.write_str("PREINITIALIZED"),
-            other => write!(f, "{other}"),
-        }
-    }
-}
+use crate::recording::Layout;
 
 /// The image that some bytes belong to. Bytes without one are in [`Layout::UNDEFINED`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,13 +35,13 @@ pub(crate) struct Claims {
 
 impl Claims {
     pub fn has_images(&self) -> bool {
-        !self.holders.is_empty()
+        self.holders.count() > 0
     }
 
     /// The broken rule, unless all of `range` is in the expected image and layout.
     pub fn check_layout(&self, range: &Range<u64>, expected: Holder) -> Option<String> {
-        let other = self.holders.entries(range).find(|(_, holder)| *holder != expected);
-        match other.map(|(_, holder)| holder) {
+        let other = self.holders.entries(range).find(|(_, holder)| **holder != expected);
+        match other.map(|(_, holder)| *holder) {
             Some(Holder { image, layout, .. }) if image == expected.image => {
                 Some(format!("is used in the layout {}, but is in {layout}", expected.layout))
             }
@@ -105,7 +80,8 @@ impl Claims {
 
     /// A queue of `family` uses part of an exclusive resource, and so owns it from now on.
     pub fn own(&mut self, range: &Range<u64>, family: u32, new: &Deed) -> Option<Clash> {
-        let other = self.owners.entries(range).find(|(_, owner)| *owner != Owner::Family(family));
+        let other = self.owners.entries(range).find(|(_, owner)| **owner != Owner::Family(family));
+        let other = other.map(|(bytes, owner)| (bytes, *owner));
         self.owners.set(range.clone(), Owner::Family(family));
         let (bytes, owner) = other.filter(|_| new.access != Access::Write)?;
         let (why, mend) = match owner {

@@ -1,4 +1,5 @@
-//! One access in a block's history, and whether a later one is ordered after it.
+//! A deed is one access in a block's history. This file decides whether a later access is ordered
+//! after it.
 //!
 //! By Vulkan's memory model a write after a read needs only order, a write after a write needs that
 //! write to be available, and a read after a write needs it to be visible too.
@@ -10,8 +11,8 @@ use tidegate_core::backend::Origin;
 use super::history::{Classed, Use};
 use super::knowledge::{Knowledge, Mark};
 use super::order::{Outlook, QueueOrder};
-use super::scope::{Dependency, Usage};
 use crate::choice::HOST;
+use crate::scope::{Dependency, Usage};
 
 /// What barriers over one buffer or image have done for a write. Others move the clocks instead.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,12 +1,13 @@
-//! The latest uses of each byte of one address space: the last write and, for each lane (a queue or
-//! a stream) and class, the last read and the last shared use since. Older uses are implied by those.
+//! Keeps the latest uses of each byte of one address space: the last write and, for each lane (a
+//! queue or a stream) and class of use, the last read and the last shared use since. Whatever is
+//! ordered after those is ordered after the older ones too.
 
-use core::ops::Range;
+use alloc::collections::BTreeMap;
+use core::ops::{Bound, Range};
 use smallvec::SmallVec;
 use tidegate_core::Access;
 
 use crate::ranges::{Parts, overlap};
-use crate::sorted::SortedMap;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Use<T> {
@@ -58,13 +59,18 @@ const FIRST_PRUNE: usize = 256;
 
 pub(crate) struct History<T> {
     /// Disjoint spans, by their end.
-    spans: SortedMap<u64, Span<T>, 0>,
+    spans: BTreeMap<u64, Span<T>>,
     prune_at: usize,
+}
+
+/// The keys of the spans that end after `byte`.
+fn past(byte: u64) -> (Bound<u64>, Bound<u64>) {
+    (Bound::Excluded(byte), Bound::Unbounded)
 }
 
 impl<T> Default for History<T> {
     fn default() -> Self {
-        Self { spans: SortedMap::default(), prune_at: FIRST_PRUNE }
+        Self { spans: BTreeMap::new(), prune_at: FIRST_PRUNE }
     }
 }
 
@@ -75,7 +81,7 @@ impl<T: Classed> History<T> {
 
     /// Each use of `range` with the part that it covers, by ascending byte.
     pub fn uses(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &Use<T>)> {
-        let later = self.spans.after(range.start);
+        let later = self.spans.range(past(range.start));
         later
             .map(|(&end, span)| (overlap(&(span.start..end), range), span))
             .take_while(|(part, _)| !part.is_empty())
@@ -89,7 +95,7 @@ impl<T: Classed> History<T> {
         wanted: impl Fn(&Use<T>) -> bool,
     ) -> Option<(Range<u64>, Use<T>)> {
         let mut found: Option<(Range<u64>, Use<T>)> = None;
-        for (&end, span) in self.spans.after(range.start) {
+        for (&end, span) in self.spans.range(past(range.start)) {
             let part = overlap(&(span.start..end), range);
             match &mut found {
                 _ if part.is_empty() => break,
@@ -120,7 +126,7 @@ impl<T: Classed> History<T> {
     }
 
     pub fn add(&mut self, range: &Range<u64>, new: Use<T>) {
-        let first = self.spans.after_mut(range.start).next();
+        let first = self.spans.range_mut(past(range.start)).next();
         match first.filter(|(_, span)| span.start < range.end) {
             Some((&end, span)) if (span.start..end) == *range => span.add(new),
             Some(_) if new.access == Access::Write => {
@@ -159,7 +165,7 @@ impl<T: Classed> History<T> {
         self.split(range.start);
         self.split(range.end);
         let (mut next, mut gaps) = (range.start, Parts::new());
-        for (&end, span) in self.spans.after_mut(range.start) {
+        for (&end, span) in self.spans.range_mut(past(range.start)) {
             if end > range.end {
                 break;
             }
@@ -182,7 +188,8 @@ impl<T: Classed> History<T> {
     ) {
         self.split(range.start);
         self.split(range.end);
-        let spans = self.spans.after_mut(range.start).take_while(|(end, _)| **end <= range.end);
+        let spans =
+            self.spans.range_mut(past(range.start)).take_while(|(end, _)| **end <= range.end);
         spans.flat_map(|(_, span)| &mut span.uses).filter(|old| wanted(old)).for_each(change);
     }
 
@@ -190,7 +197,7 @@ impl<T: Classed> History<T> {
     pub fn forget(&mut self, range: &Range<u64>) {
         self.split(range.start);
         loop {
-            let Some((&end, span)) = self.spans.after_mut(range.start).next() else { return };
+            let Some((&end, span)) = self.spans.range_mut(past(range.start)).next() else { return };
             if end > range.end {
                 span.start = span.start.max(range.end);
                 return;
@@ -200,7 +207,7 @@ impl<T: Classed> History<T> {
     }
 
     fn split(&mut self, at: u64) {
-        let first = self.spans.after_mut(at).next();
+        let first = self.spans.range_mut(past(at)).next();
         if let Some((_, span)) = first.filter(|(_, span)| span.start < at) {
             let before = Span { start: span.start, uses: SmallVec::from_slice(&span.uses) };
             span.start = at;
@@ -211,7 +218,7 @@ impl<T: Classed> History<T> {
     /// Once the history has doubled, drops the uses that no longer `matter`.
     pub fn prune(&mut self, matter: impl Fn(&Use<T>) -> bool) {
         if self.spans.len() >= self.prune_at {
-            self.spans.retain(|span| {
+            self.spans.retain(|_, span| {
                 span.uses.retain(|old| matter(old));
                 !span.uses.is_empty()
             });

@@ -1,4 +1,5 @@
-//! The host's accesses to mapped memory, and its flushes and invalidations. Ranges are positions.
+//! Checks the host's accesses to mapped memory, and its flushes and invalidations. Ranges are
+//! positions in the device's memory.
 
 use core::ops::Range;
 use tidegate_core::Access;
@@ -8,10 +9,10 @@ use super::Checker;
 use super::deed::Deed;
 use super::memory::HostWrites;
 use super::report::Clash;
-use super::scope::Usage;
 use crate::choice::HOST;
-use crate::device::memory::{Memory, Place};
+use crate::memory::{Memory, Place};
 use crate::ranges::Parts;
+use crate::scope::Usage;
 
 impl Checker {
     fn report_in(&mut self, clash: Clash, place: &Place, memory: &Memory) {

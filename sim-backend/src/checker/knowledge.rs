@@ -5,11 +5,9 @@
 
 use alloc::boxed::Box;
 
-use super::scope::{ALL_STAGES, ALL_WRITES, READS, STAGES, Stage, Usage, WRITES};
-use crate::choice::{HOST, bits};
-
-/// A position for each queue, and then for the host.
-pub(crate) type Clock = [u64; HOST + 1];
+use crate::choice::bits;
+use crate::position::Clock;
+use crate::scope::{ALL_STAGES, ALL_WRITES, READS, STAGES, Stage, Usage, WRITES};
 
 /// A clock for each stage, and then one for each of [`WRITES`].
 type Facets = [Clock; STAGES + WRITES.len()];

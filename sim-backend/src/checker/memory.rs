@@ -8,22 +8,15 @@ use tidegate_core::Access;
 use super::claims::Claims;
 use super::deed::{By, Deed, Lack};
 use super::history::History;
-use super::knowledge::{Clock, Knowledge};
+use super::knowledge::Knowledge;
 use super::order::{Order, Outlook};
 use super::report::Clash;
-use super::scope::{Dependency, Usage};
 use crate::choice::HOST;
 use crate::finding::FindingKind;
-use crate::ranges::{Parts, Ranges};
-
-/// How the host reaches a block.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Mapping {
-    None,
-    #[default]
-    Coherent,
-    NonCoherent,
-}
+use crate::memory::Mapping;
+use crate::position::Clock;
+use crate::ranges::{Parts, Ranges, rounded_out};
+use crate::scope::{Dependency, Usage};
 
 /// How the checker hears of the host's writes to a block.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -178,7 +171,7 @@ impl MemoryCheck {
         if access != Access::Read {
             self.history.forget(range);
             // A write through a mapping is known only by the bytes that it changed.
-            self.claims.disown(&(range.start & !3..range.end.next_multiple_of(4)));
+            self.claims.disown(&rounded_out(range, 4));
             self.stale.remove(range);
             if self.mapping == Mapping::NonCoherent {
                 self.unflushed.insert(range.clone());

@@ -1,43 +1,42 @@
-//! The checks. They see only what the device is asked to do, and share no logic with the core.
+//! Finds hazards. The checks see only what the device is asked to do, and share no logic with the
+//! core.
 //!
 //! [`Checker`] judges each access by the barriers and waits before it, never by the order in which
-//! this seed happens to run the commands. It hears each queue's synchronization in that queue's
-//! order: at submission if the footprints are declared, and as it runs if they are the touched bytes.
+//! this seed happens to run the commands. It is told of each queue's synchronization in that
+//! queue's order: at submission if commands declare the bytes that they use, and as they run if the
+//! bytes that kernels really touch count.
 
 mod barrier;
-pub(crate) mod claims;
-pub(crate) mod contract;
+mod claims;
 mod deed;
 mod history;
 mod host;
-pub(crate) mod knowledge;
-pub(crate) mod memory;
+mod knowledge;
+mod memory;
 mod order;
 mod report;
-pub(crate) mod scope;
 mod signals;
 pub(crate) mod streams;
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, vec::Vec};
 use core::ops::Range;
 use smallvec::SmallVec;
 use tidegate_core::Access;
-use tidegate_core::backend::Origin;
 use tidegate_interpreter::{Touch, Touched};
 
-use crate::device::memory::{Kind, Place, Resource};
 use crate::finding::{Finding, FindingKind};
+use crate::memory::{Kind, Mapping, Place, Resource};
+use crate::position::{At, Clock};
 use crate::profile::Profile;
 use crate::ranges::rebase;
+use crate::recording::Layout;
+use crate::scope::Usage;
 use crate::table::{Beside, Id};
-use crate::text::Printable;
-use claims::{Holder, Layout};
+use claims::Holder;
 use deed::Deed;
-use knowledge::Clock;
-use memory::{Mapping, MemoryCheck};
+use memory::MemoryCheck;
 use order::{Order, Outlook};
 use report::{Clash, Lines, Party};
-use scope::Usage;
 use signals::Signals;
 pub(crate) use signals::Start;
 
@@ -48,20 +47,6 @@ pub(crate) fn verb(access: Access) -> &'static str {
         Access::Shared => "shares",
         _ => "writes",
     }
-}
-
-/// What a report calls a buffer or image.
-pub(crate) fn resource_name(noun: &str, label: &str, number: u64) -> String {
-    if label.is_empty() { format!("{noun} {number}") } else { format!("`{}`", label.printable()) }
-}
-
-/// Where a command stands.
-#[derive(Clone, Copy)]
-pub(crate) struct At {
-    pub queue: usize,
-    /// Counts the queue's commands, from 1.
-    pub position: u64,
-    pub origin: Origin,
 }
 
 impl At {

@@ -5,9 +5,10 @@
 
 use alloc::{boxed::Box, vec::Vec};
 
-use super::knowledge::{Clock, Knowledge, join};
-use super::scope::{self, ALL_READS, ALL_STAGES, ALL_WRITES, Dependency, READS, STAGES, Usage};
+use super::knowledge::{Knowledge, join};
 use crate::choice::{HOST, bits};
+use crate::position::Clock;
+use crate::scope::{self, ALL_READS, ALL_STAGES, ALL_WRITES, Dependency, READS, STAGES, Usage};
 
 /// What a signal passes on, and what the host has learned from signals.
 #[derive(Clone, Default)]

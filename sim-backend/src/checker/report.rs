@@ -1,4 +1,4 @@
-//! The words of a hazard: both accesses, what lies between them, and what would mend it.
+//! Writes the report of a hazard: both accesses, what lies between them, and what would mend it.
 
 use alloc::{collections::BTreeMap, format, string::String};
 use core::ops::Range;
@@ -7,11 +7,11 @@ use tidegate_core::backend::Origin;
 use tidegate_interpreter::Place;
 
 use super::deed::{Deed, Lack};
-use super::scope::Usage;
 use super::verb;
 use crate::choice::HOST;
 use crate::finding::{Finding, FindingKind};
-use crate::kernel_site::Harmless;
+use crate::kind::Harmless;
+use crate::scope::Usage;
 use crate::text::Printable;
 
 /// A finding that still needs the name of the buffer or image.

@@ -1,12 +1,13 @@
-//! What timelines pass on: from a signal to the queues that wait for it, and to the host.
+//! Passes on what is known to have finished, from a timeline's signal to the queues and the host
+//! that wait for it.
 
 use alloc::collections::VecDeque;
 
 use super::Checker;
-use super::knowledge::{Clock, join};
+use super::knowledge::join;
 use super::order::Outlook;
-use super::scope::{ALL_STAGES, first_stages, second_stages};
-use crate::device::Point;
+use crate::position::Clock;
+use crate::scope::{ALL_STAGES, Point, first_stages, second_stages};
 use crate::table::Id;
 
 /// What the host knew when it made a submission.

@@ -7,14 +7,15 @@ use tidegate_interpreter::{FaultKind, Launch, Slot, Touch, Touched};
 
 use super::host::undefined_finding;
 use super::kernel::Code;
-use super::memory::Kind;
-use super::recording::{Binding, Dispatch, Groups};
 use super::{Device, Footprint};
-use crate::checker::{At, contract};
+use crate::contract;
 use crate::finding::{Finding, FindingKind};
+use crate::memory::{Kind, Memory};
 use crate::native::NativeCall;
+use crate::position::At;
 use crate::ranges::rebase;
-use crate::text::Printable;
+use crate::recording::{Binding, Dispatch, Groups};
+use crate::text::{Printable, panic_message};
 
 const DISPATCH_NS: u64 = 500;
 /// The device's speed, in the interpreter's steps.
@@ -51,8 +52,9 @@ impl Device {
         }
         let lent =
             self.loan.begin(&recorded, &mut self.memory, self.footprint == Footprint::Touched);
-        let ran =
-            lent.and_then(|()| self.run_kernel(dispatch, groups, push, at.origin, declared_ns));
+        let ran = lent.and_then(|()| {
+            self.run_kernel(dispatch, groups, push, &recorded, at.origin, declared_ns)
+        });
         if let Some((_, touched)) = ran.as_ref().filter(|(_, touched)| !touched.is_empty()) {
             self.check_touched(&recorded, touched, at, turn);
         }
@@ -93,6 +95,7 @@ impl Device {
         dispatch: &Dispatch,
         groups: [u32; 3],
         push: &[u8],
+        recorded: &[Binding],
         origin: Origin,
         declared_ns: Option<u64>,
     ) -> Option<(u64, Vec<Touched>)> {
@@ -112,12 +115,12 @@ impl Device {
             Code::Native { body, constants, workgroup_size } => {
                 let outcome =
                     NativeCall::run(body, &launch, regions, undefined, constants, *workgroup_size);
-                for (kind, text) in outcome.faults {
+                for (kind, text, binding) in outcome.faults {
+                    let text = text + &whose_memory(&self.memory, recorded, binding);
                     found.push(Finding::in_kernel(name, kind, &text).at(origin));
                 }
                 if let Some(panic) = outcome.panic.filter(|_| self.panic.is_none()) {
-                    let text = panic.downcast_ref::<String>().map(String::as_str);
-                    let text = text.or(panic.downcast_ref().copied()).unwrap_or("(no message)");
+                    let text = panic_message(&*panic);
                     let message = format!("kernel `{}` panicked: {text}", name.printable());
                     self.panic =
                         Some((panic, Finding::new(FindingKind::Panic, message).at(origin)));
@@ -133,6 +136,7 @@ impl Device {
                 fault.message =
                     format!("{}. {}", fault.message, self.memory.explain_address(address));
             }
+            fault.message += &whose_memory(&self.memory, recorded, fault.binding);
             found.push(Finding::of_fault(name, fault).at(origin));
         }
         Some((declared_ns.unwrap_or(DISPATCH_NS + outcome.steps / STEPS_PER_NS), outcome.touched))
@@ -172,4 +176,13 @@ impl Device {
             }
         }
     }
+}
+
+/// The sentence that names the buffer or image behind one of the `recorded` bindings, if any is meant.
+fn whose_memory(memory: &Memory, recorded: &[Binding], index: Option<usize>) -> String {
+    let sentence = |Binding { resource, range, .. }: &Binding| {
+        let name = memory.resources.get((*resource)?)?.name();
+        Some(format!(". That memory is bytes {range:?} of {name}"))
+    };
+    index.and_then(|index| sentence(&recorded[index])).unwrap_or_default()
 }

@@ -1,5 +1,4 @@
-//! The host's side of memory: allocating it, using it through a mapping, and flushing and
-//! invalidating it.
+//! Allocates memory for the host, and handles its mapped accesses, flushes and invalidations.
 
 use alloc::{format, string::String};
 use core::ops::Range;
@@ -7,10 +6,10 @@ use tidegate_core::{Access, MemoryType, Result, backend::Origin};
 use tidegate_interpreter::Hole;
 
 use super::{Device, Footprint};
-use crate::checker::contract::{self, Rule};
-use crate::checker::memory::Mapping;
+use crate::contract::{self, Rule};
 use crate::finding::{Finding, FindingKind};
-use crate::ranges::{Parts, Ranges, rebase};
+use crate::memory::Mapping;
+use crate::ranges::{Parts, Ranges, rebase, rounded_out};
 use crate::table::Id;
 
 impl Device {
@@ -48,8 +47,7 @@ impl Device {
             self.scan(&place, &range);
             if to_device {
                 // A flush leaves the atoms alone that the host has not changed.
-                let widen =
-                    |part: Range<u64>| part.start / atom * atom..part.end.next_multiple_of(atom);
+                let widen = |part| rounded_out(&part, atom);
                 let changed = self.checker.unflushed(&place, &range).into_iter().map(widen);
                 atoms = changed.collect::<Ranges>().within(&range).collect();
             }

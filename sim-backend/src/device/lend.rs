@@ -7,9 +7,9 @@ use core::ops::Range;
 use tidegate_core::Access;
 use tidegate_interpreter::{self as interpreter, Contents, Region, Touch, Touched};
 
-use super::memory::Memory;
-use super::recording::Binding;
+use crate::memory::Memory;
 use crate::ranges::{overlap, rebase};
+use crate::recording::Binding;
 
 /// The bytes of one binding.
 struct Extent {
@@ -43,24 +43,20 @@ impl Loan {
         memory: &mut Memory,
         traces_all: bool,
     ) -> Option<()> {
+        // A panic that unwound through the last dispatch has left regions that may dangle by now.
+        self.end();
         for (index, binding) in recorded.iter().enumerate() {
             let &Binding { slot, ref range, access, image, sampler, .. } = binding;
             let (writable, traced) =
                 (access != Access::Read, traces_all || access == Access::Shared);
             if let Some(id) = binding.resource {
-                let place = memory.placed(id)?.1;
-                let (block, positions) =
-                    (memory.blocks.get_mut(place.block)?, place.positions(range));
-                block.expose(&positions, &mut memory.noise);
-                if writable {
-                    block.touch(&positions);
-                }
+                let place = memory.hand_to_kernel(id, range, writable)?;
                 let first = place.start.at(range.start);
                 let addresses = rebase(range, range.start, first.addr() as u64);
                 self.extents.push(Extent {
                     first,
                     addresses,
-                    position: positions.start,
+                    position: place.position + range.start,
                     binding: index,
                 });
             }
@@ -123,5 +119,25 @@ impl Loan {
         self.bindings.clear();
         self.regions.clear();
         self.extents.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Profile, choice::Rng, memory::Kind};
+
+    #[test]
+    fn a_loan_that_never_ended_lends_nothing_to_the_next() {
+        let profile = Profile::minimum();
+        let mut memory = Memory::new(profile.clone().into(), 0, Rng::new(0));
+        let (block, _) = memory.allocate(&profile.memory_types[0], 256).unwrap();
+        let (buffer, mut loan) = (memory.create(Kind::Buffer, 4, false), Loan::default());
+        memory.bind(buffer, block, 0).unwrap();
+        let binding = Binding::buffer(interpreter::Slot::Address(0), buffer, 0..4, Access::Write);
+        loan.begin(&[binding], &mut memory, false).unwrap();
+        assert_eq!(loan.regions.len(), 1);
+        loan.begin(&[], &mut memory, false).unwrap();
+        assert_eq!((loan.regions.len(), loan.bindings.len()), (0, 0));
     }
 }

@@ -1,41 +1,16 @@
-//! When an object is in use: from a submission that names it until the host has seen that end.
+//! Reports objects that are destroyed while in use. An object is in use from a submission that
+//! names it until the host has seen that submission end.
 
 use alloc::{format, string::String};
 use tidegate_core::backend::Origin;
 
 use super::Device;
-use crate::checker::At;
-use crate::checker::contract::{NOT_LIVE, Rule};
-use crate::checker::knowledge::Clock;
-use crate::checker::memory::Mapping;
+use crate::contract::{NOT_LIVE, Rule};
 use crate::finding::{Finding, FindingKind};
+use crate::memory::Mapping;
+use crate::position::{At, LastUse};
 use crate::table::Id;
 use crate::text::Printable;
-
-/// The last submitted uses of an object. The device keeps those of its own objects; its owner keeps
-/// one for each of the rest, such as command buffers and descriptor sets.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LastUse {
-    positions: Clock,
-    by: Origin,
-}
-
-impl LastUse {
-    #[inline]
-    pub(crate) fn set(&mut self, at: At) {
-        let position = &mut self.positions[at.queue];
-        (*position, self.by) = (at.position.max(*position), at.origin);
-    }
-
-    pub(super) fn positions(&self) -> &Clock {
-        &self.positions
-    }
-
-    /// The command that used it last.
-    pub fn by(&self) -> Origin {
-        self.by
-    }
-}
 
 impl Device {
     /// Notes that the last submission to `queue` uses an object.
@@ -45,7 +20,7 @@ impl Device {
 
     /// Whether the host has yet to see the last use of an object end.
     pub fn is_in_use(&self, last_use: &LastUse) -> bool {
-        !self.checker.has_seen(&last_use.positions)
+        !self.checker.has_seen(last_use.positions())
     }
 
     /// Reports the destruction of an object that is in use.
@@ -60,7 +35,7 @@ impl Device {
         name: impl FnOnce() -> String,
     ) -> Option<Finding> {
         self.is_in_use(last_use).then(|| {
-            let (name, by) = (name(), last_use.by);
+            let (name, by) = (name(), last_use.by());
             if by.label.is_empty() {
                 let message =
                     format!("{name} is destroyed before its submission is known to have finished");

@@ -1,4 +1,4 @@
-//! Mappings that the host uses without telling, as a Vulkan program does.
+//! Follows mappings that the host uses without telling the device, as a Vulkan program does.
 //!
 //! The host gets a copy of the block. Its writes are what differs from the device's bytes, looked for
 //! wherever a command or a flush could matter. The device's writes are copied over at once, so a
@@ -10,11 +10,10 @@ use core::{ops::Range, ptr::NonNull};
 use tidegate_core::Access;
 
 use super::host::undefined_finding;
-use super::memory::Place;
-use super::recording::{Action, Recording};
 use super::{Device, Footprint};
-use crate::checker::memory::Mapping;
-use crate::ranges::{Parts, Ranges, overlap, rebase};
+use crate::memory::{Mapping, Place};
+use crate::ranges::{Parts, Ranges, overlap, rebase, rounded_out};
+use crate::recording::{Action, Recording};
 use crate::table::Id;
 
 /// Changed bytes this close count as one write, where the bytes between them cannot matter.
@@ -22,10 +21,6 @@ const JOINED_GAP: u64 = 32;
 
 /// Hidden bytes are kept by the page, so that scattered writes stay few ranges.
 const PAGE_BYTES: u64 = 4096;
-
-fn pages(range: &Range<u64>, page_bytes: u64) -> Range<u64> {
-    range.start / page_bytes * page_bytes..range.end.next_multiple_of(page_bytes)
-}
 
 /// Ranges are positions.
 pub(super) struct Mirror {
@@ -58,8 +53,8 @@ impl Device {
         block.unwritten(&all).into_iter().for_each(|part| memory.undefined.define(part));
         // SAFETY: the caller's promise.
         let start = unsafe { block.mirror(view) }?;
-        let hidden =
-            self.checker.hidden(&place, &all).iter().map(|it| pages(it, PAGE_BYTES)).collect();
+        let hidden = self.checker.hidden(&place, &all);
+        let hidden = hidden.iter().map(|it| rounded_out(it, PAGE_BYTES)).collect();
         self.hidden_changes += 1;
         self.checker.mirror(&place, view.is_some());
         let watched =
@@ -90,7 +85,7 @@ impl Device {
                 if is_behind {
                     let all = hidden.within(&ALL).chain(watched.within(&ALL));
                     widened.extend(
-                        all.map(|it| pages(&it, PAGE_BYTES)).collect::<Ranges>().within(&ALL),
+                        all.map(|it| rounded_out(&it, PAGE_BYTES)).collect::<Ranges>().within(&ALL),
                     );
                 }
                 let known = hidden.within(&ALL).take_while(move |_| !is_behind);
@@ -125,7 +120,7 @@ impl Device {
     ) -> bool {
         let Some(&Mirror { place, bytes, .. }) = self.mirrors.get(&block) else { return false };
         let range = place.positions(&overlap(range, &(0..bytes)));
-        let around = pages(&range, page_bytes.max(PAGE_BYTES));
+        let around = rounded_out(&range, page_bytes.max(PAGE_BYTES));
         if access.is_some() {
             // What the host has written there since is its own to read.
             self.scan(&place, &overlap(&around, &place.positions(&(0..bytes))));
@@ -226,15 +221,15 @@ impl Device {
         }
     }
 
-    fn changed(&mut self, place: &Place, range: &Range<u64>, gap: u64) -> Option<Range<u64>> {
-        self.memory.blocks.get_mut(place.block)?.first_change(range, gap)
+    fn changed(&self, place: &Place, range: &Range<u64>, gap: u64) -> Option<Range<u64>> {
+        self.memory.blocks.get(place.block)?.first_change(range, gap)
     }
 
     fn note_write(&mut self, place: &Place, range: &Range<u64>) {
         let lags = self.checker_lags();
         self.checker.host_access(place, range, Access::Write, lags, &self.memory);
         // A byte that the host wrote can equal its garbage, but hardly a whole word.
-        self.memory.undefined.define(range.start & !3..range.end.next_multiple_of(4));
+        self.memory.undefined.define(rounded_out(range, 4));
         let block = self.memory.blocks.get_mut(place.block);
         if let Some(block) = block.filter(|block| block.mapping == Mapping::Coherent) {
             block.carry(range, true);
@@ -264,7 +259,7 @@ impl Device {
             (self.mirrors.get_mut(&block), self.memory.blocks.get_mut(block))
         {
             block.carry(range, false);
-            mirror.hidden.insert(pages(range, PAGE_BYTES));
+            mirror.hidden.insert(rounded_out(range, PAGE_BYTES));
             self.hidden_changes += 1;
         }
     }
@@ -276,7 +271,7 @@ impl Device {
             let mut parts = Parts::new();
             for part in mirror.hidden.within(&(0..u64::MAX)) {
                 let still = self.checker.hidden(&mirror.place, &part);
-                let still: Ranges = still.iter().map(|it| pages(it, PAGE_BYTES)).collect();
+                let still: Ranges = still.iter().map(|it| rounded_out(it, PAGE_BYTES)).collect();
                 parts.extend(still.gaps(&part));
             }
             parts.iter().for_each(|part| mirror.hidden.remove(part));

@@ -18,47 +18,42 @@ mod kernel;
 mod lend;
 mod lifetime;
 mod mapped;
-pub(crate) mod memory;
 mod queues;
 mod record;
-mod recording;
 mod run;
 mod submit;
 mod sync;
 mod wait;
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::{boxed::Box, string::String, vec::Vec};
+use alloc::{string::String, vec::Vec};
 use tidegate_core::{Error, Result};
 
-pub use crate::adapter::bindings::texels;
-pub use crate::checker::claims::Layout;
-pub use crate::checker::contract::Rule;
-pub use crate::checker::scope::{ALL_COMMANDS, Dependency, Usage};
+pub use crate::contract::Rule;
 pub use crate::fault::Call;
+pub use crate::memory::{Kind, Memory};
+pub use crate::position::LastUse;
+pub use crate::recording::{
+    Barrier, Binding, Covering, Dispatch, Fill, Groups, Layout, QueryCopy, Recording, Side, texels,
+};
+pub use crate::scope::{ALL_COMMANDS, Dependency, Point, Usage};
 pub use crate::table::Id;
 pub(crate) use kernel::Code;
 pub use kernel::Kernel;
-pub use lifetime::LastUse;
-pub use memory::{Kind, Memory};
 pub use record::Recorder;
-pub use recording::{
-    Barrier, Binding, Covering, Dispatch, Fill, Groups, QueryCopy, Recording, Side,
-};
 pub use run::Span;
-pub use sync::Point;
 pub use wait::{Awaited, Waited};
 
 use crate::builder::SimBuilder;
 use crate::checker::Checker;
 use crate::choice::Chooser;
+use crate::counters::SimCounters;
 use crate::debug::DebugLog;
 use crate::fault::Fault;
 use crate::finding::Finding;
 use crate::native::Panic;
-use crate::probe::SimCounters;
 use crate::profile::Profile;
-use crate::table::Table;
+use crate::table::{Table, new_first_serial};
 
 /// Which bytes of its bindings a dispatch counts as using.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,8 +82,8 @@ pub struct Device {
     pub(crate) timed: BTreeSet<String>,
     pub(crate) debug: DebugLog,
     pub(crate) kernels: Table<Kernel>,
-    /// What the ids of its tables start from. Its address tells this device's from another's.
-    serial: Box<u8>,
+    /// What the serials of its tables start from.
+    first_serial: u64,
     footprint: Footprint,
     checker: Checker,
     queues: queues::Queues,
@@ -99,10 +94,6 @@ pub struct Device {
     loan: lend::Loan,
     /// What polls have grown by since the last signal.
     fruitless_ns: u64,
-}
-
-fn first_serial(token: &u8) -> u64 {
-    (core::ptr::from_ref(token).addr() as u64).rotate_left(28)
 }
 
 impl Device {
@@ -116,9 +107,8 @@ impl Device {
 
     /// `settings` has a profile that passed its check.
     pub(crate) fn new(settings: SimBuilder, footprint: Footprint) -> Self {
-        let (profile, serial) = (&settings.profile, Box::new(0));
-        let (mut chooser, first) =
-            (Chooser::new(settings.seed, &settings.schedule), first_serial(&serial));
+        let (profile, first) = (&settings.profile, new_first_serial());
+        let mut chooser = Chooser::new(settings.seed, &settings.schedule);
         Self {
             memory: Memory::new(profile.clone(), first, chooser.noise()),
             now_ns: 0,
@@ -130,7 +120,7 @@ impl Device {
             timed: BTreeSet::new(),
             debug: DebugLog::default(),
             kernels: Table::new(first),
-            serial,
+            first_serial: first,
             footprint,
             checker: Checker::new(profile, footprint == Footprint::Touched),
             queues: queues::Queues::new(profile.queues.len(), first),
@@ -145,7 +135,7 @@ impl Device {
 
     /// A table for the owner's objects, whose ids no other device accepts.
     pub(crate) fn table<T>(&self) -> Table<T> {
-        Table::new(first_serial(&self.serial))
+        Table::new(self.first_serial)
     }
 
     /// The device that it imitates.

@@ -1,4 +1,5 @@
-//! The queues in virtual time: which step is taken next, and when the host can hear of it.
+//! Runs the queues in virtual time. It decides which step is taken next, and when the host can see
+//! it.
 //!
 //! Work runs only inside the host's polls and waits. A command takes effect when it starts and then
 //! keeps its queue busy. A signal comes no earlier than its work ends and at most [`SLACK_NS`] later,
@@ -8,11 +9,12 @@ use alloc::{boxed::Box, collections::VecDeque, sync::Arc, vec::Vec};
 use smallvec::SmallVec;
 use tidegate_core::backend::Origin;
 
-use super::recording::{Action, Recording};
-use super::sync::{Event, Point, Timeline};
+use super::sync::{Event, Timeline};
 use crate::checker::Start;
-use crate::checker::knowledge::Clock;
 use crate::choice::{Chooser, HOST};
+use crate::position::Clock;
+use crate::recording::{Action, Recording};
+use crate::scope::Point;
 use crate::table::{Id, Table};
 
 const SLACK_NS: u64 = 50_000;

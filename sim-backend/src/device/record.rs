@@ -4,11 +4,11 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use tidegate_core::backend::Origin;
 
-use super::memory::Memory;
-use super::recording::{
+use crate::contract::{self, Rule, require};
+use crate::memory::Memory;
+use crate::recording::{
     Action, Barrier, Binding, Dispatch, Fill, Groups, QueryCopy, Recording, Side,
 };
-use crate::checker::contract::{self, Rule, require};
 use crate::table::Id;
 
 /// Adds commands to one recording, all from one of the program's calls.

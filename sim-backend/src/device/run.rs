@@ -5,12 +5,12 @@ use tidegate_core::backend::Origin;
 use tidegate_core::{Error, ErrorKind};
 
 use super::queues::{Pending, Queues, Step};
-use super::recording::{Action, Fill, QueryCopy, Recording};
 use super::sync::Query;
 use super::{Device, Footprint, Layout, Point};
-use crate::checker::At;
 use crate::choice::HOST;
 use crate::finding::{Finding, FindingKind};
+use crate::position::At;
+use crate::recording::{Action, Fill, QueryCopy, Recording};
 use crate::text::Printable;
 
 const TRANSFER_NS: u64 = 200;

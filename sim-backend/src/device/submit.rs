@@ -4,12 +4,12 @@ use alloc::{boxed::Box, format, sync::Arc};
 use tidegate_core::Access;
 use tidegate_core::backend::Origin;
 
-use super::memory::Kind;
 use super::queues::{Pending, Step};
-use super::recording::{Action, Fill, Reach, Recording};
 use super::{Device, Footprint, Point};
-use crate::checker::At;
 use crate::finding::{Finding, FindingKind};
+use crate::memory::Kind;
+use crate::position::At;
+use crate::recording::{Action, Fill, Reach, Recording};
 use crate::text::Printable;
 
 const SUBMIT_NS: u64 = 1_000;

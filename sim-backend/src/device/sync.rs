@@ -6,26 +6,8 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::{ALL_COMMANDS, Device, LastUse};
+use super::{Device, LastUse};
 use crate::table::Id;
-
-/// A value of a timeline, to be signalled or waited for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Point {
-    /// The timeline.
-    pub timeline: Id,
-    /// The value.
-    pub value: u64,
-    /// The `VkPipelineStageFlags2` that a queue's signal follows, or that its wait holds.
-    pub stages: u64,
-}
-
-impl Point {
-    /// For all stages.
-    pub fn new(timeline: Id, value: u64) -> Self {
-        Self { timeline, value, stages: ALL_COMMANDS }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Timeline {

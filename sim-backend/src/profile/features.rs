@@ -4,8 +4,7 @@ use alloc::vec::Vec;
 use tidegate_core::ScalarType::{BFloat16, Float, Sint, Uint};
 use tidegate_core::{Feature, Feature::*, Features, MatrixShape};
 
-/// Of those that follow Vulkan's names.
-const FROM_VULKAN: &[Feature] = &[
+pub(super) const DESCRIPTOR_INDEXING: &[Feature] = &[
     UniformBufferArrayDynamicIndexing,
     SampledImageArrayDynamicIndexing,
     StorageBufferArrayDynamicIndexing,
@@ -18,23 +17,27 @@ const FROM_VULKAN: &[Feature] = &[
     StorageImageArrayNonUniformIndexing,
     UniformTexelBufferArrayNonUniformIndexing,
     StorageTexelBufferArrayNonUniformIndexing,
+];
+pub(super) const DOUBLE_ADDS: &[Feature] = &[BufferFloat64AtomicAdd, SharedFloat64AtomicAdd];
+pub(super) const DOUBLE_ATOMICS: &[Feature] = &[BufferFloat64Atomics, SharedFloat64Atomics];
+pub(super) const DOUBLE_EXTREMES: &[Feature] =
+    &[BufferFloat64AtomicMinMax, SharedFloat64AtomicMinMax];
+pub(super) const HALF_ADDS: &[Feature] = &[BufferFloat16AtomicAdd, SharedFloat16AtomicAdd];
+pub(super) const HALF_ATOMICS: &[Feature] = &[
+    BufferFloat16Atomics,
+    SharedFloat16Atomics,
+    BufferFloat16AtomicMinMax,
+    SharedFloat16AtomicMinMax,
+];
+pub(super) const BFLOATS: &[Feature] =
+    &[BFloat16Type, BFloat16DotProduct, BFloat16CooperativeMatrix];
+pub(super) const FLOAT_EXTREMES: &[Feature] =
+    &[BufferFloat32AtomicMinMax, SharedFloat32AtomicMinMax, ImageFloat32AtomicMinMax];
+
+/// The other simulated features that have Vulkan's names.
+const OTHERS: &[Feature] = &[
     VariablePointersStorageBuffer,
     VulkanMemoryModelAvailabilityVisibilityChains,
-    BufferFloat16Atomics,
-    BufferFloat16AtomicAdd,
-    BufferFloat16AtomicMinMax,
-    SharedFloat16Atomics,
-    SharedFloat16AtomicAdd,
-    SharedFloat16AtomicMinMax,
-    BufferFloat32AtomicMinMax,
-    SharedFloat32AtomicMinMax,
-    ImageFloat32AtomicMinMax,
-    BufferFloat64Atomics,
-    BufferFloat64AtomicAdd,
-    BufferFloat64AtomicMinMax,
-    SharedFloat64Atomics,
-    SharedFloat64AtomicAdd,
-    SharedFloat64AtomicMinMax,
     WorkgroupMemoryExplicitLayout,
     WorkgroupMemoryExplicitLayoutScalarBlockLayout,
     WorkgroupMemoryExplicitLayout8BitAccess,
@@ -47,9 +50,6 @@ const FROM_VULKAN: &[Feature] = &[
     MaximalReconvergence,
     QuadControl,
     CooperativeMatrix,
-    BFloat16Type,
-    BFloat16DotProduct,
-    BFloat16CooperativeMatrix,
     FloatControls2,
     FmaFloat16,
     FmaFloat32,
@@ -63,7 +63,10 @@ pub(crate) fn simulated() -> Features {
     let own = &Feature::ALL[..=FlushToZero64 as usize];
     // The simulator reorders commands, and rounds only to nearest.
     let lacking = [SerialCommands, RoundToZero16, RoundToZero32, RoundToZero64];
-    own.iter().chain(FROM_VULKAN).copied().filter(|it| !lacking.contains(it)).collect()
+    let atomics =
+        [HALF_ADDS, HALF_ATOMICS, FLOAT_EXTREMES, DOUBLE_ADDS, DOUBLE_ATOMICS, DOUBLE_EXTREMES];
+    let groups = [own, DESCRIPTOR_INDEXING, BFLOATS, OTHERS].into_iter().chain(atomics);
+    groups.flatten().copied().filter(|it| !lacking.contains(it)).collect()
 }
 
 /// The shapes that cards have in common.

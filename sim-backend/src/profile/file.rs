@@ -28,7 +28,7 @@ impl ProfileError {
         Self { line, cause: cause.into() }
     }
 
-    /// The line of the mistake, from 1.
+    /// Returns the line of the mistake, counted from 1.
     pub fn line(&self) -> Option<usize> {
         self.line
     }
@@ -257,8 +257,8 @@ impl Profile {
     /// Reads a profile from TOML. Only `version = 1` is required.
     ///
     /// # Errors
-    /// A text over 1 MiB; or, with its line, bad syntax, an unknown version, key or name, or a value
-    /// that fails [`Self::check`].
+    /// Refuses a text of over 1 MiB. For bad syntax, an unknown version, key or name, or a value
+    /// that fails [`Self::check`], the error gives the line.
     pub fn from_toml(text: &str) -> Result<Self, ProfileError> {
         if text.len() > MAX_BYTES {
             return Err(described("a profile is at most 1 MiB"));
@@ -274,10 +274,10 @@ impl Profile {
         profile.checked(|key| line_of(text, key))
     }
 
-    /// The profile as TOML, with every key.
+    /// Writes the profile as TOML, with every key.
     ///
     /// # Errors
-    /// A profile that fails [`Self::check`].
+    /// Refuses a profile that fails [`Self::check`].
     pub fn to_toml(&self) -> Result<String, ProfileError> {
         self.check().map_err(described)?;
         toml::to_string(&File::of(self)).map_err(described)

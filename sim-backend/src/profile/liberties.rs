@@ -1,5 +1,5 @@
-//! What a device does with the freedom that Vulkan gives it inside a kernel, and what each seed
-//! makes of that.
+//! Vulkan leaves a device some freedom inside a kernel. This file says which of those liberties a
+//! profile takes, and what each seed makes of them.
 
 use tidegate_core::DeviceInfo;
 use tidegate_interpreter::Target;
@@ -57,11 +57,10 @@ fn subgroup_size_for(info: &DeviceInfo, seed: u64) -> u32 {
 }
 
 impl Profile {
-    /// What [`Self::exact`] adds to a name.
-    #[doc(hidden)]
+    /// The suffix that [`Self::exact`] adds to a profile's name.
     pub const EXACT: &str = ":exact";
 
-    /// This device without its liberties, named such as `mali:exact`.
+    /// Returns this device without its liberties, under a name such as `mali:exact`.
     #[must_use]
     pub fn exact(self) -> Self {
         Self { name: self.name + Self::EXACT, liberties: Liberties::default(), ..self }

@@ -1,4 +1,5 @@
-//! Devices as plain data. A profile that passes [`Profile::check`] cannot make the simulator panic.
+//! A profile describes a device as plain data. One that passes [`Profile::check`] cannot make the
+//! simulator panic.
 
 mod features;
 #[cfg(feature = "toml")]
@@ -42,7 +43,7 @@ const BUILT_IN: [(&str, fn() -> Profile); 11] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Profile {
-    /// What reports call it.
+    /// The name that reports give the device.
     pub name: String,
     /// Its features and limits.
     pub info: DeviceInfo,
@@ -52,11 +53,11 @@ pub struct Profile {
     pub memory_types: Vec<MemoryType>,
     /// The image formats that it supports.
     pub formats: Vec<(Format, FormatSupport)>,
-    /// The products of cooperative matrices that it computes.
+    /// The shapes of cooperative matrices that it can multiply.
     pub matrix_shapes: Vec<MatrixShape>,
-    /// What the offset of a buffer in its block is a multiple of.
+    /// The alignment of a buffer in its block of memory.
     pub buffer_alignment: u64,
-    /// Blocks of memory that can exist at once.
+    /// The most blocks of memory that can exist at once.
     pub max_allocations: u32,
     /// Whether a batch that overflows its descriptor pool fails to record, besides being reported.
     pub strict_pools: bool,
@@ -70,7 +71,8 @@ impl Profile {
     /// The most queues that a profile has.
     pub const MAX_QUEUES: usize = 8;
 
-    /// The least that Vulkan 1.1 allows: one queue, no optional feature, small limits.
+    /// A device with the least that Vulkan 1.1 allows: one queue, no optional feature and small
+    /// limits.
     pub fn minimum() -> Self {
         use Feature::*;
         let mut info = DeviceInfo::MINIMUM;
@@ -96,8 +98,8 @@ impl Profile {
         }
     }
 
-    /// One queue, unified non-coherent memory, strict descriptor pools, a watchdog of 2 seconds and
-    /// 36-bit timestamps.
+    /// A phone with one queue, unified non-coherent memory, strict descriptor pools, a watchdog of
+    /// 2 seconds and 36-bit timestamps.
     pub fn phone() -> Self {
         use Feature::*;
         let mut phone = Self::minimum();
@@ -126,8 +128,8 @@ impl Profile {
         }
     }
 
-    /// Every feature that the simulator has, two compute queues and a transfer queue, and 8 GiB that
-    /// only staging reaches.
+    /// A graphics card with every feature that the simulator has, two compute queues, a transfer
+    /// queue, and 8 GiB of memory that the host cannot map.
     pub fn discrete() -> Self {
         let mut info = Self::phone().info;
         info.features = features::simulated();
@@ -165,8 +167,8 @@ impl Profile {
         }
     }
 
-    /// The features and limits of [`Self::discrete`], with every liberty but starving a workgroup,
-    /// and subgroups of 4 to 128 by seed.
+    /// A device like [`Self::discrete`] that takes every one of the [`Liberties`] except starving a
+    /// workgroup. The seed picks its subgroup size, from 4 to 128.
     pub fn hostile() -> Self {
         let liberties = Liberties {
             any_subgroup_size: true,
@@ -179,25 +181,26 @@ impl Profile {
         Self { name: "hostile".into(), strict_pools: true, liberties, ..hostile }
     }
 
-    /// The built-in profiles. A later release may add to them.
+    /// Returns the built-in profiles. A later release may add to them.
     pub fn all() -> Vec<Self> {
         BUILT_IN.iter().map(|(_, make)| make()).collect()
     }
 
-    /// `minimum`, `phone` and `discrete`: the built-in profiles that take no liberty. They differ in
-    /// all that a host program meets, so checks of one use them by default.
+    /// Returns `minimum`, `phone` and `discrete`, which take no [`Liberties`]. They differ in
+    /// queues, memory and limits, so the test kit checks host code on them by default.
     pub fn basic() -> Vec<Self> {
         vec![Self::minimum(), Self::phone(), Self::discrete()]
     }
 
-    /// The built-in profile of this name.
+    /// Returns the built-in profile of this name, such as `raspberry-pi`.
     pub fn named(name: &str) -> Option<Self> {
         BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, make)| make())
     }
 
-    /// What `backend` says about its device, with native kernels added.
+    /// Builds a profile from what `backend` reports about its device, and adds native kernels.
     ///
-    /// What no backend tells is as in [`Self::minimum`]. Queues past the limit are left out.
+    /// Whatever a backend does not report is as in [`Self::minimum`]. Queues past the limit are
+    /// left out.
     pub fn capture(backend: &impl Backend) -> Self {
         let mut info = backend.info().clone();
         info.features = info.features.with(Feature::NativeKernels);
@@ -218,7 +221,7 @@ impl Profile {
         listed.map(|&(_, support)| support).unwrap_or_default()
     }
 
-    /// Whether a device can be made from this profile.
+    /// Checks that a device can be made from this profile.
     ///
     /// # Errors
     /// `Invalid`, with the rule that it breaks.

@@ -8,25 +8,16 @@ use alloc::{vec, vec::Vec};
 use tidegate_core::ScalarType::{self, Float, Sint, Uint};
 use tidegate_core::{Feature, Feature::*, Features, MatrixShape, MemoryType, QueueInfo};
 
+use super::features::{
+    BFLOATS, DESCRIPTOR_INDEXING, DOUBLE_ADDS, DOUBLE_ATOMICS, DOUBLE_EXTREMES, FLOAT_EXTREMES,
+    HALF_ADDS, HALF_ATOMICS,
+};
 use super::{GIB, Liberties, Profile};
 
 const DOUBLES: &[Feature] = &[Float64, FmaFloat64];
 const DOUBLE_CONTROLS: &[Feature] = &[RoundToEven64, RoundToZero64, SpecialFloats64];
 const FLOAT_ADDS: &[Feature] = &[Float32AtomicAdd, SharedFloat32Atomics, ImageFloat32Atomics];
-const DOUBLE_ADDS: &[Feature] = &[BufferFloat64AtomicAdd, SharedFloat64AtomicAdd];
-const DOUBLE_ATOMICS: &[Feature] = &[BufferFloat64Atomics, SharedFloat64Atomics];
-const DOUBLE_EXTREMES: &[Feature] = &[BufferFloat64AtomicMinMax, SharedFloat64AtomicMinMax];
-const FLOAT_EXTREMES: &[Feature] =
-    &[BufferFloat32AtomicMinMax, SharedFloat32AtomicMinMax, ImageFloat32AtomicMinMax];
-const HALF_ADDS: &[Feature] = &[BufferFloat16AtomicAdd, SharedFloat16AtomicAdd];
-const HALF_ATOMICS: &[Feature] = &[
-    BufferFloat16Atomics,
-    SharedFloat16Atomics,
-    BufferFloat16AtomicMinMax,
-    SharedFloat16AtomicMinMax,
-];
 const FLUSHES: &[Feature] = &[FlushToZero16, FlushToZero32, FlushToZero64];
-const BFLOATS: &[Feature] = &[BFloat16Type, BFloat16DotProduct, BFloat16CooperativeMatrix];
 const FLOAT8S: &[Feature] = &[Float8, Float8CooperativeMatrix];
 /// What only the cards have.
 const OF_CARDS: [&[Feature]; 9] = [
@@ -134,21 +125,7 @@ impl Profile {
     pub fn raspberry_pi() -> Self {
         let integers = [Int64, Int64Atomics, SharedInt64Atomics, ImageInt64Atomics];
         let controls = [Subnormals64, RoundToZero16, RoundToZero32, FloatControls2];
-        let arrays = [
-            UniformBufferArrayDynamicIndexing,
-            SampledImageArrayDynamicIndexing,
-            StorageBufferArrayDynamicIndexing,
-            StorageImageArrayDynamicIndexing,
-            UniformTexelBufferArrayDynamicIndexing,
-            StorageTexelBufferArrayDynamicIndexing,
-            UniformBufferArrayNonUniformIndexing,
-            SampledImageArrayNonUniformIndexing,
-            StorageBufferArrayNonUniformIndexing,
-            StorageImageArrayNonUniformIndexing,
-            UniformTexelBufferArrayNonUniformIndexing,
-            StorageTexelBufferArrayNonUniformIndexing,
-            RuntimeDescriptorArrays,
-        ];
+        let arrays = [DESCRIPTOR_INDEXING, &[RuntimeDescriptorArrays]].concat();
         let others = [
             Float32Atomics,
             VariablePointers,

@@ -1,5 +1,5 @@
-//! A profile from the file that `vulkaninfo --json` writes. It has the features, limits and queues
-//! that the Vulkan backend would find on that device.
+//! Builds a profile from the file that `vulkaninfo --json` writes. It has the features, limits and
+//! queues that the Vulkan backend would find on that device.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{format, string::String, vec, vec::Vec};
@@ -51,11 +51,13 @@ fn has_flag(flags: &Value, flag: &str) -> bool {
 impl Profile {
     /// Reads the file that `vulkaninfo --json` writes, or one that vulkan.gpuinfo.org exports.
     ///
-    /// It has the liberties of the built-in real devices. The file tells no matrix shapes, so it has
-    /// none, and no memory types: a card has those of [`Self::discrete`], and others unified memory.
+    /// The profile has the liberties of the built-in real devices. The file lists no matrix shapes,
+    /// so the profile has none. It lists no memory types either, so a discrete card gets those of
+    /// [`Self::discrete`], and any other device gets unified memory.
     ///
     /// # Errors
-    /// A text over 16 MiB; or, with its line, bad syntax, or a limit that is missing or impossible.
+    /// Refuses a text of over 16 MiB. For bad syntax, or a limit that is missing or impossible, the
+    /// error gives the line.
     pub fn from_vulkaninfo(text: &str) -> Result<Self> {
         if text.len() > MAX_BYTES {
             return Err(ProfileError::new(None, "a vulkaninfo file is at most 16 MiB"));

@@ -225,7 +225,8 @@ impl Scenario {
     /// Reads a scenario file, and the kernels that it names.
     ///
     /// # Errors
-    /// If a file cannot be read or is not UTF-8; otherwise as for [`Self::from_toml`].
+    /// Fails if a file cannot be read or the scenario is not UTF-8, and otherwise as
+    /// [`Self::from_toml`] does.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ScenarioError> {
         let path = path.as_ref();
         Self::read_file(path).map_err(|error| ScenarioError { path: Some(path.into()), ..error })
@@ -244,7 +245,8 @@ impl Scenario {
     /// Reads a scenario from text. Its kernels' paths are relative to `folder`.
     ///
     /// # Errors
-    /// For a mistake, with its line; past [`Self::MAX_BYTES`] or [`Self::MAX_STEPS`].
+    /// Refuses a text past [`Self::MAX_BYTES`] or [`Self::MAX_STEPS`]. For a mistake in it, the
+    /// error gives the line.
     pub fn from_toml(text: &str, folder: impl AsRef<Path>) -> Result<Self, ScenarioError> {
         check_size(text.len())?;
         let too_many = || ScenarioError::new("a scenario has at most 1,000,000 steps");
@@ -283,7 +285,8 @@ impl Scenario {
         reader.check(text, &scenario, &starts).map(|()| scenario)
     }
 
-    /// The scenario as a file, with one step on each line. Kernels' paths are as they were read.
+    /// Writes the scenario as the text of a file, with one step on each line. Kernels' paths are as
+    /// they were read.
     pub fn to_toml(&self) -> String {
         let Settings {
             version,

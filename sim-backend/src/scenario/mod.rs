@@ -1,4 +1,5 @@
-//! Programs as data: read from a file or made at random, run on any backend, shrunk and saved.
+//! A scenario is a GPU program as data: a list of steps with the settings of their context. It can
+//! be read from a file or generated at random, run on any backend, shrunk and saved.
 //!
 //! ```
 //! use tidegate_sim::{FindingKind, scenario::Scenario};
@@ -24,6 +25,7 @@ mod generate;
 mod kernels;
 mod model;
 mod names;
+mod outcome;
 mod report;
 mod run;
 mod settings;
@@ -59,40 +61,38 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// The largest file.
+    /// The most bytes in a scenario file.
     pub const MAX_BYTES: usize = 16 << 20;
-    /// The most steps.
+    /// The most steps in a scenario.
     pub const MAX_STEPS: usize = 1_000_000;
 
-    /// How many steps it has.
+    /// Returns the number of steps.
     pub fn len(&self) -> usize {
         self.steps.len()
     }
 
-    /// Whether it has no steps.
+    /// Returns whether there are no steps.
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
     }
 
-    /// A step as its file has it.
-    #[doc(hidden)]
+    /// Returns the step at `index` as a scenario file spells it.
     pub fn step_text(&self, index: usize) -> Option<String> {
         self.steps.get(index).map(Step::to_string)
     }
 
-    /// The line of a step, from 1, in the file that the scenario was read from.
-    #[doc(hidden)]
+    /// Returns the line of a step, counted from 1, if the scenario was read from a file or a text.
     pub fn step_line(&self, index: usize) -> Option<usize> {
         self.lines.get(index).copied()
     }
 
-    /// The name of the stream that a step is `on`; `None` for the default stream.
-    #[doc(hidden)]
+    /// Returns the name of the stream that a step is `on`, or `None` for the default stream.
     pub fn step_stream(&self, index: usize) -> Option<&str> {
         self.steps.get(index)?.place.on.as_deref()
     }
 
-    /// The paths of its kernels' files, as it gives them: absolute, or relative to its own folder.
+    /// Returns the paths of its kernels' files as it gives them: absolute, or relative to its own
+    /// folder.
     pub fn kernel_paths(&self) -> impl Iterator<Item = &std::path::Path> {
         self.settings.kernels.values().map(|kernel| std::path::Path::new(&*kernel.file))
     }
@@ -106,21 +106,21 @@ impl Scenario {
         self
     }
 
-    /// Whether it injects faults, which only the simulator can. Elsewhere those steps do nothing.
-    #[doc(hidden)]
+    /// Returns whether any step injects a fault. Such steps do nothing except on the simulator.
     pub fn has_faults(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.op, Op::Fault { .. }))
     }
 
-    /// The simulator that the scenario asks for: for a saved failure, the one that showed it.
+    /// Returns the simulator that the scenario asks for. For a saved failure, that is the one that
+    /// showed it.
     pub fn sim(&self) -> SimBuilder {
         self.settings.simulator.builder().unwrap_or_default()
     }
 
-    /// Sets what [`Self::sim`] gives, which is saved as the file's `simulator` key.
+    /// Sets the simulator that the scenario asks for, which is saved as the file's `simulator` key.
     ///
     /// # Errors
-    /// If `profile` is not exactly a built-in one, since a file only names its profile.
+    /// Fails unless `profile` is exactly a built-in one, since a file only names its profile.
     pub fn with_sim(
         mut self,
         seed: u64,
@@ -178,7 +178,6 @@ impl Scenario {
     ///
     /// # Safety
     /// As for [`Self::play`].
-    #[doc(hidden)]
     pub unsafe fn play_profiled<B: Backend>(&self, backend: B, probe: Option<&Probe>) -> Report {
         // SAFETY: the caller's promise.
         unsafe { run::run(self, backend, probe, Mode { native: false, profiled: true }) }

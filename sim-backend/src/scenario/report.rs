@@ -24,7 +24,7 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Refusal {
-    /// The step; `None` before the first and after the last.
+    /// The index of the step, or `None` for an error before the first step or after the last.
     pub step: Option<usize>,
     /// The error.
     pub error: Error,
@@ -39,10 +39,9 @@ pub struct Report {
     pub problems: Vec<Problem>,
     /// The error that ended the run early, unless that is one of the problems.
     pub refusal: Option<Refusal>,
-    /// The timed operations of a profiled run.
-    #[doc(hidden)]
+    /// The timings of a run that [`Scenario::play_profiled`](super::Scenario::play_profiled) made.
     pub timings: Vec<ProfileEntry>,
-    /// How many bytes that were read were compared with an expectation or with the model.
+    /// How many of the bytes read were compared with an expectation or with the model.
     pub compared_bytes: u64,
     /// Whether the model found commands that explicit ordering leaves unordered. It then judges no
     /// values, and the simulator's reports of those commands are no problem.
@@ -60,13 +59,13 @@ impl Report {
         Self { refusal: Some(Refusal { step: None, error }), ..Self::default() }
     }
 
-    /// Whether the run reached its end without a problem.
+    /// Returns whether the run reached its end without a problem.
     pub fn is_clean(&self) -> bool {
         self.problems.is_empty() && self.refusal.is_none()
     }
 
-    /// The step that enqueued the call with this sequence number, as a profile entry's event has it.
-    #[doc(hidden)]
+    /// Returns the index of the step that enqueued the call with this sequence number, such as that
+    /// of the event in one of the [`timings`](Self::timings).
     pub fn step_of(&self, sequence: u64) -> Option<usize> {
         let step = self.sequences.partition_point(|&last| last < sequence);
         (sequence > 0 && step < self.sequences.len()).then_some(step)

@@ -1,4 +1,5 @@
-//! All of a scenario but its steps, and how that becomes a context's and a simulator's settings.
+//! Holds everything in a scenario except its steps, and turns that into the settings of a context
+//! and a simulator.
 
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use core::time::Duration;
@@ -89,6 +90,12 @@ fn budget(commands: u32) -> Budget {
 }
 
 impl StreamSpec {
+    /// The operation that creates such a stream.
+    pub fn creation(&self, stream: Name) -> Op {
+        let Self { priority, blocking, budget } = *self;
+        Op::CreateStream { stream, priority, blocking, budget }
+    }
+
     pub fn desc(&self) -> StreamDesc {
         let desc = StreamDesc::new().priority(self.priority).blocking(self.blocking);
         self.budget.map_or(desc, |commands| desc.budget(budget(commands)))
@@ -120,8 +127,7 @@ impl Settings {
 
     /// The steps that make the declared streams and buffers.
     pub fn opening(&self) -> Vec<Step> {
-        let streams = self.streams.iter();
-        let streams = streams.map(|(name, spec)| Op::create_stream(name.clone(), spec.clone()));
+        let streams = self.streams.iter().map(|(name, spec)| spec.creation(name.clone()));
         let buffers = self.buffers.iter().map(|(name, &len)| Op::Allocate {
             buffer: name.clone(),
             len,

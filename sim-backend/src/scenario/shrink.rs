@@ -115,8 +115,9 @@ impl Shrinker {
 }
 
 impl Scenario {
-    /// A scenario for which `fails` is still true, and from which no single step, declaration or
-    /// setting can be taken. `fails` should look for the same kind of problem, not for any.
+    /// Returns a smaller scenario for which `fails` is still true, and from which no single step,
+    /// declaration or setting can be removed. `fails` should look for the same kind of problem, not
+    /// for any.
     #[must_use]
     pub fn shrink(&self, mut fails: impl FnMut(&Self) -> bool) -> Self {
         let mut shrinker = Shrinker::new(self.clone());

@@ -5,8 +5,6 @@ use alloc::{borrow::Cow, vec::Vec};
 use serde::{Deserialize, Serialize};
 use tidegate_core::{ErrorKind, Format, ImageDesc};
 
-use super::settings::StreamSpec;
-
 pub(super) type Name = Cow<'static, str>;
 
 /// Whether the writer can leave a key out.
@@ -141,13 +139,6 @@ impl Op {
         use Op::*;
         matches!(self, Fill { .. } | Copy { .. } | CopyImage { .. } | Dispatch(_) | CopyStrided(_))
             || matches!(self, CopyToImage(_) | CopyFromImage(_))
-    }
-
-    pub fn create_stream(
-        stream: Name,
-        StreamSpec { priority, blocking, budget }: StreamSpec,
-    ) -> Self {
-        Self::CreateStream { stream, priority, blocking, budget }
     }
 }
 

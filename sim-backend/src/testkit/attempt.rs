@@ -1,19 +1,17 @@
 //! Makes one run, and judges it.
 
 use alloc::{collections::BTreeSet, format, string::String, sync::Arc, vec::Vec};
-use core::{any::Any, error::Error as AnyError};
+use core::error::Error as AnyError;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tidegate_core::{Error, ErrorKind};
 
 use super::replay::Run;
-use super::{Check, Failure, Outcome, Search};
+use super::{Check, Ended, Failure, Outcome, Search};
 use crate::adapter::watch::{Devices, Hung};
-use crate::text::Printable;
+use crate::text::{Printable, panic_message};
 use crate::{Finding, FindingKind, Probe, Sim, Site};
 
 pub(super) type Program<'a> = &'a mut dyn FnMut(Sim) -> Outcome;
-/// What the program returned, or else its panic.
-pub(super) type Ended = std::thread::Result<Outcome>;
 /// The label of each buffer and image that a run left, and the call that made it.
 pub(super) type Left = Vec<(&'static str, Option<Site>)>;
 
@@ -105,11 +103,6 @@ impl Check {
 pub(super) fn our_error(error: &(dyn AnyError + 'static)) -> Option<Error> {
     let mut causes = core::iter::successors(Some(error), |&it| it.source());
     causes.find_map(|cause| cause.downcast_ref().copied())
-}
-
-pub(super) fn panic_message(payload: &(dyn Any + Send)) -> &str {
-    let owned = payload.downcast_ref::<String>().map(String::as_str);
-    owned.or(payload.downcast_ref().copied()).unwrap_or("(no message)")
 }
 
 /// What a lost device held went with it.

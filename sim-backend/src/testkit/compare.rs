@@ -4,7 +4,6 @@
 
 use alloc::{boxed::Box, format, string::ToString, sync::Arc, vec::Vec};
 use core::error::Error as AnyError;
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tidegate_core::{Error, ErrorKind};
 
 use super::attempt::our_error;
@@ -37,7 +36,6 @@ struct Comparison<'a> {
 pub(super) fn run(
     check: &Check,
     program: &(dyn Fn(Sim) -> Outputs + Sync),
-    done: &AtomicU64,
 ) -> Result<Summary, Failure> {
     if check.search.multiplies_runs() {
         return Err(Failure::settings("`compare` takes no exhaustive search or fault sweep"));
@@ -84,13 +82,10 @@ pub(super) fn run(
         gave.map(|gave| comparison.begin(run, gave)).transpose()?;
         next += 1;
     }
-    done.fetch_add(next, Relaxed);
 
     let attempt = |index| {
         let run = replay.clone().map_or_else(|| nth(index, comparison.choices), Ok)?;
-        let (covered, _) = comparison.attempt(&run, replay.is_some())?;
-        done.fetch_add(1, Relaxed);
-        Ok(covered)
+        comparison.attempt(&run, replay.is_some()).map(|(covered, _)| covered)
     };
     let rest = if replay.is_some() { 0..1 } else { next..total };
     match first_failing(rest, check.jobs, attempt, |covered| summary.merge(covered)) {

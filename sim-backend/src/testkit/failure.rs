@@ -1,4 +1,4 @@
-//! Why a check failed, and its report, which ends with the command that repeats the run.
+//! A failure says why a check failed. Its report ends with the command that repeats the run.
 
 use alloc::string::{String, ToString};
 use alloc::{boxed::Box, format, vec::Vec};
@@ -16,7 +16,8 @@ const MAX_SHOWN: usize = 4;
 /// The last lines that kernels printed are those nearest to the fault.
 const MAX_DEBUG_LINES: usize = 20;
 
-/// Why a check failed: mostly, its first run that did. It prints as the full report.
+/// Why a check failed. Usually that is one run, the first that failed. It prints as the full
+/// report.
 #[derive(Clone)]
 pub struct Failure {
     kind: FindingKind,
@@ -105,53 +106,55 @@ impl Failure {
         self
     }
 
-    /// What the check had covered, up to and with the run that failed.
+    /// Returns what the check had covered, including the run that failed.
     pub fn summary(&self) -> &Summary {
         &self.summary
     }
 
-    /// tidegate's error that the program returned in that run, perhaps as the source of its own.
+    /// Returns the tidegate error that the program returned in that run, perhaps as the source of
+    /// its own.
     pub fn error(&self) -> Option<Error> {
         self.run.as_ref()?.error
     }
 
-    /// What kernels printed in that run.
+    /// Returns what kernels printed in that run.
     pub fn debug_lines(&self) -> &[DebugLine] {
         self.run.as_ref().map_or(&[], |run| &run.debug_lines)
     }
 
-    /// The kind of the first finding. Without a finding it is `Stall`, `Panic`, `Error`,
+    /// Returns the kind of the first finding. Without a finding it is `Stall`, `Panic`, `Error`,
     /// `Unfinished` or `Settings`.
     pub fn kind(&self) -> FindingKind {
         self.kind
     }
 
-    /// What the simulator found in the run.
+    /// Returns what the simulator found in that run.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
 
-    /// The run in Chrome's trace format, which Perfetto opens: each thread's calls and each queue's
-    /// commands in virtual time, with those of the findings marked. `None` if no one run is at fault.
+    /// Returns the run in Chrome's trace format, which Perfetto opens, or `None` if no single run
+    /// is at fault. It shows each thread's calls and each queue's commands in virtual time, and
+    /// marks those of the findings.
     pub fn timeline(&self) -> Option<&str> {
         self.run.as_ref().map(|run| &*run.timeline)
     }
 
-    /// If several real threads used the device, the kit repeats the run. This is how many repeats failed
-    /// with the same kind, and how many there were.
+    /// If several real threads used the device, the kit repeats the run. This returns how many
+    /// repeats failed with the same kind, and how many there were.
     pub fn repeats(&self) -> Option<(u32, u32)> {
         self.run.as_ref()?.repeats
     }
 
-    /// The run, for `TIDEGATE_REPLAY` or [`Check::replay`](super::Check::replay); `None` if
-    /// no one run is at fault.
+    /// Returns the text that repeats the run through `TIDEGATE_REPLAY` or
+    /// [`Check::replay`](super::Check::replay), or `None` if no single run is at fault.
     pub fn replay(&self) -> Option<&str> {
         self.run.as_ref().map(|run| &*run.replay)
     }
 }
 
-/// `text` as one word of a POSIX shell. The command line uses it too.
-#[doc(hidden)]
+/// Quotes `text`, where needed, as one word of a POSIX shell. Use it to print a command that
+/// repeats a run.
 pub fn shell_word(text: &str) -> String {
     match text.chars().all(|letter| letter.is_ascii_alphanumeric() || "=,:._-/+@".contains(letter))
     {
@@ -167,7 +170,7 @@ impl fmt::Display for Failure {
         };
         writeln!(f, "run {} failed ({words})\n", self.summary.runs)?;
         for line in &debug_lines[debug_lines.len().saturating_sub(MAX_DEBUG_LINES)..] {
-            writeln!(f, "{}", crate::debug::shown(line))?;
+            writeln!(f, "{line}")?;
         }
         for finding in self.findings.iter().take(MAX_SHOWN) {
             writeln!(f, "{}: {}{}", finding.kind, finding.message, finding.details())?;

@@ -27,32 +27,34 @@ mod output;
 mod plan;
 mod replay;
 mod runner;
+pub mod scalar;
 #[cfg(feature = "threads")]
-pub(crate) mod scheduled;
+mod scheduled;
 mod search;
 mod spread;
 mod summary;
 mod timeline;
 
 pub use compare::Outputs;
-pub use failure::Failure;
+pub use failure::{Failure, shell_word};
 pub use output::Output;
-#[doc(hidden)]
-pub use output::{float, from_le_bytes, show};
+pub use replay::parse_seeds;
 #[cfg(feature = "threads")]
 pub use scheduled::{check_threads, future, sync, thread, thread_local, time};
 pub use search::Search;
+pub use spread::first_failing;
 pub use summary::{Refusal, Summary};
-#[doc(hidden)]
-pub use {failure::shell_word, replay::parse_seeds, spread::first_failing};
 
 use alloc::{boxed::Box, string::String, vec::Vec};
-use core::{num::NonZeroUsize, ops::Range, sync::atomic::AtomicU64};
+use core::{num::NonZeroUsize, ops::Range};
 
 use crate::{Finding, FindingKind, Profile, Sim, SimBuilder};
 
-/// What a program under test returns, so that `?` works on any error.
+/// The result of a program under test. Its error is boxed, so that `?` works on any error.
 pub type Outcome = Result<(), Box<dyn core::error::Error>>;
+
+/// What the program returned, or else its panic.
+type Ended = std::thread::Result<Outcome>;
 
 /// Runs `program` with 100 seeds on each [basic profile](Profile::basic).
 ///
@@ -91,8 +93,8 @@ pub fn sweep_device_loss(program: impl FnMut(Sim) -> Outcome) -> Summary {
     Check::new().search(Search::DeviceLoss).run(program)
 }
 
-/// The dependencies between streams that `Policy::Order` added to `program`, which are the waits
-/// that it needs under `Policy::Explicit`.
+/// Returns the dependencies between streams that `Policy::Order` added to `program`. They are the
+/// waits that it needs under `Policy::Explicit`.
 ///
 /// # Panics
 /// As [`check`] does.
@@ -101,7 +103,8 @@ pub fn added_dependencies(program: impl FnMut(Sim) -> Outcome) -> Vec<Finding> {
     Check::new().simulator(Sim::builder().list_dependencies(true)).run(program).added_dependencies
 }
 
-/// Which runs to make. Apart from the device, the program must do the same each time.
+/// The settings of a check, which runs one program on many simulated devices and seeds. Apart from
+/// the device, the program must do the same each time.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Check {
@@ -143,12 +146,12 @@ impl Default for Check {
 }
 
 impl Check {
-    /// The settings of [`check`].
+    /// Returns the default settings, which [`check`] uses.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets native kernels, durations, faults and so on.
+    /// Sets the simulator's own settings, such as native kernels, durations and faults.
     ///
     /// If `simulator` was given a seed, profile or schedule, every run has that one. It is then a
     /// mistake to call [`Self::seeds`] or [`Self::profiles`] too, or to choose a search that has its
@@ -221,8 +224,8 @@ impl Check {
         Self { jobs: Some(jobs), ..self }
     }
 
-    /// Leaves `TIDEGATE_SEEDS` and `TIDEGATE_REPLAY` unread, for a command whose flags say it all.
-    #[doc(hidden)]
+    /// Ignores `TIDEGATE_SEEDS`, `TIDEGATE_REPLAY` and `TIDEGATE_TIMELINES`, for a tool that has
+    /// its own settings.
     pub fn ignore_environment(self) -> Self {
         Self { reads_environment: false, ..self }
     }
@@ -252,9 +255,9 @@ impl Check {
     /// Makes the runs, up to the first that fails.
     ///
     /// # Errors
-    /// For a run that fails as [`check`] describes. `Unfinished` for an exhaustive search that reached
-    /// its limit. `Settings` for settings that give no run, conflict or cannot be read, and for a
-    /// declared duration that no run used.
+    /// Fails at a run that fails as [`check`] describes. The kind is `Unfinished` if an exhaustive
+    /// search reached its limit. It is `Settings` if the settings give no run, conflict or cannot
+    /// be read, or if no run used a declared duration.
     pub fn try_run(&self, mut program: impl FnMut(Sim) -> Outcome) -> Result<Summary, Failure> {
         runner::run(self, &mut program)
     }
@@ -280,16 +283,6 @@ impl Check {
     /// As [`Self::try_run`]. `UnstableResult` or `WrongValue` for an output that differs, and
     /// `Settings` if every profile refuses the program.
     pub fn try_compare(&self, program: impl Fn(Sim) -> Outputs + Sync) -> Result<Summary, Failure> {
-        self.try_compare_counting(&AtomicU64::new(0), program)
-    }
-
-    /// [`Self::try_compare`], which counts its runs in `done` as it goes.
-    #[doc(hidden)]
-    pub fn try_compare_counting(
-        &self,
-        done: &AtomicU64,
-        program: impl Fn(Sim) -> Outputs + Sync,
-    ) -> Result<Summary, Failure> {
-        compare::run(self, &program, done)
+        compare::run(self, &program)
     }
 }

@@ -1,11 +1,11 @@
-//! What a run gives, and the first element in which two such outputs differ.
+//! Holds the outputs of a run, and finds the first element in which two outputs differ.
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 use core::fmt;
-use half::f16;
 use tidegate_core::{Scalar, ScalarType};
 
 use super::replay::Run;
+use super::scalar::{float, from_le_bytes, show};
 use crate::finding::{Difference, Finding, FindingKind};
 use crate::text::Printable;
 
@@ -24,7 +24,7 @@ impl fmt::Debug for Output {
 }
 
 impl Output {
-    /// Integers or floats.
+    /// Creates an output of integers or floats.
     pub fn new<T: Into<Scalar> + Copy>(name: &str, values: &[T]) -> Self {
         let ty = values.first().map_or(ScalarType::Uint(8), |&first| first.into().ty());
         let bytes = |&value: &T| value.into().bits().to_le_bytes().into_iter();
@@ -32,8 +32,9 @@ impl Output {
         Self::from_bytes(name, bytes.collect(), move |_| ty)
     }
 
-    /// Little-endian values of any types, such as structs or 16-bit floats. `type_at` gives the type
-    /// of the value that holds a byte; each lies at a multiple of its size.
+    /// Creates an output from little-endian values of any types, such as structs or 16-bit floats.
+    /// `type_at` gives the type of the value that holds a byte. Each value must lie at a multiple
+    /// of its size.
     pub fn from_bytes(
         name: &str,
         bytes: Vec<u8>,
@@ -97,43 +98,4 @@ fn are_close(values: [Scalar; 2], tolerance: Option<f64>) -> bool {
     let usual = if values[0].ty().bytes() < 4 { 1e-2 } else { 1e-3 };
     let allowed = tolerance.unwrap_or(usual) * a.abs().max(b.abs()).max(1.0);
     a.is_nan() && b.is_nan() || a.is_finite() && b.is_finite() && (a - b).abs() <= allowed
-}
-
-/// The value in little-endian `bytes`. The command line uses this and the next two.
-#[doc(hidden)]
-pub fn from_le_bytes(ty: ScalarType, bytes: &[u8]) -> Scalar {
-    Scalar::from_bits(ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-}
-
-/// The value of a float of any width.
-#[doc(hidden)]
-pub fn float(value: Scalar) -> Option<f64> {
-    match value.ty() {
-        ScalarType::Float8E4M3 if value.bits() & 0x7f == 0x7f => Some(f64::NAN),
-        // Read as a 16-bit float, whose exponent has a bias that is greater by 8.
-        ScalarType::Float8E4M3 => {
-            let (sign, rest) = (value.bits() as u16 & 0x80, value.bits() as u16 & 0x7f);
-            Some(f16::from_bits(sign << 8 | rest << 7).to_f64() * 256.0)
-        }
-        ScalarType::Float8E5M2 => Some(f16::from_bits((value.bits() as u16) << 8).to_f64()),
-        ScalarType::BFloat16 => Some(f32::from_bits((value.bits() as u32) << 16).into()),
-        ScalarType::Float(16) => Some(f16::from_bits(value.bits() as u16).to_f64()),
-        ScalarType::Float(32) => Some(f32::from_bits(value.bits() as u32).into()),
-        ScalarType::Float(_) => Some(f64::from_bits(value.bits())),
-        _ => None,
-    }
-}
-
-/// The shortest text that reads back as the same value.
-#[doc(hidden)]
-pub fn show(value: Scalar) -> String {
-    match (value.ty(), float(value)) {
-        (ScalarType::Float(64), Some(wide)) => format!("{wide:?}"),
-        (_, Some(narrow)) => format!("{:?}", narrow as f32),
-        (ScalarType::Bool, _) => format!("{}", value.bits() != 0),
-        (ScalarType::Sint(bits @ 1..=64), _) => {
-            format!("{}", (value.bits() as i64) << (64 - bits) >> (64 - bits))
-        }
-        _ => format!("{}", value.bits()),
-    }
 }

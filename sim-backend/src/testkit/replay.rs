@@ -65,7 +65,6 @@ impl Run {
 ///
 /// # Errors
 /// `Invalid` for any other text, and for an empty range, with which a check could not fail.
-#[doc(hidden)]
 pub fn parse_seeds(text: &str) -> Result<Range<u64>> {
     let invalid = |cause| Error::new(ErrorKind::Invalid, cause);
     let (start, end) = text.split_once("..").unwrap_or(("0", text));

@@ -1,4 +1,5 @@
-//! The runs of each search. Every failure replays from its text alone, unless real threads took part.
+//! Makes the runs of each search. Every failure replays from its text alone, unless real threads
+//! took part.
 
 use alloc::{collections::BTreeSet, format, string::String, sync::Arc, vec::Vec};
 use core::time::Duration;

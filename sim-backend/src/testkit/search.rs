@@ -8,32 +8,34 @@ use crate::Schedule;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Search {
-    /// One run: as `Random` for an even seed, and as `Pct` of depth 1, 2 or 3 for an odd one.
+    /// Makes one run: as `Random` for an even seed, and as `Pct` of depth 1, 2 or 3 for an odd one.
     #[default]
     Mixed,
-    /// One run, in which each choice is uniform.
+    /// Makes one run, in which each choice is uniformly random.
     Random,
-    /// One run under [`Schedule::Pct`], whose length is learnt from the runs before it.
-    /// [`Self::pct`] makes one.
+    /// Makes one run under [`Schedule::Pct`], whose length is learnt from the runs before it.
+    /// [`Self::pct`] creates this search.
     #[non_exhaustive]
     Pct {
         /// How many orderings the fault needs; 3 is usual.
         depth: u8,
     },
-    /// Every schedule that the host can tell apart. [`Self::exhaustive`] makes one.
+    /// Makes a run for every schedule that the host can tell apart. [`Self::exhaustive`] creates
+    /// this search.
     #[non_exhaustive]
     Exhaustive {
         /// The most runs for one seed and profile.
         max_runs: u64,
     },
-    /// One run without a fault, then one for each fallible backend call in it, failing that call.
+    /// Makes one run without a fault, and then one for each of its backend calls that can fail, in
+    /// which that call does.
     ///
-    /// The program may then return an error that is tidegate's, or has one as a source. It must not
-    /// return any other, panic, hang or have a finding, nor leave more
-    /// buffers and images of a label unfreed than the run without a fault did.
+    /// The program may then return a tidegate error, or an error that has one as a source. It must
+    /// not return any other, panic, hang or have a finding. Nor may it leave more buffers and
+    /// images of one label unfreed than the run without a fault did.
     Faults,
-    /// One run without a fault, then two for each submit in it: one in which the submit finds the
-    /// device lost, and one in which the device is lost right after it.
+    /// Makes one run without a fault, and then two for each of its submits: one in which the submit
+    /// finds the device lost, and one in which the device is lost right after it.
     ///
     /// The program must recover on a [replacement](crate::Probe::replacement), and pass as usual.
     DeviceLoss,
@@ -56,8 +58,8 @@ impl Search {
         matches!(self, Self::Exhaustive { .. } | Self::Faults | Self::DeviceLoss)
     }
 
-    /// The schedule of this search's first run for `seed`, in a program of about `choices` choices.
-    #[doc(hidden)]
+    /// Returns the schedule of this search's first run for `seed`, in a program that makes about
+    /// `choices` [choices](crate::SimCounters::choices).
     pub fn schedule(self, seed: u64, choices: u64) -> Schedule {
         // With room to spare, since otherwise a short program changes priorities in every run.
         let steps = choices.saturating_add(choices / 2 + 4).min(u32::MAX.into()) as u32;

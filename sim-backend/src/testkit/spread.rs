@@ -10,9 +10,9 @@ use std::{panic, thread};
 /// More threads than this only take memory.
 const MAX_JOBS: usize = 1024;
 
-/// Makes `runs` on `jobs` threads, by default one for each core, and returns the lowest that fails.
-/// `passed` gets the result of every run before that one, in order.
-#[doc(hidden)]
+/// Calls `run` with each number in `runs`, on `jobs` threads or else on one for each core. Returns
+/// the lowest number that fails, with its error. `passed` gets the result of every run before that
+/// one, in order, so the outcome is the same for any number of threads.
 pub fn first_failing<T: Send, E: Send>(
     runs: Range<u64>,
     jobs: Option<NonZeroUsize>,

@@ -8,7 +8,7 @@ use super::replay::Run;
 use crate::adapter::watch::Devices;
 use crate::{Allowance, Finding, Probe};
 
-/// What a check that passed has covered.
+/// What the runs of a check have covered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
@@ -18,8 +18,8 @@ pub struct Summary {
     /// [`Check::allow_unfinished`](super::Check::allow_unfinished) lets pass, or made only the run of
     /// a replay.
     pub finished: bool,
-    /// With [`SimBuilder::list_dependencies`](crate::SimBuilder::list_dependencies): one for each
-    /// pair of calls that the default ordering ordered in any run.
+    /// One finding for each pair of calls that `Policy::Order` ordered in any run. It is empty
+    /// without [`SimBuilder::list_dependencies`](crate::SimBuilder::list_dependencies).
     pub added_dependencies: Vec<Finding>,
     /// The names of the profiles that it ran on.
     pub profiles: Vec<String>,
@@ -27,8 +27,8 @@ pub struct Summary {
     pub refusals: Vec<Refusal>,
     /// How many findings each allowance covered, in all runs together.
     pub allowed: BTreeMap<Allowance, u64>,
-    /// What passed in silence, once for each line: `UnstruckFault`, `UntakenRead` and `Growth`.
-    /// [`Check::deny`](super::Check::deny) makes them fail.
+    /// The warnings, once for each source line: `UnstruckFault`, `UntakenRead` and `Growth`. They
+    /// fail a check only after [`Check::deny`](super::Check::deny).
     pub warnings: Vec<Finding>,
     /// The greatest [peak use](tidegate_core::Context::peak_use) of any context in any run; `None` if no
     /// context was dropped.

@@ -131,6 +131,7 @@ fn a_host_read_needs_a_host_barrier_and_without_one_sees_old_bytes() {
             assert_eq!(rig.read(&x, 0..1) == [1], repaired || memory == COHERENT);
         });
         assert!(finding.message.contains("no host barrier"), "{finding}");
+        assert_eq!(finding.harmless, Some(tidegate_sim::Harmless::NoHostBarrier));
     }
 }
 

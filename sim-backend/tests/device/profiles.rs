@@ -74,3 +74,11 @@ fn a_mistake_in_toml_is_named_with_its_line() {
         assert!(error.contains(cause) && error.contains(line), "{error}");
     }
 }
+
+#[test]
+fn descriptor_indexing_is_simulated_in_full_and_a_raspberry_pi_has_none() {
+    let count = |profile: Profile| {
+        profile.info.features.iter().filter(|it| it.name().ends_with("Indexing")).count()
+    };
+    assert_eq!([Profile::discrete(), Profile::raspberry_pi()].map(count), [12, 0]);
+}

@@ -50,7 +50,7 @@ fn a_wild_null_or_misaligned_address() {
         ("wild: it is byte 16 of", |start| start + 16),
         ("wild: no buffer ever had it", |start| start << 12),
         ("address 0x0,", |_| 0),
-        ("is not a multiple of 4", |start| start + 2),
+        ("is not a multiple of 4. That memory is bytes 0..16 of buffer", |start| start + 2),
     ];
     for (text, spoil) in spoilers {
         twins((BadAddress, 9, text), |gpu, repaired| {
@@ -80,10 +80,18 @@ fn an_undeclared_buffer_range_or_write() {
         let (buffer, start) = addressed(gpu)?;
         follow(gpu, start + 8, Address::write(buffer.slice(..if repaired { 12 } else { 8 })))
     });
-    twins((ReadOnlyWrite, 9, "read-only"), |gpu, repaired| {
-        let (buffer, start) = addressed(gpu)?;
-        follow(gpu, start, if repaired { Address::write(buffer) } else { Address::read(buffer) })
-    });
+    twins(
+        (ReadOnlyWrite, 9, "read-only. That memory is bytes 0..16 of `sums`"),
+        |gpu, repaired| {
+            let (buffer, start) = addressed(gpu)?;
+            gpu.label_buffer(buffer, "sums")?;
+            follow(
+                gpu,
+                start,
+                if repaired { Address::write(buffer) } else { Address::read(buffer) },
+            )
+        },
+    );
 }
 
 #[test]
@@ -94,6 +102,33 @@ fn a_missing_element_of_an_open_array() {
         let parts = parts.collect::<Result<Vec<_>>>()?;
         gpu.on(Stream::DEFAULT).launch(kernel, [1; 3], (&parts[..], 40u32)).map(drop)
     });
+}
+
+#[test]
+fn a_finding_names_the_element_and_its_buffer() {
+    let text = "of element 1 of `parts`, which has 2 bytes. That memory is bytes 0..2 of `short`";
+    twins((OutOfBounds, 9, text), |gpu, repaired| {
+        let kernel = gpu.load_spirv(include_bytes!("shaders/element.spv"), "element")?;
+        let (long, short) = (gpu.create_buffer(4)?, gpu.create_buffer(4)?);
+        gpu.label_buffer(short, "short")?;
+        let parts = [long.slice(..), short.slice(..if repaired { 4 } else { 2 })];
+        gpu.on(Stream::DEFAULT).launch(kernel, [1; 3], (&parts[..], 1u32)).map(drop)
+    });
+}
+
+#[test]
+fn a_native_kernels_finding_names_its_buffer() -> Result<()> {
+    use tidegate_core::{Access, BindingLayout, NativeKernel};
+    let sim = Sim::builder().kernel("stray", |call| call.store(0, 1, 0u32)).build()?;
+    let (mut gpu, layout) =
+        (Context::new(sim, Limits::EMBEDDED)?, [BindingLayout::storage(0, Access::Write)]);
+    let kernel = gpu.create_native_kernel(NativeKernel::new("stray", &layout))?;
+    let word = gpu.create_buffer(4)?;
+    gpu.label_buffer(word, "word")?;
+    gpu.on(Stream::DEFAULT).launch(kernel, [1; 3], word)?;
+    let report = gpu.synchronize().unwrap_err().to_string();
+    assert!(report.contains("lie past its end. That memory is bytes 0..4 of `word`"), "{report}");
+    Ok(())
 }
 
 fn mark_by_lane(gpu: &mut Gpu, declares: bool, sampler: Sampler) -> Result<()> {

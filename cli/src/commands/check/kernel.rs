@@ -12,7 +12,7 @@ use crate::slot::Place;
 use crate::{findings, progress, slot, target, value};
 use half::f16;
 use serde_json::{Value, json};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, atomic::Ordering::Relaxed};
 use tidegate::sim::testkit::{self, Check, Output, Search, Summary};
 use tidegate::sim::{Probe, Profile};
 use tidegate::{Access, Numeric, ScalarType, Sim};
@@ -40,10 +40,12 @@ pub fn execute(args: &Args) -> Result<Report> {
     let check = reader.check(profile)?;
     let first: OnceLock<(Finished, Probe)> = OnceLock::new();
     let result = progress::show("runs", Some(args.seed_count().saturating_mul(profiles)), |done| {
-        check.try_compare_counting(done, |sim| {
+        check.try_compare(|sim| {
             let probe = sim.probe();
             let is_traced = trace.is_some() && first.get().is_none();
-            let finished = job.launch(sim.into(), Some(&probe), is_traced)?;
+            let finished = job.launch(sim.into(), Some(&probe), is_traced);
+            done.fetch_add(1, Relaxed);
+            let finished = finished?;
             let outputs = finished.read.iter().map(|(&slot, bytes)| {
                 reader.output(slot, with_tokens(bytes.clone(), &finished.addresses), None)
             });

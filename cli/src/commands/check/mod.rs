@@ -9,7 +9,7 @@ mod types;
 use crate::checks::CheckArgs;
 use crate::commands::run::{DATA_HELP, LaunchArgs, assignment};
 use crate::files;
-use crate::kernel::KernelArgs;
+use crate::kernel_args::KernelArgs;
 use crate::report::{Report, Result, bad_input};
 use crate::slot::Place;
 use crate::target::BackendChoice;

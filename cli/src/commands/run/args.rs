@@ -2,7 +2,7 @@
 
 use super::images::{self, ImageArg};
 use crate::checks::CheckArgs;
-use crate::kernel::KernelArgs;
+use crate::kernel_args::KernelArgs;
 use crate::report::{Result, bad_input};
 use crate::slot::Place;
 use crate::target::{TargetArgs, profile_file};

@@ -6,8 +6,8 @@ use crate::kernel::KernelFile;
 use crate::limit::Limit;
 use crate::npy::Shape;
 use crate::report::{About, Result, bad_input, note};
+use crate::slot;
 use crate::slot::Place;
-use crate::{slot, value};
 use std::collections::{BTreeMap, BTreeSet};
 use tidegate::spirv::Detail;
 use tidegate::{
@@ -45,7 +45,7 @@ pub fn bindings(args: &LaunchArgs, kernel: &KernelFile, info: &DeviceInfo) -> Re
         inputs.insert(place, input(place, kind, args, kernel, info).about(place.flag())?);
     }
     for &(place, ty) in &args.print {
-        let (bytes, name) = (inputs[&place].data.bytes.len(), value::type_name(ty));
+        let (bytes, name) = (inputs[&place].data.bytes.len(), ty.name());
         if !bytes.is_multiple_of(ty.bytes() as usize) {
             let failure = bad_input(format_args!("{bytes} bytes are not a whole number of {name}"));
             return Err(failure).about(format_args!("--print {place}"));

@@ -3,7 +3,8 @@
 use super::args::LaunchArgs;
 use super::inputs::{self, Input, Inputs};
 use crate::data::Data;
-use crate::kernel::{KernelArgs, KernelFile};
+use crate::kernel::KernelFile;
+use crate::kernel_args::KernelArgs;
 use crate::report::{Failure, Result, bad_input};
 use crate::slot::Place;
 use std::collections::{BTreeMap, BTreeSet};

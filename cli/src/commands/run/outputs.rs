@@ -1,4 +1,5 @@
-//! What `--out`, `--trace` and `--print` make of a launch that had no finding.
+//! Writes and prints what `--out`, `--trace` and `--print` ask for, after a launch without
+//! findings.
 
 use super::LaunchArgs;
 use super::job::{Finished, Job};
@@ -45,7 +46,7 @@ fn print(slot: Place, ty: ScalarType, bytes: &[u8], text: &mut String) -> Value 
     text.extend(values().map(|value| format!(" {}", value::show(value))));
     text.push('\n');
     let values: Value = values().map(value::to_json).collect();
-    let mut json = json!({ "type": value::type_name(ty), "values": values });
+    let mut json = json!({ "type": ty.name(), "values": values });
     match slot {
         Place::Named(name) => json["name"] = name.into(),
         Place::Binding(slot, element) => {

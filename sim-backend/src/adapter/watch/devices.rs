@@ -4,7 +4,7 @@ use alloc::{sync::Arc, vec::Vec};
 use core::cell::RefCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Watch;
+use super::{SCHEDULER, Watch};
 use crate::{Finding, Probe, Sim};
 
 std::thread_local! {
@@ -43,8 +43,7 @@ impl Devices {
         self.watch(sim);
         sim.device.lock().device.chooser.share_path(&self.first.0.lock().device.chooser);
         self.later().push(sim.probe());
-        #[cfg(feature = "threads")]
-        crate::testkit::scheduled::add_device(&sim.device);
+        SCHEDULER.get().inspect(|scheduler| scheduler.add_device(&sim.device));
     }
 
     /// Adopts every device that this thread builds during `program`, which must not unwind.

@@ -1,4 +1,5 @@
-//! What a program holds and which line made it: buffers and images, closed gates, and untaken reads.
+//! Tracks the buffers, images, closed gates and untaken reads that a program holds, each with the
+//! line that created it.
 
 use alloc::{collections::BTreeMap, format, vec::Vec};
 use tidegate_core::backend::{Moment, Note};

@@ -1,11 +1,16 @@
-//! What the test kit watches on a device: faults of a program that harm no device, such as commands
-//! that it never submits, panics that a `Shared` catches and polling for ever; and which thread did what.
+//! Watches a device for the test kit. It notes which thread made each call, and the mistakes that
+//! no device would notice: commands that are never submitted, panics that a `Shared` catches, and
+//! polling that never ends.
 
 mod alarm;
 mod devices;
 mod holdings;
+mod scheduler;
 
 pub(crate) use devices::Devices;
+#[cfg(feature = "threads")]
+pub(crate) use scheduler::HostScheduler;
+pub(crate) use scheduler::SCHEDULER;
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::{boxed::Box, format, string::String, sync::Weak, vec::Vec};
@@ -17,7 +22,7 @@ use tidegate_core::{Error, ErrorKind, Limits};
 use super::Adapter;
 use crate::checker::streams::{HostThread, Streams};
 use crate::device::Device;
-use crate::finding::Findings;
+use crate::findings::Findings;
 use crate::text::Printable;
 use crate::{Finding, FindingKind, Site};
 use alarm::Alarm;
@@ -74,15 +79,17 @@ impl Watch {
         match *note {
             Note::Blocked { why, is_endless, waker } => {
                 let gate = why.and_then(|why| self.gate_behind(why));
-                #[cfg(feature = "threads")]
-                if crate::testkit::scheduled::is_running() {
-                    return crate::testkit::scheduled::note_blocked(why, gate, is_endless);
+                if let Some(scheduler) = SCHEDULER.get() {
+                    return scheduler.note_blocked(why, gate, is_endless);
                 }
                 let why = why.filter(|why| why.kind() == ErrorKind::Stalled);
                 if let Some((why, waker)) = why.zip(waker)
                     && self.alarm.set(waker, device.settings.patience_ns, is_endless)
                 {
-                    let message = format!("a task is {why}, and no thread does that");
+                    let message = format!(
+                        "a task is {why}, and no thread does that within the simulator's \
+                         `patience`. `check_threads` finds this without waiting"
+                    );
                     let sites = gate.into_iter().collect();
                     findings.report(Finding { sites, ..Finding::new(FindingKind::Stall, message) });
                     self.alarm.ring();
@@ -109,9 +116,8 @@ impl Watch {
     }
 
     fn identify_caller(&mut self, streams: &mut Streams) {
-        #[cfg(feature = "threads")]
-        if crate::testkit::scheduled::is_running() {
-            return crate::testkit::scheduled::with_caller(|caller| {
+        if let Some(scheduler) = SCHEDULER.get() {
+            return scheduler.with_caller(&mut |caller| {
                 self.thread = caller.number;
                 self.thread_names.entry(caller.number).or_insert_with(|| caller.name.into());
                 streams.called_by(caller);

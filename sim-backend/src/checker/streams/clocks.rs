@@ -7,43 +7,12 @@
 //! never invents one.
 
 use alloc::{collections::VecDeque, vec::Vec};
-use smallvec::SmallVec;
 
 use super::threads::Threads;
+use super::vector_clock::Clock;
 
 /// Past states of one stream's clock that are kept for events that the host has not seen pass.
 const MAX_STATES: usize = 1024;
-
-/// For each stream, the last sequence number that comes before.
-#[derive(Clone, Default)]
-pub(super) struct Clock {
-    streams: SmallVec<[u64; 6]>,
-    /// The least for any stream.
-    floor: u64,
-}
-
-impl Clock {
-    fn get(&self, stream: usize) -> u64 {
-        self.streams.get(stream).copied().unwrap_or(0).max(self.floor)
-    }
-
-    fn raise(&mut self, stream: usize, sequence: u64) {
-        while self.streams.len() <= stream {
-            self.streams.push(0);
-        }
-        self.streams[stream] = self.streams[stream].max(sequence);
-    }
-
-    pub fn join(&mut self, other: &Self) {
-        (0..).zip(&other.streams).for_each(|(stream, &sequence)| self.raise(stream, sequence));
-        self.floor = self.floor.max(other.floor);
-    }
-
-    fn covers(&self, other: &Self) -> bool {
-        let is_known = |(stream, &sequence)| sequence <= self.get(stream);
-        other.floor <= self.floor && (0..).zip(&other.streams).all(is_known)
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Clocks {
@@ -135,7 +104,7 @@ impl Clocks {
 
     /// The calling thread has seen every stream pass `sequence`.
     pub fn see_all(&mut self, sequence: u64) {
-        self.learn(&Clock { floor: sequence, ..Clock::default() });
+        self.learn(&Clock::all(sequence));
     }
 
     fn learn(&mut self, news: &Clock) {

@@ -1,4 +1,5 @@
-//! The second check: races between the program's streams, judged from the observer's notes alone.
+//! Finds races between the program's streams. It sees only the notes that the core gives its
+//! observer, and no backend call.
 //!
 //! Only what the program said or learned orders two calls, so a shared queue or a stray barrier
 //! hides nothing. A call behind a gate is judged when the gate opens, since what the host has seen
@@ -10,6 +11,7 @@ mod races;
 mod slots;
 #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "only the test kit knows threads"))]
 mod threads;
+mod vector_clock;
 
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::{boxed::Box, vec::Vec};
@@ -17,11 +19,12 @@ use tidegate_core::backend::{Moment, Note, Origin, Touch};
 
 use super::history::Classed;
 use crate::caller::Caller;
-use crate::finding::{Finding, Findings, Site};
-use clocks::Clock;
+use crate::finding::{Finding, Site};
+use crate::findings::Findings;
 use lanes::Lanes;
 use races::Races;
 use slots::Slots;
+use vector_clock::Clock;
 
 /// How many resolved gates are remembered, and how many calls, for other checks' reports.
 const MAX_RECENT: usize = 4096;

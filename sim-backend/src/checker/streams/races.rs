@@ -1,4 +1,5 @@
-//! Compares each call's ranges with the earlier uses of their resources, and words the report.
+//! Compares each call's ranges with the earlier uses of their resources, and writes the report of a
+//! race.
 //!
 //! Calls arrive in an order that agrees with every wait. A race is reported once: from then on the
 //! wait that would mend it is assumed.
@@ -12,9 +13,10 @@ use tidegate_core::backend::Touch;
 use super::clocks::Clocks;
 use super::{Call, Effects};
 use crate::checker::history::{History, Use};
-use crate::checker::{resource_name, verb};
-use crate::finding::{Finding, FindingKind, Findings, Site};
-use crate::text::Printable;
+use crate::checker::verb;
+use crate::finding::{Finding, FindingKind, Site};
+use crate::findings::Findings;
+use crate::text::{Printable, resource_name};
 
 /// Added dependencies, and racing calls, that are kept before the rest are dropped.
 const MAX_LISTED: usize = 10_000;

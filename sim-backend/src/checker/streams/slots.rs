@@ -1,4 +1,5 @@
-//! Who last wrote each byte that the host can map, for reads that name the event whose data they expect.
+//! Tracks who last wrote each byte that the host can map. A mapping may name the event whose data
+//! it expects, and a later write of those bytes is then reported.
 //!
 //! Only writes that really happened are noted, so one that is cancelled, failed or held is no fault.
 
@@ -7,17 +8,16 @@ use core::panic::Location;
 use tidegate_core::backend::{Moment, Note, Touch};
 
 use super::{MAX_RECENT, races::bytes};
-use crate::checker::resource_name;
-use crate::finding::{Finding, FindingKind, Findings, Site};
-use crate::sorted::SortedMap;
-use crate::text::Printable;
+use crate::finding::{Finding, FindingKind, Site};
+use crate::findings::Findings;
+use crate::ranges::Ranges;
+use crate::text::{Printable, resource_name};
 
 /// Past this many separate writes in one buffer, the earlier ones are forgotten.
 const MAX_WRITES: usize = 256;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 struct Write {
-    start: u64,
     /// It replaced the data of the events below this sequence number.
     replaces_below: u64,
     /// If the host made it: how many gates had been resolved by then. It replaced their data too.
@@ -34,32 +34,20 @@ struct Gate {
 #[derive(Default)]
 struct Buffer {
     label: &'static str,
-    /// Disjoint, by their end.
-    writes: SortedMap<u64, Write, 0>,
+    writes: Ranges<Write>,
 }
 
 impl Buffer {
     fn record(&mut self, touch: &Touch, mut new: Write) {
         let range = bytes(touch);
-        if self.writes.len() > MAX_WRITES {
-            self.writes = SortedMap::default();
+        if self.writes.count() > MAX_WRITES {
+            self.writes = Ranges::default();
         }
-        loop {
-            let first = self.writes.after(range.start).next();
-            let Some((&end, old)) = first.filter(|(_, old)| old.start < range.end) else { break };
-            let old = old.clone();
-            if new.by.sequence == 0 {
-                new.replaces_below = new.replaces_below.max(old.by.sequence + 1);
-            }
-            self.writes.remove(&end);
-            if end > range.end {
-                self.writes.insert(end, Write { start: range.end, ..old.clone() });
-            }
-            if old.start < range.start {
-                self.writes.insert(range.start, old);
-            }
+        if new.by.sequence == 0 {
+            let replaced = self.writes.entries(&range).map(|(_, old)| old.by.sequence + 1);
+            new.replaces_below = replaced.fold(new.replaces_below, u64::max);
         }
-        self.writes.insert(range.end, new);
+        self.writes.set(range, new);
     }
 }
 
@@ -106,10 +94,8 @@ impl Slots {
             Note::Wrote { touch, sequence, by_host } if touch.bytes > 0 => {
                 let by = if by_host { self.last_mapping.take() } else { Some(site_of(sequence)) };
                 if let Some((buffer, by)) = self.buffers.get_mut(&touch.resource).zip(by) {
-                    let (start, after_gates) =
-                        (touch.offset, if by_host { self.resolved_gates } else { 0 });
-                    buffer
-                        .record(&touch, Write { start, replaces_below: sequence, after_gates, by });
+                    let after_gates = if by_host { self.resolved_gates } else { 0 };
+                    buffer.record(&touch, Write { replaces_below: sequence, after_gates, by });
                 }
             }
             _ => {}
@@ -123,14 +109,13 @@ impl Slots {
         read: &Site,
         site_of: impl Fn(u64) -> Site,
     ) -> Option<Finding> {
-        let (buffer, range) = (self.buffers.get(&touch.resource)?, bytes(touch));
-        let meets = |(_, write): &(_, &Write)| write.start < range.end && touch.bytes > 0;
-        let mut writes = buffer.writes.after(range.start).take_while(meets);
+        let buffer = self.buffers.get(&touch.resource)?;
+        let mut writes = buffer.writes.entries(&bytes(touch));
         let gate = self.gates.get(&event);
         let turn = gate.and_then(|gate| gate.turn).unwrap_or(u64::MAX);
-        let (&end, write) =
+        let (part, write) =
             writes.find(|(_, it)| event < it.replaces_below || turn < it.after_gates)?;
-        let part = write.start.max(range.start)..end.min(range.end);
+
         let expected = Some(site_of(event)).filter(|site| site.stream.is_some());
         let whose = match &expected {
             Some(site) => format!("`{}`", site.label.printable()),

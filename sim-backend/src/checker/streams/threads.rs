@@ -5,7 +5,7 @@
 
 use alloc::{collections::BTreeMap, vec::Vec};
 
-use super::clocks::Clock;
+use super::vector_clock::Clock;
 
 #[derive(Default)]
 pub(super) struct Threads {

@@ -1,4 +1,5 @@
-//! The moves of the generator, by topic. A move that finds nothing to act on adds no step.
+//! Each move of the generator adds a few random steps on one topic. A move that finds nothing to
+//! act on adds none.
 
 use alloc::vec::Vec;
 use tidegate_core::Format;
@@ -164,7 +165,7 @@ impl Generator<'_> {
 
     fn create_stream(&mut self) -> Option<()> {
         let (number, spec) = (self.streams.add(())?, self.stream_spec());
-        self.push(Op::create_stream(Kind::STREAM.name(number), spec))
+        self.push(spec.creation(Kind::STREAM.name(number)))
     }
 
     fn destroy_stream(&mut self) -> Option<()> {

@@ -1,4 +1,5 @@
-//! What a cancel did. A stream submits in order, so its count names the last calls between its events.
+//! Works out which calls a cancel dropped. A stream submits in order, so they are the last ones
+//! between its two events.
 
 use alloc::{format, string::String, vec::Vec};
 use tidegate_core::{ErrorKind, Event};

@@ -1,4 +1,4 @@
-//! Which results a valid step may have. Every error needs a reason that the program gave it.
+//! Decides which results a valid step may have. Every error needs a reason in the program.
 
 use alloc::{format, string::String};
 use tidegate_core::{Error, ErrorKind, Feature, Format};
@@ -8,7 +8,7 @@ use super::objects::Objects;
 use super::order::{Waits, reads_at_once};
 use crate::FindingKind;
 use crate::scenario::kernels::Builtin;
-use crate::scenario::run::Outcome;
+use crate::scenario::outcome::Outcome;
 use crate::scenario::step::{FaultKind, Op, Step, TexelFormat};
 
 /// The kind of problem, and its message.

@@ -5,7 +5,6 @@ use core::ops::Range;
 use smallvec::SmallVec;
 use tidegate_core::Access;
 
-use super::objects::Objects;
 use crate::scenario::kernels::{Builtin, covered_words};
 
 #[derive(Clone, Debug)]
@@ -123,12 +122,13 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn new(objects: &Objects<'_>, positions: usize) -> Self {
+    /// Takes each resource's length, and whether it starts as zeros.
+    pub fn new(resources: impl Iterator<Item = (usize, bool)> + Clone, positions: usize) -> Self {
         // The closing steps read everything once.
-        let mut cells = Vec::with_capacity(objects.resources.iter().map(|it| 3 * it.len).sum());
-        let starts = objects.resources.iter().map(|it| {
-            cells.resize(cells.len() + it.len, if it.zeroed { 0 } else { UNKNOWN });
-            cells.len() - it.len
+        let mut cells = Vec::with_capacity(resources.clone().map(|(len, _)| 3 * len).sum());
+        let starts = resources.map(|(len, zeroed)| {
+            cells.resize(cells.len() + len, if zeroed { 0 } else { UNKNOWN });
+            cells.len() - len
         });
         Self { starts: starts.collect(), cells, reads: vec![0..0; positions], used_unknown: false }
     }

@@ -16,7 +16,7 @@ use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 use tidegate_core::{DeviceInfo, Error, ErrorKind, Feature, Format, FormatSupport};
 
-use super::run::Outcome;
+use super::outcome::Outcome;
 use super::settings::{Ordering, Settings};
 use super::step::{Op, Step};
 use super::{Refusal, Report};
@@ -147,7 +147,8 @@ pub(super) fn judge(record: &Record<'_>, findings: &mut Vec<Finding>, report: &m
         }
     }
     report.racy = order.racy;
-    let mut memory = Memory::new(&objects, record.steps.len());
+    let resources = objects.resources.iter().map(|it| (it.len, it.zeroed));
+    let mut memory = Memory::new(resources, record.steps.len());
     work.iter().for_each(|work| memory.run(work));
     if order_is_known && !order.racy {
         compare(record, &objects, &memory, report);

@@ -2,13 +2,12 @@
 //!
 //! A refused step changes nothing here, so a context that it did change disagrees later.
 
-use alloc::{vec, vec::Vec};
+use alloc::{collections::BTreeMap, vec, vec::Vec};
 use smallvec::SmallVec;
 use tidegate_core::{DeviceInfo, ImageDesc};
 
 use super::memory::{Command, Span};
 use crate::scenario::step::{Data, Memory, Op, Step};
-use crate::sorted::SortedMap;
 
 /// The error is the rule that a step breaks.
 pub(super) type Valid<T = ()> = Result<T, &'static str>;
@@ -60,7 +59,7 @@ pub(super) struct Call {
     recorded: Option<Command>,
 }
 
-type Names<'a, T> = SortedMap<&'a str, T, 4>;
+type Names<'a, T> = BTreeMap<&'a str, T>;
 
 pub(super) struct Objects<'a> {
     pub info: &'a DeviceInfo,
@@ -260,7 +259,7 @@ impl<'a> Objects<'a> {
             Op::DestroyStream { stream } => {
                 self.streams[self.stream_names[&**stream]].destroyed = true
             }
-            Op::Record { event } => self.events.insert(event, position),
+            Op::Record { event } => _ = self.events.insert(event, position),
             Op::Gate { gate } | Op::HostStep { gate } => {
                 self.events.insert(gate, position);
                 self.gates.insert(
@@ -278,7 +277,7 @@ impl<'a> Objects<'a> {
             Op::Take { ticket } | Op::Discard { ticket } => {
                 self.tickets.get_mut(&**ticket).into_iter().for_each(|it| it.used = true);
             }
-            Op::Begin { list } => self.lists.insert(list, List::default()),
+            Op::Begin { list } => _ = self.lists.insert(list, List::default()),
             Op::End { list } => {
                 self.lists.get_mut(&**list).into_iter().for_each(|it| it.ended = true)
             }

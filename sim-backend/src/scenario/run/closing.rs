@@ -1,4 +1,5 @@
-//! The end of a run with the model: faults stop, gates open, everything is read, and nothing is left.
+//! Ends a run that the model judges. It stops the faults, opens the gates, reads everything back,
+//! and checks that nothing is left.
 
 use alloc::{format, vec::Vec};
 use tidegate_core::{Backend, ErrorKind, Limits, Status};

@@ -12,13 +12,12 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{borrow::Cow, format, vec::Vec};
 use std::sync::{Mutex, PoisonError};
 use tidegate_core::{
-    Backend, Buffer, Context, Error, Event, Feature, Gate, Image, Kernel, List, ReadEvent, Result,
-    Stream,
+    Backend, Buffer, Context, Error, Event, Feature, Gate, Image, Kernel, List, ReadEvent, Stream,
 };
 
+use super::outcome::Outcome;
 use super::step::{Name, Op, Step};
 use super::{Problem, Refusal, Report, Scenario, model};
-use crate::sorted::SortedMap;
 use crate::text::Printable;
 use crate::{Finding, Probe};
 
@@ -27,32 +26,6 @@ pub(super) struct Mode {
     /// Whether the backend knows the built-in kernels by name.
     pub native: bool,
     pub profiled: bool,
-}
-
-/// What one step gave.
-#[derive(Default)]
-pub(super) struct Outcome {
-    /// `None` if it was left out, because something that it names was never made.
-    pub result: Option<Result<()>>,
-    pub event: Option<Event>,
-    /// How its event ended, as asked after the last step.
-    pub ended: Option<Result<()>>,
-    /// What it read.
-    pub data: Vec<u8>,
-    /// The status of each callback that came for it.
-    pub callbacks: Vec<Result<()>>,
-    /// For mapped access: the earlier steps that had not gone to the device; `None` if unknown.
-    pub overtaken: Option<Vec<usize>>,
-    /// How many calls it cancelled.
-    pub cancelled: u32,
-    /// The last sequence number that the simulator had heard of by its end.
-    pub heard: Option<u64>,
-}
-
-impl Outcome {
-    pub fn is_accepted(&self) -> bool {
-        matches!(self.result, Some(Ok(())))
-    }
 }
 
 /// Why a step was not taken.
@@ -70,11 +43,11 @@ impl From<Error> for Stop {
 type Taken<T = ()> = core::result::Result<T, Stop>;
 
 /// Handles by name. They stay after they are destroyed, so that a later use reaches the context.
-struct Named<T>(SortedMap<Name, T, 4>);
+struct Named<T>(BTreeMap<Name, T>);
 
 impl<T> Default for Named<T> {
     fn default() -> Self {
-        Self(SortedMap::default())
+        Self(BTreeMap::new())
     }
 }
 

@@ -1,4 +1,5 @@
-//! What the primitives share: waiting on virtual time, saying what for, and handing on order.
+//! Every primitive waits through this file. It waits on virtual time, notes what the wait is for,
+//! and passes on the order between threads.
 
 use alloc::format;
 use core::{panic::Location, time::Duration};
@@ -7,8 +8,7 @@ pub(super) use shuttle_engine::runtime::task::clock::VectorClock;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::world::{self, Need, Rest, Wait};
-use crate::testkit::attempt::panic_message;
-use crate::text::Printable;
+use crate::text::{Printable, panic_message};
 use crate::time::nanoseconds;
 use crate::{Finding, FindingKind, Site};
 

@@ -1,8 +1,9 @@
-//! tidegate's own blocking in a scheduled run: the lock of a `Shared`, its sleeps and its progress thread.
+//! Puts tidegate's own blocking under the scheduler: the lock of a `Shared`, its waits for the
+//! device, and its progress thread.
 //!
 //! The lock hands on no order. Otherwise any call would come after every earlier wait of any thread.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::boxed::Box;
 use core::time::Duration;
 use tidegate_core::{Error, Scheduler};
 
@@ -10,7 +11,7 @@ use super::blocking::{NO_KEY, deadline_after, publish, rest, wake};
 use super::thread::{self, park_key};
 use super::world::{self, DeviceWait, NEVER, Need, Rest, Wait};
 use crate::Site;
-use crate::adapter::SharedDevice;
+use crate::adapter::{SharedDevice, watch::HostScheduler};
 use crate::checker::streams::HostThread;
 use crate::device::Point;
 
@@ -59,32 +60,39 @@ impl Scheduler for Contexts {
     }
 }
 
-/// Tells which thread is running, at a tick that no other has heard of.
-pub(crate) fn with_caller(tell: impl FnOnce(&HostThread<'_>)) {
-    let (number, ticks) = (world::me(), publish());
-    world::with_me(|me| {
-        let (name, last_message) = (&me.name, me.last_message.as_ref());
-        tell(&HostThread { number, name, ticks: Some(&ticks), last_message });
-    });
-}
+impl HostScheduler for Contexts {
+    fn add_device(&self, device: &SharedDevice) {
+        world::with(|world| world.place_of(device));
+    }
 
-/// The running thread or task is about to wait in a context, perhaps for the `gate` of that call.
-pub(crate) fn note_blocked(why: Option<Error>, gate: Option<Site>, is_endless: bool) {
-    let wait = Wait { need: why.map_or(Need::Words("work"), Need::Context), site: gate };
-    world::with_me(|me| (me.wait, me.sleeps_endlessly) = (Some(wait), is_endless));
-}
+    fn with_caller(&self, tell: &mut dyn FnMut(&HostThread<'_>)) {
+        let (number, ticks) = (world::me(), publish());
+        world::with_me(|me| {
+            let (name, last_message) = (&me.name, me.last_message.as_ref());
+            tell(&HostThread { number, name, ticks: Some(&ticks), last_message });
+        });
+    }
 
-/// Rests until one of `points` is reached, the context's wake counter moves, or the time is up.
-pub(crate) fn wait_for_device(
-    device: &SharedDevice,
-    points: Vec<Point>,
-    wakes_seen: u64,
-    timeout_ns: u64,
-) {
-    let device =
-        Some(DeviceWait { device: world::with(|it| it.place_of(device)), points, wakes_seen });
-    let deadline_ns = deadline_after(Duration::from_nanos(timeout_ns));
-    let is_endless = world::with_me(|me| core::mem::take(&mut me.sleeps_endlessly));
-    rest(Rest { key: NO_KEY, deadline_ns, is_endless, device });
-    world::with_me(|me| me.wait = None);
+    fn note_blocked(&self, why: Option<Error>, gate: Option<Site>, is_endless: bool) {
+        let wait = Wait { need: why.map_or(Need::Words("work"), Need::Context), site: gate };
+        world::with_me(|me| (me.wait, me.sleeps_endlessly) = (Some(wait), is_endless));
+    }
+
+    fn wait_for_device(
+        &self,
+        device: &SharedDevice,
+        points: &[Point],
+        wakes_seen: u64,
+        timeout_ns: u64,
+    ) {
+        let device = Some(DeviceWait {
+            device: world::with(|it| it.place_of(device)),
+            points: points.into(),
+            wakes_seen,
+        });
+        let deadline_ns = deadline_after(Duration::from_nanos(timeout_ns));
+        let is_endless = world::with_me(|me| core::mem::take(&mut me.sleeps_endlessly));
+        rest(Rest { key: NO_KEY, deadline_ns, is_endless, device });
+        world::with_me(|me| me.wait = None);
+    }
 }

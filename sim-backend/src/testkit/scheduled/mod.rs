@@ -17,16 +17,13 @@ pub mod thread;
 pub mod time;
 mod world;
 
-pub use shuttle::thread_local;
-
-pub(crate) use context::{note_blocked, wait_for_device, with_caller};
 pub(super) use scheduler::execute;
-pub(crate) use world::{add_device, is_running};
+pub use shuttle::thread_local;
 
 use core::time::Duration;
 use shuttle_engine::runtime::thread::continuation::{CONTINUATION_POOL, ContinuationPool};
 
-use super::{Check, Failure, Outcome, Summary, runner};
+use super::{Check, Failure, Outcome, Summary};
 use crate::Sim;
 use crate::time::nanoseconds;
 
@@ -43,7 +40,7 @@ impl Default for Settings {
     }
 }
 
-/// Like [`check`](super::check), and the seed also schedules the program's threads and tasks.
+/// Works like [`check`](super::check), but the seed also schedules the program's threads and tasks.
 ///
 /// The program takes [`thread`], [`sync`], [`time`] and [`future`] from this module instead of `std`.
 /// `Shared` and `ProgressThread` need no change.
@@ -108,9 +105,8 @@ impl Check {
         let mut check = self.clone();
         check.threads.are_scheduled = true;
         // One pool for all runs, since mapping new stacks would take longer than a small run does.
-        let runs = || {
-            CONTINUATION_POOL.set(&ContinuationPool::new(), || runner::run(&check, &mut program))
-        };
+        let runs =
+            || CONTINUATION_POOL.set(&ContinuationPool::new(), || check.try_run(&mut program));
         // A run that deadlocks while it unwinds leaves its thread of the system panicking for good.
         std::thread::scope(|scope| {
             let name = std::thread::current().name().unwrap_or("check").into();

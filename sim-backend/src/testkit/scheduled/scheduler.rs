@@ -17,9 +17,8 @@ use super::Settings;
 use super::blocking::{introduce, switch};
 use super::context::Contexts;
 use super::world::{self, CLOCK, DeviceWait, NEVER, Rest, World};
-use crate::adapter::watch::{Devices, Hung};
-use crate::testkit::attempt::Ended;
-use crate::testkit::{Failure, Outcome};
+use crate::adapter::watch::{Devices, Hung, SCHEDULER};
+use crate::testkit::{Ended, Failure, Outcome};
 
 /// After this many steps in which not all threads waited, the running one yields. Otherwise a loop that
 /// polls could keep the thread that it polls for from ever running.
@@ -286,11 +285,13 @@ pub(in crate::testkit) fn execute(
     );
     world::replace(Some(World { devices: [devices.first.0.clone()].into(), ..World::default() }));
     tidegate_core::set_scheduler(Some(&Contexts));
+    SCHEDULER.set(Some(&Contexts));
     let scheduler = Rc::new(RefCell::new(SeededScheduler(turns.clone())));
     let execution = Execution::new(scheduler, Schedule::new(0));
     let run = || execution.run(&config, || clock.run(), Location::caller());
     let executed = catch_unwind(AssertUnwindSafe(run));
     tidegate_core::set_scheduler(None);
+    SCHEDULER.set(None);
     let world = world::replace(None).unwrap_or_default();
 
     if devices.watches(|watch| watch.real_threads.is_empty()).contains(&false) {

@@ -24,17 +24,17 @@ pub(super) fn park_key(thread: usize) -> usize {
 }
 
 impl Thread {
-    /// Its number in this run.
+    /// Returns the thread's number in this run.
     pub fn id(&self) -> ThreadId {
         self.id
     }
 
-    /// The name that its [`Builder`] gave it.
+    /// Returns the name that the thread's [`Builder`] gave it.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
-    /// Ends its [`park`], now or when it next parks.
+    /// Wakes the thread from [`park`], now or when it next parks.
     pub fn unpark(&self) {
         switch();
         let (thread, order) = (self.id().into(), publish());
@@ -119,7 +119,7 @@ impl Builder {
         Self::default()
     }
 
-    /// Names it in reports and timelines.
+    /// Names the thread in reports and timelines.
     pub fn name(self, name: String) -> Self {
         Self { name: Some(name), ..self }
     }
@@ -187,7 +187,7 @@ pub fn scope<'env, T>(code: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>)
     result.unwrap_or_else(|payload| std::panic::resume_unwind(payload))
 }
 
-/// What [`scope`] starts threads in.
+/// A scope in which to start threads that borrow. [`scope`] creates it.
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Scope<'scope, 'env>(shuttle::thread::Scope<'scope, 'env>);
@@ -225,7 +225,7 @@ macro_rules! join_handle {
             /// Waits for the thread to end.
             ///
             /// # Errors
-            /// Its panic.
+            /// Returns the payload if the thread panicked.
             #[track_caller]
             pub fn join(self) -> Result<T> {
                 self.thread.join(|| self.inner.join())
@@ -251,10 +251,10 @@ macro_rules! join_handle {
 }
 
 join_handle! {
-    /// The right to join a thread.
+    /// A handle that can wait for a thread to end.
     JoinHandle
 }
 join_handle! {
-    /// The right to join a scoped thread.
+    /// A handle that can wait for a scoped thread to end.
     ScopedJoinHandle<'scope>
 }

@@ -15,7 +15,7 @@ const START: Duration = Duration::from_secs(1 << 32);
 pub struct Instant(Duration);
 
 impl Instant {
-    /// The present.
+    /// Returns the current virtual time.
     pub fn now() -> Self {
         Self(
             START
@@ -31,7 +31,7 @@ impl Instant {
         Self::now() - *self
     }
 
-    /// The time since `earlier`, or none if that is later.
+    /// Returns the time since `earlier`, or zero if that is later.
     pub fn duration_since(&self, earlier: Self) -> Duration {
         self.0.saturating_sub(earlier.0)
     }
@@ -41,17 +41,17 @@ impl Instant {
         self.duration_since(earlier)
     }
 
-    /// The time since `earlier`, unless that is later.
+    /// Returns the time since `earlier`, or `None` if that is later.
     pub fn checked_duration_since(&self, earlier: Self) -> Option<Duration> {
         self.0.checked_sub(earlier.0)
     }
 
-    /// A later moment, if there is one that late.
+    /// Returns the moment `duration` later, or `None` on overflow.
     pub fn checked_add(&self, duration: Duration) -> Option<Self> {
         self.0.checked_add(duration).map(Self)
     }
 
-    /// An earlier moment, if there is one that early.
+    /// Returns the moment `duration` earlier, or `None` on overflow.
     pub fn checked_sub(&self, duration: Duration) -> Option<Self> {
         self.0.checked_sub(duration).map(Self)
     }

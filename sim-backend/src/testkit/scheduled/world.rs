@@ -88,7 +88,7 @@ pub(super) fn replace(world: Option<World>) -> Option<World> {
     WORLD.replace(world)
 }
 
-pub(crate) fn is_running() -> bool {
+pub(super) fn is_running() -> bool {
     try_with(|_| ()).is_some()
 }
 
@@ -115,11 +115,6 @@ pub(super) fn with_me<T>(look: impl FnOnce(&mut Thread) -> T) -> T {
 /// Whether a thread has ended; `None` if there is none of that number.
 pub(super) fn has_ended(thread: usize) -> Option<bool> {
     ExecutionState::with(|state| state.try_get(thread.into()).map(|task| task.finished()))
-}
-
-/// Puts a device on the run's clock, if there is a run.
-pub(crate) fn add_device(device: &SharedDevice) {
-    try_with(|world| world.place_of(device));
 }
 
 impl World {

@@ -74,3 +74,13 @@ fn queries_are_copied_with_their_availability() {
     assert_eq!(words[1..], [0, rig.device.query(pool, 1).unwrap(), 1]);
     assert_eq!(rig.device.query(pool, 0), None);
 }
+
+#[test]
+fn a_device_takes_no_id_of_one_that_is_gone() {
+    use tidegate_sim::device::{Device, Footprint, Kind};
+    let first_id = |_| {
+        let mut device = Device::open(tidegate_sim::Sim::builder(), Footprint::Touched).unwrap();
+        device.memory.create(Kind::Buffer, 4, false)
+    };
+    assert_eq!((0..16).map(first_id).collect::<std::collections::BTreeSet<_>>().len(), 16);
+}

@@ -14,7 +14,7 @@ use crate::testkit::scheduled::world::{self, NEVER, Need, Wait};
 pub struct WaitTimeoutResult(bool);
 
 impl WaitTimeoutResult {
-    /// True if it was.
+    /// Returns whether the wait timed out.
     pub fn timed_out(&self) -> bool {
         self.0
     }
@@ -30,12 +30,12 @@ pub struct Condvar {
 }
 
 impl Condvar {
-    /// One that nobody waits for.
+    /// Creates a condition variable.
     pub const fn new() -> Self {
         Self { waiters: std::sync::Mutex::new(Vec::new()) }
     }
 
-    /// Leaves the lock until this is notified.
+    /// Releases the lock, waits for a notification, and takes the lock again.
     #[track_caller]
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
         map_locked(self.wait_until(guard, NEVER), |(guard, _)| guard)

@@ -18,29 +18,29 @@ macro_rules! lock {
         pub struct $name<T: ?Sized>(shuttle::sync::$name<T>);
 
         impl<T> $name<T> {
-            /// One that nobody holds.
+            /// Creates a lock that nobody holds.
             pub const fn new(value: T) -> Self {
                 Self(shuttle::sync::$name::new(value))
             }
 
-            /// The value.
+            /// Consumes the lock, and returns its value.
             pub fn into_inner(self) -> LockResult<T> {
                 self.0.into_inner()
             }
         }
 
         impl<T: ?Sized> $name<T> {
-            /// The value, which nobody else can reach.
+            /// Returns the value without locking, since the borrow is exclusive.
             pub fn get_mut(&mut self) -> LockResult<&mut T> {
                 self.0.get_mut()
             }
 
-            /// Whether a thread has panicked while it could change the value.
+            /// Returns whether a thread has panicked while it could change the value.
             pub fn is_poisoned(&self) -> bool {
                 self.0.is_poisoned()
             }
 
-            /// Forgets that.
+            /// Marks the lock as not poisoned.
             pub fn clear_poison(&self) {
                 self.0.clear_poison();
             }
@@ -169,12 +169,12 @@ impl<T: ?Sized> RwLock<T> {
 pub struct Barrier(shuttle::sync::Barrier);
 
 impl Barrier {
-    /// One for this many threads.
+    /// Creates a barrier for this many threads.
     pub fn new(threads: usize) -> Self {
         Self(shuttle::sync::Barrier::new(threads))
     }
 
-    /// Waits until all have come.
+    /// Waits until all the threads have reached the barrier.
     #[track_caller]
     pub fn wait(&self) -> BarrierWaitResult {
         Wait::of("wait", Need::Words("the other threads of a barrier")).during(|| self.0.wait())

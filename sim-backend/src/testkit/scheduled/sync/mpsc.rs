@@ -222,13 +222,13 @@ impl<T> Receiver<T> {
         })
     }
 
-    /// The messages, until every sender is gone.
+    /// Returns an iterator that waits for each message, until every sender is gone.
     #[track_caller]
     pub fn iter(&self) -> Iter<'_, T> {
         Iter(self, Location::caller())
     }
 
-    /// The messages that are there.
+    /// Returns an iterator over the messages that have arrived. It never waits.
     #[track_caller]
     pub fn try_iter(&self) -> TryIter<'_, T> {
         TryIter(self, Location::caller())

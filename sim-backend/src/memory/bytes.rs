@@ -19,12 +19,12 @@ impl Start {
         self.0.as_ptr().wrapping_add(offset as usize)
     }
 
-    /// # Safety
-    /// `range` lies in live storage, and nothing else uses those bytes while the slice lives.
-    pub unsafe fn slice<'a>(self, range: &Range<u64>) -> &'a mut [u8] {
-        let length = (range.end - range.start) as usize;
-        // SAFETY: the caller's promise; storage is always initialized.
-        unsafe { core::slice::from_raw_parts_mut(self.at(range.start), length) }
+    /// A pointer to the bytes of `range`.
+    pub fn slice(self, range: &Range<u64>) -> *mut [u8] {
+        core::ptr::slice_from_raw_parts_mut(
+            self.at(range.start),
+            (range.end - range.start) as usize,
+        )
     }
 }
 

@@ -5,11 +5,11 @@ use core::{ops::Range, ptr::NonNull};
 use tidegate_core::backend::Requirements;
 
 use super::{Memory, Place, Start};
-use crate::checker::contract::{self, NOT_LIVE, Rule};
-use crate::checker::resource_name;
-use crate::device::LastUse;
+use crate::contract::{self, NOT_LIVE, Rule};
+use crate::position::LastUse;
 use crate::ranges::{overlap, rebase};
 use crate::table::Id;
+use crate::text::resource_name;
 
 const IMAGE_ALIGNMENT: u64 = 1024;
 /// Garbage goes at once into this many bytes at each end of a resource that is discarded.
@@ -35,6 +35,8 @@ pub(crate) struct Resource {
     /// Counts the device's resources, from 1.
     pub number: u64,
     place: Option<Place>,
+    /// Whether all its bytes are known to be touched, which saves each dispatch a search.
+    is_touched: bool,
     pub(super) address: Option<u64>,
     label: Cow<'static, str>,
 }
@@ -57,6 +59,7 @@ impl Memory {
             last_use: LastUse::default(),
             number: self.resources_made,
             place: None,
+            is_touched: false,
             address: None,
             label: "".into(),
         })
@@ -107,6 +110,27 @@ impl Memory {
         for part in [0..edge, bytes - edge..bytes] {
             block.scramble(&place.positions(&part), &mut self.noise);
         }
+    }
+
+    /// Prepares `range` of a resource for a kernel that reads it, and that perhaps `writes` it.
+    #[inline]
+    pub(crate) fn hand_to_kernel(
+        &mut self,
+        id: Id,
+        range: &Range<u64>,
+        writes: bool,
+    ) -> Option<Place> {
+        let resource = self.resources.get_mut(id)?;
+        let place = resource.place?;
+        let block = self.blocks.get_mut(place.block)?;
+        if !resource.is_touched {
+            block.expose(&place.positions(range), &mut self.noise);
+            if writes {
+                block.touch(&place.positions(range));
+            }
+            resource.is_touched = block.is_touched(&place.positions(&(0..resource.bytes)));
+        }
+        Some(place)
     }
 
     pub(crate) fn destroy(&mut self, id: Id) {

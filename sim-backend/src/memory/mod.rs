@@ -16,14 +16,13 @@ use tidegate_core::backend::MemoryBudget;
 use tidegate_core::{Error, ErrorKind, MemoryType, Result};
 use tidegate_interpreter::Undefined;
 
-pub(crate) use block::Block;
+pub(crate) use block::{Block, Mapping};
 pub(crate) use bytes::Start;
 pub use resource::Kind;
 pub(crate) use resource::Resource;
 
-use crate::checker::contract::{self, NOT_LIVE, Rule};
-use crate::checker::memory::Mapping;
 use crate::choice::Rng;
+use crate::contract::{self, NOT_LIVE, Rule};
 use crate::profile::Profile;
 use crate::ranges::rebase;
 use crate::table::{Id, Table};

@@ -1,4 +1,7 @@
-//! Vulkan's stage and access masks, reduced to what a device without graphics can tell apart.
+//! The scopes of barriers and semaphore operations. Vulkan's stage and access masks are reduced to
+//! what a device without graphics can tell apart.
+
+use crate::table::Id;
 
 /// A pipeline stage. Sets of them are bit masks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -181,5 +184,23 @@ impl Dependency {
     /// Whether any later command has to wait for it.
     pub(crate) fn holds_commands(&self) -> bool {
         self.second_stages != Stage::Unnamed.bit()
+    }
+}
+
+/// A value of a timeline, to be signalled or waited for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Point {
+    /// The timeline.
+    pub timeline: Id,
+    /// The value.
+    pub value: u64,
+    /// The `VkPipelineStageFlags2` that a queue's signal follows, or that its wait holds.
+    pub stages: u64,
+}
+
+impl Point {
+    /// For all stages.
+    pub fn new(timeline: Id, value: u64) -> Self {
+        Self { timeline, value, stages: ALL_COMMANDS }
     }
 }

@@ -6,7 +6,7 @@
 use core::ops::Range;
 
 use super::Memory;
-use crate::device::Side;
+use crate::recording::Side;
 use crate::table::Id;
 
 impl Memory {

@@ -2,12 +2,12 @@
 //! and names them by id, so it outlives them safely.
 
 use alloc::vec::Vec;
-use core::ops::Range;
-use tidegate_core::Access;
+use core::{fmt, ops::Range};
 use tidegate_core::backend::{Origin, Pitched};
-use tidegate_interpreter::{Image, Sampler, Slot};
+use tidegate_core::{Access, Format, ImageDesc, Numeric};
+use tidegate_interpreter::{Encoding, Image, Sampler, Slot};
 
-use super::{Dependency, Layout, Usage};
+use crate::scope::{Dependency, Usage};
 use crate::table::Id;
 
 /// One side of a copy. Every copy is strided, between buffers or packed texels.
@@ -263,4 +263,44 @@ impl Recording {
             _ => {}
         }
     }
+}
+
+/// A `VkImageLayout`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Layout(pub i32);
+
+impl Layout {
+    /// That of a new image, and what a buffer's use names.
+    pub const UNDEFINED: Self = Self(0);
+    /// The one that allows every use.
+    pub const GENERAL: Self = Self(1);
+    pub(crate) const PREINITIALIZED: Self = Self(8);
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            0 => f.write_str("UNDEFINED"),
+            1 => f.write_str("GENERAL"),
+            5 => f.write_str("SHADER_READ_ONLY_OPTIMAL"),
+            6 => f.write_str("TRANSFER_SRC_OPTIMAL"),
+            7 => f.write_str("TRANSFER_DST_OPTIMAL"),
+            8 => f.write_str("PREINITIALIZED"),
+            other => write!(f, "{other}"),
+        }
+    }
+}
+
+/// An image as the interpreter takes it.
+pub fn texels(desc: ImageDesc) -> Image {
+    let format = desc.format();
+    let channel_bytes = (format.texel_bytes() / format.channels()) as u8;
+    let encoding = match format.numeric() {
+        Numeric::Uint => Encoding::Uint,
+        Numeric::Sint => Encoding::Sint,
+        _ if format == Format::Rgba8Snorm => Encoding::Snorm,
+        _ if channel_bytes == 1 => Encoding::Unorm,
+        _ => Encoding::Float,
+    };
+    Image { extent: desc.extent(), channels: format.channels() as u8, channel_bytes, encoding }
 }

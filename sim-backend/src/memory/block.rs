@@ -8,9 +8,8 @@ use core::ptr::NonNull;
 use tidegate_core::Access;
 
 use super::bytes::{Start, Storage};
-use crate::checker::memory::Mapping;
 use crate::choice::Rng;
-use crate::device::LastUse;
+use crate::position::LastUse;
 use crate::ranges::{Parts, Ranges, overlap, rebase};
 
 /// Garbage goes into this many bytes of each binding or read: a huge buffer must stay cheap.
@@ -18,6 +17,15 @@ const GARBAGE_BYTES: u64 = 16 << 20;
 /// A longer fill with zeros skips the bytes that were never touched.
 const SPARSE_FILL_BYTES: u64 = 1 << 16;
 static ZEROS: [u8; 4096] = [0; 4096];
+
+/// How the host reaches a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Mapping {
+    None,
+    #[default]
+    Coherent,
+    NonCoherent,
+}
 
 /// What bytes stand for that are still zero and cost no memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,10 +108,8 @@ impl Block {
     }
 
     /// The first bytes of `range` in which the two views differ. Up to `gap` equal ones do not end them.
-    pub fn first_change(&mut self, range: &Range<u64>, gap: u64) -> Option<Range<u64>> {
-        let host: *const [u8] = self.view(self.host_view?, range);
-        // SAFETY: the views are separate allocations, so the first slice is still valid.
-        let (host, device) = (unsafe { &*host }, &*self.view(self.start, range));
+    pub fn first_change(&self, range: &Range<u64>, gap: u64) -> Option<Range<u64>> {
+        let (host, device) = (self.read(self.host_view?, range), self.read(self.start, range));
         let mut pages = host.chunks(ZEROS.len()).zip(device.chunks(ZEROS.len()));
         let page = pages.position(|(host, device)| host != device)? * ZEROS.len();
         let first = (page..host.len()).find(|&at| host[at] != device[at])?;
@@ -117,21 +123,34 @@ impl Block {
         Some(range.start + first as u64..range.start + end as u64)
     }
 
-    /// The bytes of `range` in the view that begins at `start`, if the block holds them.
-    fn view(&mut self, start: Start, range: &Range<u64>) -> &mut [u8] {
+    /// The bytes of `range` that the block holds, in the view that begins at `start`.
+    fn part(&self, start: Start, range: &Range<u64>) -> *mut [u8] {
         let inside = overlap(range, &(self.position..self.position + self.bytes));
-        if inside.is_empty() {
-            return &mut [];
-        }
-        // SAFETY: each view has the block's size and lives as long. The device runs one command at
-        // a time, and a host that keeps Vulkan's rules does not use these bytes meanwhile.
-        unsafe { start.slice(&rebase(&inside, self.position, 0)) }
+        start.slice(&if inside.is_empty() { 0..0 } else { rebase(&inside, self.position, 0) })
+    }
+
+    /// Those bytes, to be read. The host may be reading them too.
+    fn read(&self, start: Start, range: &Range<u64>) -> &[u8] {
+        // SAFETY: each view is initialized, has the block's size and lives as long. The device runs one
+        // command at a time, and a host that keeps Vulkan's rules does not write these bytes meanwhile.
+        unsafe { &*self.part(start, range) }
+    }
+
+    /// Those bytes, to be written.
+    fn view(&mut self, start: Start, range: &Range<u64>) -> &mut [u8] {
+        // SAFETY: as in `read`, and such a host does not read them either.
+        unsafe { &mut *self.part(start, range) }
     }
 
     /// The device's bytes of `range`, which are about to be written.
     fn written(&mut self, range: &Range<u64>) -> &mut [u8] {
         self.touch(range);
         self.view(self.start, range)
+    }
+
+    /// Whether every byte of `range` has been touched. It then stays so.
+    pub fn is_touched(&self, range: &Range<u64>) -> bool {
+        !self.untouched.meets(range)
     }
 
     /// Something may write `range` from now on.
@@ -153,14 +172,10 @@ impl Block {
         self.scramble(&(range.start..range.end.min(range.start + GARBAGE_BYTES)), noise);
     }
 
-    /// The same for all of `range`.
+    /// Puts garbage in all the bytes of `range` that nothing has written.
     #[inline]
     pub fn scramble(&mut self, range: &Range<u64>, noise: &mut Rng) {
-        if !self.untouched.meets(range) {
-            return;
-        }
-        for part in self.unwritten(range) {
-            self.untouched.remove(&part);
+        for part in self.untouched.remove_if(range, |it| *it == Untouched::Unwritten) {
             let first = noise.next();
             for start in [self.start].into_iter().chain(self.host_view) {
                 write_garbage(self.view(start, &part), first);
@@ -204,7 +219,7 @@ impl Block {
     pub fn carry(&mut self, part: &Range<u64>, to_device: bool) {
         let Some(host) = self.host_view else { return };
         let (from, to) = if to_device { (host, self.start) } else { (self.start, host) };
-        let from: *const [u8] = self.view(from, part);
+        let from: *const [u8] = self.read(from, part);
         // SAFETY: the views are separate allocations, so the first slice is still valid.
         self.view(to, part).copy_from_slice(unsafe { &*from });
         self.touch(part);
