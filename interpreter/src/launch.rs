@@ -2,10 +2,10 @@
 //! between runs.
 
 use alloc::{string::String, vec::Vec};
+use core::ops::Range;
 use core::slice::SliceIndex;
-use core::{fmt, ops::Range};
 
-use crate::fault::{Fault, Invocation, Place, Printable};
+use crate::fault::{Fault, Invocation, Place};
 use crate::texel::{Image, Sampler};
 
 /// The steps that one workgroup may take unless the caller says otherwise.
@@ -181,16 +181,6 @@ pub struct Printed {
     pub invocation: Invocation,
     /// The text, with its values filled in.
     pub text: String,
-}
-
-impl fmt::Display for Printed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {:?}: ", self.invocation.workgroup, self.invocation.local)?;
-        self.text.trim_end().split_inclusive(['\n', '\t']).try_for_each(|piece| {
-            let text = piece.trim_end_matches(['\n', '\t']);
-            write!(f, "{}{}", Printable(text), &piece[text.len()..])
-        })
-    }
 }
 
 /// Bytes that a run accessed in one way.

@@ -8,7 +8,7 @@ use tidegate_interpreter::{Fault, FaultKind, Stored};
 
 use crate::caller::{Caller, Line};
 use crate::choice::Schedule;
-use crate::kernel_site::KernelSite;
+use crate::kernel_site::{Invocation, KernelSite};
 pub(crate) use crate::kind::FindingKind;
 use crate::kind::Harmless;
 use crate::text::Printable;
@@ -164,6 +164,7 @@ impl Finding {
         };
         let site = KernelSite::new(variable, [place, used, other]);
         let finding = Self::in_kernel(kernel, FindingKind::of_fault(kind), &message);
+        let invocations = invocations.into_iter().map(Invocation::of).collect();
         let kernel = Some(KernelSite { invocations, ..site });
         Self { bytes, kernel, harmless, ..finding }
     }

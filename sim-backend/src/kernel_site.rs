@@ -1,7 +1,31 @@
 //! Says where in a kernel's source a finding lies.
 
 use alloc::{string::String, vec::Vec};
-use tidegate_interpreter::{Invocation, Place as SourceLine};
+use core::fmt;
+use tidegate_interpreter::Place as SourceLine;
+
+/// One invocation of a dispatch.
+// The interpreter has its like, but cargo-semver-checks cannot follow a type into another crate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Invocation {
+    /// `gl_WorkGroupID`.
+    pub workgroup: [u32; 3],
+    /// `gl_LocalInvocationID`.
+    pub local: [u32; 3],
+}
+
+impl Invocation {
+    pub(crate) fn of(invocation: tidegate_interpreter::Invocation) -> Self {
+        Self { workgroup: invocation.workgroup, local: invocation.local }
+    }
+}
+
+impl fmt::Display for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "invocation {:?} of workgroup {:?}", self.local, self.workgroup)
+    }
+}
 
 /// Where in a SPIR-V kernel a fault lies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -59,10 +59,11 @@ pub use builder::SimBuilder;
 pub use caller::set_foreign_caller;
 pub use choice::Schedule;
 pub use counters::{Live, SimCounters};
+pub use debug::DebugLine;
 pub use fault::{Fault, When};
 pub use finding::{Difference, Finding, Site};
 pub use injection::Injection;
-pub use kernel_site::KernelSite;
+pub use kernel_site::{Invocation, KernelSite};
 pub use kind::{FindingKind, Harmless};
 pub use load::LoadSpirv;
 pub use native::NativeCall;
@@ -70,6 +71,4 @@ pub use native::NativeCall;
 #[cfg(feature = "toml")]
 pub use profile::file::ProfileError;
 pub use profile::{Liberties, Profile};
-pub use tidegate_interpreter::{
-    Invocation, MAX_PRINTED as MAX_DEBUG_LINES, Place as SourceLine, Printed as DebugLine,
-};
+pub use tidegate_interpreter::{MAX_PRINTED as MAX_DEBUG_LINES, Place as SourceLine};

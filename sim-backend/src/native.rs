@@ -46,7 +46,6 @@ pub(crate) struct NativeOutcome {
     pub touched: Vec<Touched>,
     /// The first fault of each kind, with the index of its binding if there is one.
     pub faults: Vec<(FindingKind, String, Option<usize>)>,
-    pub panic: Option<Panic>,
 }
 
 impl<'a, 'memory> NativeCall<'a, 'memory> {
@@ -57,7 +56,7 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
         undefined: &'a mut Undefined,
         constants: &'a [Constant],
         workgroup_size: [u32; 3],
-    ) -> NativeOutcome {
+    ) -> (NativeOutcome, Option<Panic>) {
         let outcome = NativeOutcome::default();
         let mut call = Self {
             launch,
@@ -69,13 +68,14 @@ impl<'a, 'memory> NativeCall<'a, 'memory> {
             outcome,
         };
         #[cfg(feature = "std")]
-        {
-            let body = std::panic::AssertUnwindSafe(|| kernel(&mut call));
-            call.outcome.panic = std::panic::catch_unwind(body).err();
-        }
+        let panic =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| kernel(&mut call))).err();
         #[cfg(not(feature = "std"))]
-        kernel(&mut call);
-        call.outcome
+        let panic = {
+            kernel(&mut call);
+            None
+        };
+        (call.outcome, panic)
     }
 
     /// Returns the number of workgroups on each axis.

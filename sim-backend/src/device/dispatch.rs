@@ -113,13 +113,13 @@ impl Device {
         let program = match &kernel.code {
             Code::Spirv(program) => program,
             Code::Native { body, constants, workgroup_size } => {
-                let outcome =
+                let (outcome, panic) =
                     NativeCall::run(body, &launch, regions, undefined, constants, *workgroup_size);
                 for (kind, text, binding) in outcome.faults {
                     let text = text + &whose_memory(&self.memory, recorded, binding);
                     found.push(Finding::in_kernel(name, kind, &text).at(origin));
                 }
-                if let Some(panic) = outcome.panic.filter(|_| self.panic.is_none()) {
+                if let Some(panic) = panic.filter(|_| self.panic.is_none()) {
                     let text = panic_message(&*panic);
                     let message = format!("kernel `{}` panicked: {text}", name.printable());
                     self.panic =
