@@ -6,5 +6,7 @@ mod gpu_less_ci;
 mod no_heap;
 mod pipeline_cache;
 mod profile;
+#[path = "0.2/program.rs"]
+mod release_0_2;
 mod scenarios;
 mod two_streams;

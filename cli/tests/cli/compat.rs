@@ -1,11 +1,12 @@
 //! The command lines of earlier releases, from `tests/compat`.
 
-use crate::harness::Folder;
+use crate::harness::{Folder, Outcome};
 use serde_json::Value;
+use std::{fs, path::Path};
 
 macro_rules! stored {
-    ($($name:literal),*) => {
-        [$(($name, include_bytes!(concat!("../../../tests/compat/0.1/", $name)).as_slice())),*]
+    ($folder:expr, $release:literal: $($name:literal),*) => {
+        $($folder.write($name, include_bytes!(concat!("../../../tests/compat/", $release, "/", $name)));)*
     };
 }
 
@@ -25,31 +26,52 @@ fn holds(found: &Value, expected: &Value) -> bool {
     }
 }
 
-#[test]
-fn the_command_lines_of_0_1_give_their_statuses_and_keys() {
-    let folder = Folder::new();
-    let kernels = stored!["affine.spv", "faulty.spv", "paint.spv", "steps.wgsl"];
-    let data = stored!["values.bin", "values.npy"];
-    let texts = stored!["model.toml", "profile.toml", "race.toml", "steps.toml"];
-    for (name, bytes) in kernels.into_iter().chain(data).chain(texts) {
-        folder.write(name, bytes);
-    }
-    let [(_, commands)] = stored!["commands.toml"];
-    let commands: Value = toml::from_slice(commands).unwrap();
+fn run_commands(folder: &Folder) {
+    let read = |name| fs::read(folder.path(name)).unwrap();
+    let commands: Value = toml::from_slice(&read("commands.toml")).unwrap();
     for command in commands["command"].as_array().unwrap() {
         let line = command["line"].as_str().unwrap();
-        let outcome = folder.run(line);
+        let mut process = folder.command(line);
+        let own_folder = Path::new(process.get_program()).parent().unwrap().to_owned();
+        let outcome = Outcome::of(process.env("PATH", own_folder));
         assert_eq!(
             outcome.status.map(i64::from),
             command["status"].as_i64(),
             "{line}: {outcome:#?}"
         );
-        if let Some(expected) = command["json"].as_str() {
-            let (found, expected) = (outcome.json(), serde_json::from_str(expected).unwrap());
+        let compare = |found: Value, expected| {
+            let expected = serde_json::from_str(expected).unwrap();
             assert!(holds(&found, &expected), "{line}\ngave {found}\nnot {expected}");
+        };
+        if let Some(expected) = command["json"].as_str() {
+            compare(outcome.json(), expected);
+        }
+        if let Some(expected) = command["report"].as_str() {
+            compare(serde_json::from_slice(&read("report.json")).unwrap(), expected);
         }
         for file in command["writes"].as_array().into_iter().flatten() {
             assert!(folder.path(file.as_str().unwrap()).exists(), "{line} did not write {file}");
         }
     }
+}
+
+fn folder_of_0_1() -> Folder {
+    let folder = Folder::new();
+    stored!(folder, "0.1": "affine.spv", "faulty.spv", "paint.spv", "steps.wgsl", "values.bin", "values.npy");
+    stored!(folder, "0.1": "commands.toml", "model.toml", "profile.toml", "race.toml", "steps.toml");
+    folder
+}
+
+#[test]
+fn the_command_lines_of_0_1_give_their_statuses_and_keys() {
+    run_commands(&folder_of_0_1());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_command_lines_of_0_2_give_their_statuses_and_keys() {
+    let folder = folder_of_0_1();
+    stored!(folder, "0.2": "debugging.spv", "gather.spv", "lanes.spv", "allow.txt", "vulkaninfo.json");
+    stored!(folder, "0.2": "commands.toml", "profile.toml", "steps.toml");
+    run_commands(&folder);
 }
