@@ -39,7 +39,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # Cargo takes the checkout as a git dependency, which a shallow one cannot be.
+          # The checks need the last release's commit, and a git dependency cannot be shallow.
           fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
