@@ -260,6 +260,7 @@ unsafe impl Backend for AnyBackend {
     ) {
         each!(self, |it| it.record(get_mut(batch), command.map(get, get), origin))
     }
+    #[inline(always)]
     unsafe fn dispatch<'a>(
         &mut self,
         batch: &mut Self::Batch,

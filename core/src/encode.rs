@@ -132,7 +132,7 @@ impl<B: Backend> Encoder<'_, B> {
             (None, _) => return,
         };
         let has_texels = self.backend.has(Feature::TexelBuffers);
-        let bindings = uses.iter().map(|used| {
+        let bindings = uses.iter().map(move |used| {
             let (&Use { start: offset, access, sampler, .. }, bytes) = (used, used.bytes());
             let Some(resource) = used.resource else {
                 return sampler.map_or(Bound::Array { len: offset as u32 }, Bound::Sampler);

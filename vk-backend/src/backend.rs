@@ -3,7 +3,7 @@
 use crate::adapter::Adapter;
 use crate::batch::Batch;
 use crate::buffer::VulkanBuffer;
-use crate::descriptor::Binder;
+use crate::descriptor::{Binder, push_buffers};
 use crate::device::Device;
 use crate::embed::{QueueLock, RawDevice};
 use crate::encode;
@@ -122,6 +122,29 @@ impl Vulkan {
     #[doc(hidden)]
     pub fn layout_counts(&self) -> LayoutCounts {
         self.port.compiler().layout_counts()
+    }
+
+    /// Records a dispatch that has a label, or more than pushed buffers.
+    ///
+    /// # Safety
+    /// As for `Backend::dispatch`; the kernel's pipeline is bound.
+    #[inline(never)]
+    unsafe fn dispatch_any<'a>(
+        &mut self,
+        batch: &mut Batch,
+        kernel: &Kernel,
+        (grid, push): (Grid<'a, VulkanBuffer>, &[u8]),
+        bindings: impl Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
+        origin: Origin,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.labelled(batch, origin, |Self { device, binder, .. }, batch| {
+                binder.bind(device, batch, kernel, bindings)?;
+                encode::launch(device, batch, kernel, grid, push);
+                Ok(())
+            });
+        }
     }
 
     /// Records with `encode`, in a labelled region if that is on.
@@ -327,7 +350,7 @@ unsafe impl Backend for Vulkan {
         self.labelled(batch, origin, |this, batch| encode::record(&this.device, batch, command));
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn dispatch<'a>(
         &mut self,
         batch: &mut Batch,
@@ -337,12 +360,13 @@ unsafe impl Backend for Vulkan {
         bindings: impl Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
         origin: Origin,
     ) {
-        self.labelled(batch, origin, |Self { device, binder, .. }, batch| {
-            encode::bind_pipeline(device, batch, kernel);
-            binder.bind(device, batch, kernel, bindings)?;
-            encode::launch(device, batch, kernel, grid, push);
-            Ok(())
-        });
+        let device = &*self.device;
+        encode::bind_pipeline(device, batch, kernel);
+        if kernel.pushed_buffers.is_null() || self.command_labels {
+            return self.dispatch_any(batch, kernel, (grid, push), bindings, origin);
+        }
+        push_buffers(device, batch, kernel, bindings);
+        encode::launch(device, batch, kernel, grid, push);
     }
 
     #[inline]

@@ -10,11 +10,13 @@ use crate::image::{Samplers, VulkanImage};
 use crate::pipeline::{Binding, Kernel, Resource};
 use alloc::{vec, vec::Vec};
 use ash::vk;
+use core::mem::MaybeUninit;
 use tidegate_core::Result;
 use tidegate_core::backend::Bound;
 
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
-const USUAL_BINDINGS: usize = 32;
+/// The most bindings that the core gives a kernel. An array counts once.
+pub(crate) const MAX_BINDINGS: usize = 32;
 
 pub(crate) struct Binder {
     resources: Vec<Resource>,
@@ -24,7 +26,7 @@ pub(crate) struct Binder {
 impl Binder {
     pub(crate) fn new() -> Self {
         let mut binder = Self { resources: vec![], samplers: Samplers::default() };
-        binder.grow(USUAL_BINDINGS);
+        binder.grow(MAX_BINDINGS);
         binder
     }
 
@@ -144,6 +146,28 @@ impl Binder {
         }
         Ok(())
     }
+}
+
+/// Binds the resources of the usual kernel, which has a template in `pushed_buffers`.
+///
+/// # Safety
+/// As for [`Binder::bind`].
+#[inline(always)]
+pub(crate) unsafe fn push_buffers<'a>(
+    device: &Device,
+    batch: &Batch,
+    kernel: &Kernel,
+    bound: impl Iterator<Item = Bound<'a, VulkanBuffer, VulkanImage>>,
+) {
+    let mut infos = [MaybeUninit::uninit(); MAX_BINDINGS];
+    for (info, bound) in infos.iter_mut().zip(bound) {
+        if let Bound::Buffer { buffer, offset, bytes: range, .. } = bound {
+            info.write(vk::DescriptorBufferInfo { buffer: buffer.handle, offset, range });
+        }
+    }
+    let push = device.push.fp().cmd_push_descriptor_set_with_template_khr;
+    // SAFETY: the caller's promise; the template reads one info for each binding, all written above.
+    unsafe { push(batch.commands, kernel.pushed_buffers, kernel.layout, 0, infos.as_ptr().cast()) };
 }
 
 fn image_info(

@@ -68,7 +68,7 @@ pub(crate) unsafe fn record(
 
 /// # Safety
 /// The batch is recording, the kernel's resources are bound, and `push` and `grid` suit it.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn launch(
     device: &Device,
     batch: &mut Batch,

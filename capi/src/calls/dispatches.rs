@@ -5,7 +5,7 @@ use crate::arguments::{Output, described, invalid, slice, unknown};
 use crate::host::{Enter, Gpu, Host, lacking, reach};
 use core::ffi::{c_char, c_void};
 use core::time::Duration;
-use tidegate_core::{Address, Binding, BufferSlice, Feature, Result, Slot, Stream};
+use tidegate_core::{Address, Binding, BufferSlice, Event, Feature, Result, Slot, Stream};
 
 /// Binds a range of a buffer, an image, a sampler, or an image with its sampler. A slot may repeat
 /// only in neighbouring bindings, which then are the elements of an array.
@@ -222,30 +222,27 @@ fn with_lists(
 /// The short way, for push constants and buffers in ascending slots. It leaves all errors to
 /// [`with_dispatch`].
 #[inline(always)]
-unsafe fn fill_in_plain<'a>(
-    desc: &'a tg_dispatch_desc,
-    dispatch: &mut tidegate_core::Dispatch<'a>,
-) -> Option<()> {
+unsafe fn enqueue_plain<H: Host>(
+    gpu: &Gpu<H>,
+    stream: Stream,
+    desc: &tg_dispatch_desc,
+) -> Option<Event> {
     let more =
         desc.label.addr() | desc.address_count | (desc.cost_ns | desc.indirect.seal()) as usize;
-    if more != 0 || desc.groups.contains(&0) || desc.binding_count > 16 {
+    if more != 0 {
         return None;
     }
+    let mut dispatch = tidegate_core::Dispatch::with_capacity(desc.kernel.try_get()?, desc.groups);
     dispatch.push_bytes(slice(desc.push.cast(), desc.push_bytes, "").ok()?);
-    let mut least_slot = 0;
-    for it in slice(desc.bindings, desc.binding_count, "").ok()? {
-        let buffer = it.buffer.try_get()?;
-        let slot = u64::from(it.set) << 16 | u64::from(it.slot);
-        if !it.is_plain() || slot < core::mem::replace(&mut least_slot, slot + 1) {
-            return None;
-        }
+    let buffers = slice(desc.bindings, desc.binding_count, "").ok()?.iter().map(|it| {
+        let buffer = it.buffer.try_get().filter(|_| it.is_plain())?;
         let range = match it.bytes {
             0 | TG_WHOLE => buffer.slice(it.offset..),
             bytes => buffer.slice(it.offset..it.offset.saturating_add(bytes)),
         };
-        dispatch.bind(it.slot(), range);
-    }
-    Some(())
+        Some((it.slot(), range))
+    });
+    gpu.context().on(stream).try_dispatch(&dispatch, buffers)
 }
 
 #[cfg_attr(feature = "alloc", inline(never))]
@@ -272,14 +269,11 @@ calls!(
         gpu.run_at::<H>(site, |gpu| {
             let (stream, end) = (stream.get()?, Output::optional(end, "end")?);
             // Firmware would rather save the code.
-            if cfg!(feature = "alloc") && !gpu.handle.is_immediate() {
-                let given = described(desc, "desc")?;
-                if let Some(kernel) = given.kernel.try_get() {
-                    let mut dispatch = tidegate_core::Dispatch::new(kernel, given.groups);
-                    if fill_in_plain(given, &mut dispatch).is_some() {
-                        return end.set(gpu.context().on(stream).dispatch(&dispatch));
-                    }
-                }
+            if cfg!(feature = "alloc")
+                && !gpu.handle.is_immediate()
+                && let Some(event) = enqueue_plain(gpu, stream, described(desc, "desc")?)
+            {
+                return end.set(Ok(event));
             }
             // Otherwise the many tests above make the short way look rare to the compiler.
             core::hint::cold_path();

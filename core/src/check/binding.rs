@@ -81,7 +81,7 @@ impl<B: Backend> Binder<'_, B> {
             }
             _ => return Err(wrong_kind(layout)),
         };
-        let mask = alignment.wrapping_sub(1) | 3;
+        let mask = offset_mask(alignment);
         match self.check_buffer(slice, layout.access, mask, [self.shortest, longest]) {
             Ok(range) => *used = Use::new(slice.buffer.0.id, range, layout.access),
             Err(misfit) => return Err(self.explain(misfit, layout, slice)),
@@ -268,6 +268,12 @@ impl<B: Backend> Binder<'_, B> {
             _ => Ok(()),
         }
     }
+}
+
+/// The bits that the offset of a bound buffer must not have.
+#[inline]
+pub(super) fn offset_mask(alignment: u64) -> u64 {
+    alignment.wrapping_sub(1) | 3
 }
 
 const NO_LINEAR_FILTER: &str = "the device cannot filter {name} linearly";

@@ -71,11 +71,7 @@ fn draft_uses<B: Backend>(
     log: &mut Log,
     dispatch @ DispatchRef { header, .. }: DispatchRef<'_>,
 ) -> Result<usize> {
-    // Push constants for a kernel that takes none are ignored: an optimizer may have dropped them.
-    if push_bytes > 0 {
-        set_push(log.draft_payload(push_bytes), header.push);
-        check_push_end(header.push.len(), push_bytes)?;
-    }
+    draft_push(log, push_bytes, header.push)?;
     check_bindings(binder, expected, dispatch, log.draft_uses(layouts.len()))?;
     match header.size {
         Size::Indirect(buffer, offset) if binder.backend.has(Feature::IndirectDispatch) => {
@@ -107,10 +103,7 @@ fn draft_many_uses<B: Backend>(
     Error::check_limit(name, most as u64, allowed.into())?;
     let (uses, payload) = log.draft_many_uses(most, push_bytes)?;
     let (of_bindings, rest) = uses.split_at_mut_checked(bound).unwrap_or_default();
-    if shape.has_arrays {
-        binder.check_with_arrays(layouts, bindings, of_bindings)?;
-        binder.check_separate_sampler(layouts, of_bindings)?;
-    } else if bound > 0 {
+    if bound > 0 {
         check_bindings(binder, expected, dispatch, of_bindings)?;
     }
     set_push(payload, header.push);
@@ -126,7 +119,6 @@ fn draft_many_uses<B: Backend>(
     Ok(bound + count)
 }
 
-/// Checks the bindings of a kernel without arrays.
 #[inline(always)]
 fn check_bindings<B: Backend>(
     binder: &mut Binder<'_, B>,
@@ -134,7 +126,10 @@ fn check_bindings<B: Backend>(
     dispatch: DispatchRef<'_>,
     uses: &mut [Use],
 ) -> Result<()> {
-    binder.check_all(layouts, dispatch.bindings, uses)?;
+    match shape.has_arrays && binder.backend.has(Feature::DescriptorArrays) {
+        true => binder.check_with_arrays(layouts, dispatch.bindings, uses)?,
+        false => binder.check_all(layouts, dispatch.bindings, uses)?,
+    }
     if shape.has_samplers && binder.backend.has(Feature::Images) {
         binder.check_separate_sampler(layouts, uses)?;
     }
@@ -143,7 +138,7 @@ fn check_bindings<B: Backend>(
 
 /// The workgroups on each axis; `None` if a buffer holds them.
 #[cfg_attr(target_pointer_width = "64", inline(always))]
-fn groups(
+pub(super) fn groups(
     backend: &impl Backend,
     size: Size,
     workgroup_size: [u32; 3],
@@ -163,6 +158,16 @@ fn groups(
         Error::check_limit(axis, (*groups).into(), (*limit).into())?;
     }
     Ok(Some(groups))
+}
+
+/// Push constants for a kernel that takes none are ignored: an optimizer may have dropped them.
+#[inline(always)]
+pub(super) fn draft_push(log: &mut Log, push_bytes: usize, push: &[u8]) -> Result<()> {
+    if push_bytes == 0 {
+        return Ok(());
+    }
+    set_push(log.draft_payload(push_bytes), push);
+    check_push_end(push.len(), push_bytes)
 }
 
 /// Copies push constants that fit, and sets the bytes after them to zero.

@@ -7,6 +7,7 @@ mod arrays;
 mod binding;
 pub(crate) mod dispatch;
 pub(crate) mod transfer;
+pub(crate) mod usual;
 
 use crate::error::{Error, Result};
 

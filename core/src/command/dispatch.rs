@@ -1,6 +1,6 @@
 //! One run of a kernel: its grid, bindings, addresses and push constants.
 
-use super::{Address, Binding, Element, Given};
+use super::{Address, Bindable, Binding, BufferSlice, Element, Given};
 use crate::config::{cost_ns, nanoseconds};
 use crate::handle::{Buffer, Kernel};
 use crate::kernel::Slot;
@@ -47,6 +47,15 @@ pub(crate) struct DispatchRef<'a> {
 }
 
 impl<'a> DispatchRef<'a> {
+    /// Each binding that is a range of a buffer, and `None` for each other.
+    #[inline(always)]
+    pub fn buffers(&self) -> impl ExactSizeIterator<Item = Option<(Slot, BufferSlice)>> {
+        self.bindings.iter().map(|(slot, given)| match given {
+            Given::One(Binding(Bindable::Buffer(slice))) => Some((*slot, *slice)),
+            _ => None,
+        })
+    }
+
     /// The addresses among the bindings: first those that are pushed, by offset.
     #[inline]
     pub fn addresses(&self) -> &'a [(Slot, Given<'a>)] {

@@ -15,7 +15,7 @@ pub(crate) use binding::{Bindable, Given};
 pub use binding::{Binding, Element};
 pub use buffer::{BufferDesc, BufferSlice, MemoryKind};
 pub use dispatch::Dispatch;
-pub(crate) use dispatch::{DispatchRef, Size};
+pub(crate) use dispatch::{DispatchRef, Header, Size};
 pub use list::{CommandList, CommandSlot};
 pub(crate) use transfer::Movement;
 pub use transfer::{ImageSlice, Strided, Transfer};

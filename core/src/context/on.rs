@@ -8,6 +8,7 @@ use crate::config::nanoseconds;
 use crate::engine::{Call, Engine};
 use crate::error::Result;
 use crate::handle::{Buffer, List, Stream};
+use crate::kernel::Slot;
 use crate::obstacle::{Attempt, Stop};
 use crate::order::event::Event;
 use core::panic::Location;
@@ -15,7 +16,7 @@ use core::time::Duration;
 
 /// One stream of a context, from [`Context::on`].
 ///
-/// Each enqueue checks its arguments, returns at once, and gives the event of its end. After a
+/// Each call checks its arguments, and returns at once with the event of its end. After a
 /// stream has failed it still takes work, and drops it, until [`Self::recover`].
 pub struct On<'a, B: Backend, R: Reach<B> = Exclusive<B>> {
     pub(crate) context: &'a mut Context<B, R>,
@@ -64,6 +65,21 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     #[track_caller]
     fn dispatch_erased(&mut self, dispatch: DispatchRef<'_>) -> Result<Event> {
         self.enqueue(|engine, call| engine.dispatch(call, dispatch))
+    }
+
+    /// Runs `dispatch` with `buffers` bound, which bindings to other languages convert on the way.
+    /// Returns `None`, and changes nothing, unless those are exactly the kernel's storage buffers in
+    /// order, and [`Self::dispatch`] would neither refuse them nor wait.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn try_dispatch(
+        &mut self,
+        dispatch: &Dispatch<'_, 0>,
+        buffers: impl ExactSizeIterator<Item = Option<(Slot, BufferSlice)>>,
+    ) -> Option<Event> {
+        let (call, header) = (self.call(), dispatch.erased().header);
+        self.context.reach.with(|engine| engine.dispatch_usual(&call, header, buffers))
     }
 
     /// Runs a fill or a copy of any kind.
@@ -137,10 +153,10 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
         self.context.wait(event)
     }
 
-    /// An event for everything enqueued so far.
+    /// Returns an event that completes when everything enqueued on this stream so far has finished.
     ///
     /// # Errors
-    /// Only those of any call.
+    /// Only those that any call of a [`Context`] can return.
     #[track_caller]
     pub fn record(&mut self) -> Result<Event> {
         self.enqueue(Engine::record_event)
@@ -180,7 +196,8 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
         })
     }
 
-    /// Like [`Self::notify`], and holds later work until the callback's gate is opened.
+    /// Like [`Self::notify`], but the stream's later work waits until the program opens the gate in
+    /// [`Callback::step`](crate::Callback::step).
     ///
     /// # Errors
     /// As for [`Self::notify`]; `Full` past `Limits::gates`.
@@ -215,7 +232,7 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
         self.context.reach.with(|engine| engine.flush_streams(Some(self.stream)))
     }
 
-    /// Moves the stream's work along, and says whether all of it has finished.
+    /// Submits what it can of the stream's work, and returns whether all of it has finished.
     ///
     /// # Errors
     /// The stream's failure, once it is idle.

@@ -1,14 +1,15 @@
 //! Enqueues a command: check it into the draft, admit the draft, commit it.
 //!
 //! Checking and admitting can refuse, and change nothing. Committing cannot fail. Except on small
-//! targets, all three are inlined into `dispatch`, which saves their calls and repeated lookups.
+//! targets, all three are inlined into a dispatch, which saves their calls and repeated lookups.
 
 use super::Engine;
 use crate::arena::Id;
 use crate::backend::{Abilities, Backend};
 use crate::check::dispatch::draft_dispatch;
 use crate::check::transfer::{TransferCheck, unaligned_fill};
-use crate::command::{DispatchRef, Transfer};
+use crate::check::usual::{Buffers, draft_usual_dispatch};
+use crate::command::{DispatchRef, Header, Transfer};
 use crate::config::Policy;
 use crate::error::Result;
 use crate::handle::Stream;
@@ -26,8 +27,34 @@ pub(crate) struct Call {
 }
 
 impl<B: Backend> Engine<B> {
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn dispatch(&mut self, call: &Call, dispatch: DispatchRef<'_>) -> Attempt<Event> {
+        // Small targets save the flash that the short way takes.
+        if cfg!(target_pointer_width = "64")
+            && let Some(event) = self.dispatch_usual(call, dispatch.header, dispatch.buffers())
+        {
+            return Ok(event);
+        }
+        self.dispatch_any(call, dispatch)
+    }
+
+    /// Enqueues a dispatch of storage buffers alone, if it is valid and there is room.
+    #[inline(never)]
+    pub(crate) fn dispatch_usual(
+        &mut self,
+        call: &Call,
+        header: &Header<'_>,
+        buffers: impl Buffers,
+    ) -> Option<Event> {
+        let stream = self.target(call).ok()?;
+        let Self { backend, memory, kernels, order, .. } = self;
+        draft_usual_dispatch(backend, memory, kernels, order.log_mut(), (header, buffers))?;
+        self.admit(stream, 0).ok()?;
+        Some(self.commit_timed(stream, Some(call), self.profiler.is_enabled()))
+    }
+
+    #[inline(never)]
+    fn dispatch_any(&mut self, call: &Call, dispatch: DispatchRef<'_>) -> Attempt<Event> {
         let stream = self.target(call)?;
         self.check_dispatch(dispatch)?;
         self.admit(stream, 0)?;
@@ -95,7 +122,11 @@ impl<B: Backend> Engine<B> {
 
     /// Appends the admitted draft, after its waits. `call` is `None` for the core's own commands.
     pub(super) fn commit(&mut self, stream: Id, call: Option<&Call>) -> Event {
-        self.commit_timed(stream, call, self.profiler.is_enabled())
+        let event = self.commit_timed(stream, call, self.profiler.is_enabled());
+        // An earlier commit of the same call may have lost the device, and nothing else would
+        // retire this entry.
+        self.lost.inspect(|&code| self.lose_device(code));
+        event
     }
 
     /// Like [`Self::commit`], with a timing record or not, whether or not profiling is on.

@@ -140,8 +140,7 @@ impl<B: Backend> Engine<B> {
         self.order.log_mut().start_draft(Op::Callback(callback), label, &[]).awaited = true;
         let event = self.commit(stream, Some(call));
         self.order.set_callback_event(callback, event);
-        // If that commit has lost the device, nothing would retire a further entry.
-        let Some(gate) = gate.filter(|_| self.lost.is_none()) else { return Ok((event, event)) };
+        let Some(gate) = gate else { return Ok((event, event)) };
         self.order.log_mut().start_draft(Op::Wait(gate.0.point), label, &[]);
         Ok((event, self.commit(stream, Some(call))))
     }

@@ -90,11 +90,10 @@ impl<B: Backend> Engine<B> {
     /// Fails everything that is pending, once the device has let go of it.
     #[cold]
     pub(super) fn lose_device(&mut self, code: i32) {
-        if self.lost.is_some() {
-            return;
+        if self.lost.is_none() {
+            self.backend.wait_idle();
         }
-        self.lost = Some(code);
-        self.backend.wait_idle();
+        let code = *self.lost.get_or_insert(code);
         for queue in self.pool.queues().ids() {
             while self.pool.queues().in_flight(queue) > 0 {
                 self.finish_oldest(queue);

@@ -24,11 +24,11 @@ impl Order {
     ) -> Attempt<bool> {
         self.dependencies.clear();
         let mut held = self.streams[stream].held.is_some();
-        if self.agenda.is_any_other_busy(stream) {
-            held |= self.find_dependencies(stream, is_contested);
-        }
         if let Op::Wait(target) = self.log[self.log.draft()].op {
             held |= self.is_held(target);
+        }
+        if self.agenda.is_any_other_busy(stream) {
+            held |= self.find_dependencies(stream, is_contested);
         }
         self.check_log_room(1 + further, held).map(|()| held)
     }
@@ -44,7 +44,7 @@ impl Order {
     }
 
     /// Takes the admitted draft out of the way of the waits that are appended before it.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn keep_draft(&mut self) -> Id {
         self.log.keep_draft(Owner::Stream)
     }

@@ -333,7 +333,7 @@ impl Log {
     }
 
     /// Keeps the draft, for an owner that has room.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn keep_draft(&mut self, owner: Owner) -> Id {
         self.quota(owner).take();
         self.hold_wide_uses(self.draft);

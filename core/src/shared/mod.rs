@@ -46,14 +46,14 @@ use core::cell::UnsafeCell;
 use lock::DefaultLock;
 use wakers::{WakeOnDrop, Wakers, Woken};
 
-/// One thread's way into a [`Shared`], with every call of a [`Context`].
+/// One thread's handle to a [`Shared`]. It has every call of a [`Context`].
 pub type SharedContext<'a, B, L = DefaultLock> = Context<B, Locked<'a, B, L>>;
 
 /// A context that any number of threads use at once, each through its own [`Self::context`].
 ///
 /// It differs from a bare [`Context`] in two ways. Waits and polls run the callbacks that are due.
 /// And a wait for a closed gate gives other threads [`Config::stall_timeout`](crate::Config::stall_timeout)
-/// to open it before it gives `Stalled`.
+/// to open it before it returns `Stalled`.
 ///
 /// Dropping it drops the context, and the closures that have not run: synchronize first.
 ///
@@ -146,9 +146,9 @@ impl<B: Backend, L: Lock> Shared<B, L> {
         Context::through(Locked { shared: self, in_callback: false })
     }
 
-    /// The way in for an interrupt handler: runs `calls` under the lock, and never waits.
+    /// Runs `calls` under the lock, and never waits. An interrupt handler uses the context through this.
     ///
-    /// A call that would wait gives `Busy`, `Timeout` or `Stalled` at once, and no callback runs.
+    /// A call that would wait returns `Busy`, `Timeout` or `Stalled` at once, and no callback runs.
     /// The context stays inside the closure:
     ///
     /// ```
@@ -219,16 +219,22 @@ struct Change<'a, B: Backend, L: Lock> {
 impl<B: Backend, L: Lock> Drop for Change<'_, B, L> {
     #[inline]
     fn drop(&mut self) {
-        let State { engine, wakers, sleepers, wakes_told, .. } = self.state;
-        let wakes = engine.wakes();
-        if core::mem::replace(wakes_told, wakes) == wakes {
-            return;
+        let wakes = self.state.engine.wakes();
+        if core::mem::replace(&mut self.state.wakes_told, wakes) != wakes {
+            self.state.wake(self.lock, wakes, self.woken);
         }
+    }
+}
+
+impl<B: Backend, L: Lock> State<B, L> {
+    #[inline(never)]
+    fn wake(&mut self, lock: &L, wakes: u64, woken: &mut Woken) {
+        let Self { engine, wakers, sleepers, .. } = self;
         if *sleepers > 0 {
             engine.end_device_sleeps();
-            self.lock.wake(wakes);
+            lock.wake(wakes);
         }
-        wakers.collect(engine, self.woken);
+        wakers.collect(engine, woken);
     }
 }
 

@@ -5,6 +5,7 @@ use super::{Lock, Shared};
 use crate::backend::Backend;
 use crate::engine::Engine;
 use crate::order::event::{Event, Point};
+use core::mem::ManuallyDrop;
 use core::task::Waker;
 
 #[cfg(feature = "alloc")]
@@ -34,7 +35,7 @@ impl Wakers {
         self.progress_threads > 0 || self.interrupt_driven
     }
 
-    /// Keeps the waker, if there is room, and gives the ticket to cancel it with.
+    /// Keeps the waker, if there is room, and returns the ticket to cancel it with.
     pub fn rest(&mut self, event: Event, waker: &mut Option<Waker>) -> Option<u64> {
         #[cfg(not(feature = "alloc"))]
         if self.resting.is_full() {
@@ -62,7 +63,7 @@ impl Wakers {
 
     #[cfg(feature = "std")]
     pub fn take_all(&mut self) -> Woken {
-        Woken(self.resting.drain(..).map(|resting| resting.waker).collect())
+        Woken(ManuallyDrop::new(self.resting.drain(..).map(|resting| resting.waker).collect()))
     }
 
     /// Takes the tasks whose event has finished; or all, if they must move the work themselves.
@@ -81,8 +82,10 @@ impl Wakers {
 }
 
 /// The tasks that a step under the lock has found ready.
+///
+/// Only [`WakeOnDrop`] drops the list, so a step that found none pays for one test.
 #[derive(Default)]
-pub(super) struct Woken(List<Waker>);
+pub(super) struct Woken(ManuallyDrop<List<Waker>>);
 
 /// Wakes its tasks when it is dropped.
 pub(super) struct WakeOnDrop<'a, B: Backend, L: Lock>(pub &'a Shared<B, L>, pub Woken);
@@ -90,9 +93,18 @@ pub(super) struct WakeOnDrop<'a, B: Backend, L: Lock>(pub &'a Shared<B, L>, pub 
 impl<B: Backend, L: Lock> Drop for WakeOnDrop<'_, B, L> {
     #[inline]
     fn drop(&mut self) {
-        let Self(shared, Woken(wakers)) = self;
+        if !self.1.0.is_empty() {
+            self.0.wake_tasks(&mut self.1);
+        }
+    }
+}
+
+impl<B: Backend, L: Lock> Shared<B, L> {
+    #[inline(never)]
+    fn wake_tasks(&self, Woken(wakers): &mut Woken) {
+        let mut wakers = core::mem::take(&mut **wakers);
         while let Some(waker) = wakers.pop() {
-            shared.contain(|| waker.wake());
+            self.contain(|| waker.wake());
         }
     }
 }

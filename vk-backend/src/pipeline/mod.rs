@@ -9,6 +9,7 @@ pub use cache::CacheNotice;
 pub(crate) use layout::{Binding, LayoutCounts};
 pub(crate) use template::Resource;
 
+use crate::descriptor::MAX_BINDINGS;
 use crate::device::Device;
 use crate::error::{During, check_limit, compile_failure, unsupported};
 use crate::platform::Lock;
@@ -16,7 +17,7 @@ use alloc::{ffi::CString, sync::Arc, vec::Vec};
 use ash::vk;
 use core::ops::Range;
 use layout::Layouts;
-use template::create_template;
+use template::{BUFFERS, create_template};
 use tidegate_core::backend::KernelSpec;
 use tidegate_core::{
     BindingKind, BindingLayout, Constant, Error, ErrorKind, Numeric, Result, Spirv,
@@ -76,6 +77,8 @@ pub struct Kernel {
     pub(crate) layout: vk::PipelineLayout,
     pub(crate) bindings: Vec<Binding>,
     pub(crate) sets: Vec<Set>,
+    /// The template of set 0, if that is pushed, has only buffers, and is the only set. Else null.
+    pub(crate) pushed_buffers: vk::DescriptorUpdateTemplate,
     /// Whether a sampler that is bound alone meets integer images only.
     pub(crate) samples_integers: bool,
     compiler: Arc<Compiler>,
@@ -143,6 +146,7 @@ impl Compiler {
             layout: vk::PipelineLayout::null(),
             bindings: self.native_bindings(spec)?,
             sets: Vec::new(),
+            pushed_buffers: vk::DescriptorUpdateTemplate::null(),
             samples_integers: !spec.bindings.iter().any(|binding| {
                 matches!(binding.kind, BindingKind::SampledImage(it) if it.numeric == Numeric::Float)
             }),
@@ -153,6 +157,12 @@ impl Compiler {
             self.acquire_layouts(&mut kernel, spec)?;
             for number in 0..kernel.sets.len() {
                 kernel.sets[number].template = create_template(&self.device, &kernel, number)?;
+            }
+            if let [Set { pushed: true, template, .. }] = kernel.sets[..]
+                && kernel.bindings.len() <= MAX_BINDINGS
+                && kernel.bindings.iter().all(|binding| BUFFERS.contains(&binding.ty))
+            {
+                kernel.pushed_buffers = template;
             }
             kernel.pipeline = self.create_pipeline(module, spec, kernel.layout)?;
             let name = if spec.label.is_empty() { spec.entry } else { spec.label };

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use ash::vk;
 use tidegate_core::Result;
 
-const BUFFERS: [vk::DescriptorType; 2] =
+pub(super) const BUFFERS: [vk::DescriptorType; 2] =
     [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER];
 
 /// What is bound to one binding.
