@@ -431,3 +431,14 @@ fn a_dispatch_that_reaches_no_byte_counts_as_cancelled() {
         ]"#,
     );
 }
+
+#[test]
+fn a_mapping_cannot_be_ended_in_another_context() -> tidegate::Result<()> {
+    let open = || Context::new(Sim::seeded(0), Limits::EMBEDDED);
+    let (mut ours, mut other) = (open()?, open()?);
+    let buffer = ours.create_buffer(BufferDesc::upload(4))?;
+    other.create_buffer(BufferDesc::upload(4))?;
+    let (_, pin) = ours.pin(buffer.into(), tidegate::Access::Write)?;
+    assert_eq!(other.unpin(pin).map_err(|error| error.kind()), Err(ErrorKind::StaleHandle));
+    Ok(())
+}

@@ -1,10 +1,10 @@
 //! Buffers and images: creating, importing, mapping and freeing them.
 
 use super::{Context, Reach};
-use crate::backend::{Abilities, Backend, Note};
+use crate::backend::{Abilities, Backend};
 use crate::check::addresses::address_of;
 use crate::command::{BufferDesc, BufferSlice};
-use crate::engine::Engine;
+use crate::engine::{Engine, MapCall};
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport, ImageDesc};
 use crate::handle::{Buffer, Image, Key};
@@ -100,11 +100,11 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.set_label(buffer.0, "buffer", label))
     }
 
-    /// Lends a range of an upload or readback buffer, or of imported host memory, once earlier
-    /// commands that write it have finished. In a shared context `read` runs under the lock.
+    /// Calls `read` with a range of an upload or readback buffer, or of imported host memory, once
+    /// earlier commands that write it have finished. In a shared context `read` runs under the lock.
     ///
-    /// A host step sees the bytes as they are before the work that it holds. The slice cannot leave
-    /// the closure:
+    /// A host step sees the bytes as they are before the work that waits for it. The slice cannot
+    /// leave the closure:
     ///
     /// ```
     /// # use tidegate_core::*;
@@ -128,15 +128,16 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: impl Into<BufferSlice>,
         read: impl FnOnce(&[T]) -> U,
     ) -> Result<U> {
+        let call = MapCall::new(range.into(), Access::Read, None);
         // SAFETY: nothing writes the range while the engine is borrowed.
-        self.map(range.into(), Access::Read, None, |bytes| unsafe { read_values(bytes, read) })
+        self.map(&call, |bytes| unsafe { read_values(bytes, read) })
     }
 
-    /// Waits for `event`, and then lends the data that it left in a range, as [`Self::map_read`] does.
+    /// Waits for `event`, and then maps the data that it left in a range, as [`Self::map_read`] does.
     ///
     /// The simulator reports a range that a later command or mapping has overwritten, such as a slot
-    /// of a ring that was handed on too early. Name data that the host wrote by the gate or host step
-    /// that it then resolved.
+    /// of a ring that was handed on too early. If the host wrote the data, pass the gate or host step
+    /// that it opened afterwards.
     ///
     /// # Errors
     /// As for [`Self::wait`] and [`Self::map_read`].
@@ -149,14 +150,16 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ) -> Result<U> {
         let event = event.into();
         self.wait(event)?;
+        let call = MapCall::new(range.into(), Access::Read, Some(event.sequence()));
         // SAFETY: nothing writes the range while the engine is borrowed.
-        self.map(range.into(), Access::Read, Some(event), |it| unsafe { read_values(it, read) })
+        self.map(&call, |bytes| unsafe { read_values(bytes, read) })
     }
 
-    /// Lends a range for writing, once earlier commands that use it have finished. In a shared
+    /// Calls `write` with a range, once earlier commands that use it have finished. In a shared
     /// context `write` runs under the lock; for long work there is `map_write_unlocked`.
     ///
-    /// Work that a gate or a running host step holds does not count: it will see what is written.
+    /// It does not wait for work that is behind a closed gate or a running host step. That work will
+    /// see what is written.
     ///
     /// # Errors
     /// As for [`Self::map_read`]; `Invalid` for a read-only buffer.
@@ -166,25 +169,19 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: impl Into<BufferSlice>,
         write: impl FnOnce(&mut [T]) -> U,
     ) -> Result<U> {
+        let call = MapCall::new(range.into(), Access::Write, None);
         // SAFETY: the range is writable, and nothing else uses it while the engine is borrowed.
-        self.map(range.into(), Access::Write, None, |bytes| unsafe { write_values(bytes, write) })
+        self.map(&call, |bytes| unsafe { write_values(bytes, write) })
     }
 
-    #[track_caller]
     fn map<U>(
         &mut self,
-        range: BufferSlice,
-        access: Access,
-        expected: Option<Event>,
+        call: &MapCall,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
     ) -> Result<U> {
-        let (mut visit, location) = (Some(visit), Location::caller());
+        let mut visit = Some(visit);
         self.retry(|engine| {
-            expected
-                .inspect(|it| engine.note(|| Note::Expects { sequence: it.sequence(), location }));
-            engine.map(range, access, location, |bytes| {
-                visit.take().ok_or(Error::invalid("mapped twice"))?(bytes)
-            })
+            engine.map(call, |bytes| visit.take().ok_or(Error::invalid("mapped twice"))?(bytes))
         })
     }
 
@@ -288,7 +285,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| address_of(engine.backend(), engine.memory(), range))
     }
 
-    /// Looks at the backend's own buffer, for its raw handle.
+    /// Calls `look` with the backend's own buffer, which has the raw handle.
     ///
     /// A new buffer is set to zero by the first command that uses it, so enqueue one before the
     /// application writes there.
@@ -303,7 +300,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| Ok(look(engine.memory().get(buffer.0, "buffer")?.buffer())))
     }
 
-    /// Looks at the backend's own image. It is ready for use once a command has used it.
+    /// Calls `look` with the backend's own image. It is ready for use once a command has used it.
     ///
     /// # Errors
     /// `StaleHandle`.
@@ -320,7 +317,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.with_backend(|backend| backend.format_support(format))
     }
 
-    /// Creates an image that reads as zeros. For ordering it is one unit.
+    /// Creates an image that reads as zeros. Commands are ordered as if each used all of it.
     ///
     /// # Errors
     /// `Unsupported` naming the format; `TooLarge` or `Invalid` for the extent; `OutOfMemory`.
@@ -353,7 +350,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.set_label(image.0, "image", label))
     }
 
-    /// Gives every empty block of memory back to the driver, and says how many bytes that was.
+    /// Gives every empty block of memory back to the driver, and returns how many bytes that was.
     pub fn trim(&mut self) -> u64 {
         self.reach.with(|engine| engine.trim())
     }

@@ -3,19 +3,20 @@
 
 use super::buffers::{read_values, write_values};
 use super::{Context, Reach};
-use crate::backend::{Backend, Note};
+use crate::backend::Backend;
 use crate::command::BufferSlice;
+use crate::engine::MapCall;
 use crate::error::Result;
+use crate::handle::ContextId;
 use crate::kernel::Access;
 use crate::order::event::Event;
 use crate::order::log::Use;
 use bytemuck::{AnyBitPattern, Pod};
-use core::panic::Location;
 use core::ptr::NonNull;
 
 /// A range that is mapped until it is given to `Context::unpin`.
 #[derive(Debug)]
-pub struct PinnedRange(Use);
+pub struct PinnedRange(Use, ContextId);
 
 /// Ends a mapping, also if its closure panics.
 struct Pinned<'a, B: Backend, R: Reach<B>> {
@@ -47,8 +48,9 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: impl Into<BufferSlice>,
         read: impl FnOnce(&[T]) -> U,
     ) -> Result<U> {
+        let call = MapCall::new(range.into(), Access::Read, None);
         // SAFETY: the pin keeps the memory alive, and every writer away.
-        self.map_unlocked(range.into(), Access::Read, None, |it| unsafe { read_values(it, read) })
+        self.map_unlocked(&call, |bytes| unsafe { read_values(bytes, read) })
     }
 
     /// Like [`Self::map_read_after`], without the lock, as [`Self::map_read_unlocked`] is.
@@ -64,10 +66,9 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     ) -> Result<U> {
         let event = event.into();
         self.wait(event)?;
+        let call = MapCall::new(range.into(), Access::Read, Some(event.sequence()));
         // SAFETY: the pin keeps the memory alive, and every writer away.
-        self.map_unlocked(range.into(), Access::Read, Some(event), |bytes| unsafe {
-            read_values(bytes, read)
-        })
+        self.map_unlocked(&call, |bytes| unsafe { read_values(bytes, read) })
     }
 
     /// Like [`Self::map_write`], but a shared context is not locked while `write` runs, so other
@@ -85,21 +86,17 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: impl Into<BufferSlice>,
         write: impl FnOnce(&mut [T]) -> U,
     ) -> Result<U> {
+        let call = MapCall::new(range.into(), Access::Write, None);
         // SAFETY: the range is writable, and the pin keeps it alive and every other user away.
-        self.map_unlocked(range.into(), Access::Write, None, |bytes| unsafe {
-            write_values(bytes, write)
-        })
+        self.map_unlocked(&call, |bytes| unsafe { write_values(bytes, write) })
     }
 
-    #[track_caller]
     fn map_unlocked<U>(
         &mut self,
-        range: BufferSlice,
-        access: Access,
-        expected: Option<Event>,
+        call: &MapCall,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<U>,
     ) -> Result<U> {
-        let (bytes, pin) = self.pin_expecting(range, access, expected)?;
+        let (bytes, pin) = self.pin_for(call)?;
         let mut pinned = Pinned { context: self, pin: Some(pin) };
         let result = visit(bytes)?;
         pinned.unpin().map(|()| result)
@@ -113,28 +110,21 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         range: BufferSlice,
         access: Access,
     ) -> Result<(NonNull<[u8]>, PinnedRange)> {
-        self.pin_expecting(range, access, None)
+        self.pin_for(&MapCall::new(range, access, None))
     }
 
-    #[track_caller]
-    fn pin_expecting(
-        &mut self,
-        range: BufferSlice,
-        access: Access,
-        expected: Option<Event>,
-    ) -> Result<(NonNull<[u8]>, PinnedRange)> {
-        let location = Location::caller();
-        let (bytes, pin) = self.retry(|engine| {
-            expected
-                .inspect(|it| engine.note(|| Note::Expects { sequence: it.sequence(), location }));
-            engine.pin(range, access, location)
-        })?;
-        Ok((bytes, PinnedRange(pin)))
+    fn pin_for(&mut self, call: &MapCall) -> Result<(NonNull<[u8]>, PinnedRange)> {
+        self.retry(|engine| {
+            engine.pin(call).map(|(bytes, pin)| (bytes, PinnedRange(pin, engine.order().context())))
+        })
     }
 
-    /// Ends a mapping that this context began.
+    /// Ends a mapping. Another context's is refused, since it would release a buffer that is in use.
     #[doc(hidden)]
-    pub fn unpin(&mut self, PinnedRange(pin): PinnedRange) -> Result<()> {
-        self.reach.with(|engine| engine.unpin(&pin))
+    pub fn unpin(&mut self, PinnedRange(pin, owner): PinnedRange) -> Result<()> {
+        self.reach.with(|engine| match engine.order().context() {
+            own if own == owner => engine.unpin(&pin),
+            own => Err(own.refusal(owner, "mapping")),
+        })
     }
 }

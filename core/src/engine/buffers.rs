@@ -17,6 +17,23 @@ use crate::order::log::{Op, Use};
 use core::panic::Location;
 use core::ptr::NonNull;
 
+/// Who maps what.
+pub(crate) struct MapCall {
+    pub slice: BufferSlice,
+    pub access: Access,
+    /// The sequence number of the event whose data the caller expects there.
+    pub expected: Option<u64>,
+    pub location: &'static Location<'static>,
+}
+
+impl MapCall {
+    #[inline]
+    #[track_caller]
+    pub fn new(slice: BufferSlice, access: Access, expected: Option<u64>) -> Self {
+        Self { slice, access, expected, location: Location::caller() }
+    }
+}
+
 impl<B: Backend> Engine<B> {
     #[inline]
     fn check_resource_room(&self) -> Attempt<()> {
@@ -193,35 +210,24 @@ impl<B: Backend> Engine<B> {
     /// Runs `visit` on a range that the device does not use. It may write only if `access` says so.
     pub(crate) fn map<R>(
         &mut self,
-        slice: BufferSlice,
-        access: Access,
-        location: &'static Location<'static>,
+        call: &MapCall,
         visit: impl FnOnce(NonNull<[u8]>) -> Result<R>,
     ) -> Attempt<R> {
-        let (id, used) = (slice.buffer.0.id, self.begin_map(slice, access, location)?);
-        let visited =
-            self.memory.lend(&mut self.backend, id, (used.start..used.end, access), visit);
+        let (id, Use { start, end, access, .. }) = self.begin_map(call)?;
+        let visited = self.memory.lend(&mut self.backend, id, (start..end, access), visit);
         Ok(self.latch(visited)?)
     }
 
     /// Admits a mapping, and tells an observer of it.
     #[inline]
-    pub(super) fn begin_map(
-        &mut self,
-        slice: BufferSlice,
-        access: Access,
-        location: &'static Location<'static>,
-    ) -> Attempt<Use> {
+    pub(super) fn begin_map(&mut self, call: &MapCall) -> Attempt<(Id, Use)> {
+        let MapCall { slice, access, expected, location } = *call;
         let (id, used) = (slice.buffer.0.id, self.admit_host(slice, access)?);
-        let touch = Touch {
-            resource: self.memory[id].born,
-            offset: used.start,
-            bytes: used.bytes(),
-            access,
-        };
-        self.note_mapping(touch, location);
+        expected.inspect(|&sequence| self.note(|| Note::Expects { sequence, location }));
+        let (resource, offset, bytes) = (self.memory[id].born, used.start, used.bytes());
+        self.note_mapping(Touch { resource, offset, bytes, access }, location);
         self.backend.verdict()?;
-        Ok(used)
+        Ok((id, used))
     }
 
     /// Copies out a range of `out`'s length, for a read that was enqueued and has finished.

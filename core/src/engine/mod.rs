@@ -20,6 +20,7 @@ mod timings;
 mod transfers;
 mod wait;
 
+pub(crate) use buffers::MapCall;
 pub(crate) use enqueue::Call;
 pub(crate) use notes::log_call;
 pub use report::Counters;

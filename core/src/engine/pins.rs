@@ -1,24 +1,16 @@
 //! Begins and ends a mapping that lasts while other steps are taken.
 
-use super::Engine;
+use super::{Engine, MapCall};
 use crate::backend::Backend;
-use crate::command::BufferSlice;
 use crate::error::Result;
-use crate::kernel::Access;
 use crate::obstacle::Attempt;
 use crate::order::log::Use;
-use core::panic::Location;
 use core::ptr::NonNull;
 
 impl<B: Backend> Engine<B> {
     /// Maps a range until [`Self::unpin`], which must be given the `Use` that this returns.
-    pub(crate) fn pin(
-        &mut self,
-        slice: BufferSlice,
-        access: Access,
-        location: &'static Location<'static>,
-    ) -> Attempt<(NonNull<[u8]>, Use)> {
-        let (id, used) = (slice.buffer.0.id, self.begin_map(slice, access, location)?);
+    pub(crate) fn pin(&mut self, call: &MapCall) -> Attempt<(NonNull<[u8]>, Use)> {
+        let (id, used) = self.begin_map(call)?;
         let pinned = self.memory.pin(&mut self.backend, id, &used);
         Ok(self.latch(pinned).inspect(|&(_, pin)| self.order.pin(pin))?)
     }
