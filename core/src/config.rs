@@ -25,7 +25,8 @@ pub enum Policy {
 
 /// How much of a stream's work goes into one batch. A full batch is submitted at once.
 ///
-/// Small batches let urgent work in sooner, and keep under a watchdog; large ones cost less.
+/// Small batches let urgent work in sooner, and stay under a driver's watchdog. Large ones cost the
+/// host less for each command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     pub(crate) commands: u32,
@@ -53,7 +54,7 @@ pub(crate) const fn cost_ns(nanoseconds: u64) -> u32 {
     if nanoseconds > u32::MAX as u64 { u32::MAX } else { nanoseconds as u32 }
 }
 
-/// The device memory that a context takes at start, when it must take none later.
+/// The device memory that a context allocates when it is opened, if it must allocate none later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reserve {
@@ -122,7 +123,7 @@ impl Config {
         self
     }
 
-    /// How long a call waits for work in flight to free what it needs, before it gives `Busy`.
+    /// How long a call waits for work in flight to free what it needs, before it returns `Busy`.
     ///
     /// The default is for as long as it takes. With zero, only waits and reads ever block.
     #[must_use]
@@ -132,7 +133,7 @@ impl Config {
     }
 
     /// How long a shared context waits for another thread to open a gate, while the device is
-    /// idle, before it gives `Stalled`. The default is 10 s.
+    /// idle, before it returns `Stalled`. The default is 10 s.
     #[must_use]
     pub const fn stall_timeout(mut self, timeout: Duration) -> Self {
         self.settings.stall_timeout_ns = nanoseconds(timeout);
@@ -148,7 +149,8 @@ impl Config {
         self
     }
 
-    /// Whether commands are sorted into waves to save barriers. Turn it off only for diagnosis.
+    /// Whether independent commands of a batch are reordered to save barriers.
+    /// Turn it off only for diagnosis.
     #[must_use]
     pub const fn reorder(mut self, reorder: bool) -> Self {
         self.settings.reorder = reorder;

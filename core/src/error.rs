@@ -5,7 +5,7 @@ use core::fmt;
 /// The result of a tidegate call.
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
-/// What went wrong, by what the caller can do about it.
+/// What went wrong. Each kind tells the caller what it can do about the error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

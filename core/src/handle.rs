@@ -6,7 +6,7 @@ use crate::slab::Slab;
 use core::fmt;
 use core::sync::atomic::{AtomicU32, Ordering};
 
-/// Tells the contexts of one process apart.
+/// Identifies one context among those of a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContextId(pub(crate) u32);
 
@@ -82,12 +82,12 @@ impl fmt::Debug for Key {
     }
 }
 
-/// Bytes of device, upload or readback memory.
+/// A buffer in device, upload or readback memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Buffer(pub(crate) Key);
 
-/// A 2-D or 3-D image.
+/// A 1-D, 2-D or 3-D image, which may have layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Image(pub(crate) Key);

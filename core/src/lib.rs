@@ -1,7 +1,20 @@
 //! The core of tidegate: every decision about pools, buffers, fences, submits and hazards.
 //!
 //! It needs neither `std` nor a heap. A [`Context`] drives any [`backend::Backend`]; most programs
-//! use it through the `tidegate` crate, which adds Vulkan and the simulator.
+//! use it through the `tidegate` crate, which adds Vulkan and the simulator, and holds the manual.
+//!
+//! These pages use a few words beside Vulkan's own:
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | [Stream] | A sequence of commands, whose results are as if they ran one after another |
+//! | [Event] | The moment at which a command, and all before it on its stream, has finished |
+//! | [Gate] | An event that the host completes (*opens*) or fails |
+//! | Host step | A callback that the rest of its stream waits for |
+//! | Held | Waiting for a closed gate or an unfinished host step, directly or through other streams |
+//! | Batch | The commands of one stream that are submitted together, as one command buffer |
+//! | Wave | Commands of a batch that have no barrier between them |
+//! | Piece | The part of a large write or read that is in staging memory at one time |
 #![no_std]
 #![deny(unsafe_code)]
 

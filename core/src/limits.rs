@@ -82,8 +82,8 @@ limits! {
     commands: u32 = LOG_RESERVE as u64 + 1, MANY => [7, 256, 4096, 16_384];
     /// Bindings of one dispatch, counting an indirect grid. An array of descriptors counts once.
     bindings: u32 = 2, MAX_BINDINGS as u64 => [3, 12, 16, 16];
-    /// Bindings, elements and addresses of all the pending and listed dispatches that have more of
-    /// them than `bindings`, each rounded up to 32. One has at most `batch_bindings`.
+    /// Room for dispatches that have more bindings, array elements and addresses than `bindings`. Each
+    /// pending or listed one takes its count, rounded up to 32, and can have at most `batch_bindings`.
     wide_bindings: u32 = 0, MANY => [0, 1024, 32_768, 262_144];
     /// Bytes of push constants of one dispatch. Strided and image copies need 56.
     push_bytes: u32 = 0, MAX_PUSH_BYTES as u64 => [8, 128, 128, 256];

@@ -38,8 +38,8 @@ impl VulkanBuffer {
     ///
     /// # Safety
     /// It belongs to the backend's device, has memory, and outlives the work that uses it. Its
-    /// usage flags cover every use that it gets. It is concurrent among the backend's queue
-    /// families, or owned by the only one.
+    /// usage flags cover every use that it gets, and taking its address is one. It is concurrent
+    /// among the backend's queue families, or owned by the only one.
     pub unsafe fn from_raw(buffer: u64) -> Self {
         let handle = vk::Buffer::from_raw(buffer);
         Self { handle, imported: vk::DeviceMemory::null(), owned: false, address: 0.into() }

@@ -76,7 +76,7 @@ impl Chain {
         Self(structures.iter().map(raw).collect())
     }
 
-    /// Links the structures, and gives the first.
+    /// Links the structures, and returns the first.
     pub(crate) fn head(&mut self) -> *mut vk::PhysicalDeviceFeatures2<'static> {
         let link = |next, raw: &mut Raw| {
             raw.next = next;

@@ -60,7 +60,7 @@ impl Platform {
         }
     }
 
-    /// Sleeps, if the clock is the system's, and says whether it did.
+    /// Sleeps, if the clock is the system's, and returns whether it did.
     #[cfg_attr(not(feature = "std"), allow(unused_variables))]
     pub(crate) fn sleep(&self, duration_ns: u64) -> bool {
         #[cfg(feature = "std")]

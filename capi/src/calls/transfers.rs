@@ -7,11 +7,11 @@ use core::ffi::{c_char, c_void};
 use tidegate_core::{Event, ImageSlice, Result, Stream, Strided, Transfer};
 
 pub type tg_transfer_kind = i32;
-/// Copies extent[0] bytes, or TG_WHOLE.
+/// Copies `extent[0]` bytes, or TG_WHOLE.
 pub const TG_TRANSFER_COPY: tg_transfer_kind = 0;
 /// Fills as many bytes of `to` with `value`.
 pub const TG_TRANSFER_FILL: tg_transfer_kind = 1;
-/// Copies extent[2] slices of extent[1] rows of extent[0] bytes.
+/// Copies `extent[2]` slices of `extent[1]` rows of `extent[0]` bytes.
 pub const TG_TRANSFER_STRIDED: tg_transfer_kind = 2;
 /// From here on `extent` counts texels, packed in a buffer.
 pub const TG_TRANSFER_TO_IMAGE: tg_transfer_kind = 3;

@@ -107,8 +107,8 @@ pub enum Command<'a, Buffer, Image> {
     CopyImage { from: &'a Image, region: ImageRegion, to: &'a Image, to_origin: [u32; 3] },
     /// Resets timestamps `0..count`. It comes before any of them is written.
     ResetTimestamps { count: u32 },
-    /// Writes the time: at which earlier commands had finished if `end`, else at which later ones
-    /// could start.
+    /// Writes a timestamp. With `end` it is the time at which earlier commands had finished, and
+    /// otherwise the time at which later ones could start.
     Timestamp { index: u32, end: bool },
 }
 

@@ -1,7 +1,7 @@
 //! The interface between the core and a device, for those who write a backend.
 //!
-//! A backend translates and validates nothing: the core has checked every argument, decides every
-//! barrier and lifetime, and owns the backend's objects by value.
+//! A backend only translates calls, and need not validate them. The core has checked every argument,
+//! decides every barrier and lifetime, and owns the backend's objects by value.
 
 mod abilities;
 mod command;
@@ -33,7 +33,8 @@ const NO_MEMORY: Error = Error::unsupported("memory of its own");
 ///   [`invalidate`](Self::invalidate).
 /// - A batch's fence signals after those submitted to its queue before it.
 ///
-/// Every default is right for a backend that lacks the method's feature, and is no checker.
+/// A backend can keep a method's default if it lacks that method's feature. Only a backend that checks
+/// programs, as the simulator does, needs the methods that observe.
 ///
 /// # Later releases
 /// A backend that works now will keep working. No associated type, method without a default, argument
@@ -44,7 +45,7 @@ const NO_MEMORY: Error = Error::unsupported("memory of its own");
 /// [`Grid`] and [`ImageRegion`], stay as they are.
 ///
 /// # Errors
-/// A method that fails leaves nothing behind. It gives `OutOfMemory`, `DeviceLost`, `Compile`,
+/// A method that fails leaves nothing behind. It returns `OutOfMemory`, `DeviceLost`, `Compile`,
 /// `Unsupported` or `Driver`, with the driver's code; never a kind that asks to try again.
 ///
 /// # Safety
@@ -75,7 +76,7 @@ pub unsafe trait Backend: Sized + 'static {
     type Kernel;
     /// A command buffer with its own command, descriptor and query pools.
     type Batch;
-    /// What tells that one submission has finished. Clones name the same submission.
+    /// A fence, which signals when one submission has finished. Clones name the same submission.
     type Fence: Clone;
     /// The calls that block, which are made outside any lock.
     type Port: Port<Self>;
@@ -114,11 +115,11 @@ pub unsafe trait Backend: Sized + 'static {
     unsafe fn invalidate(&mut self, _memory: &Self::Memory, _range: Range<u64>) -> Result<()> {
         Ok(())
     }
-    /// Hears that the host is about to read or write these bytes of a mapped buffer: after any
-    /// invalidate, and before any flush. It is for checkers.
+    /// Tells a checker that the host is about to read or write these bytes of a mapped buffer. It is
+    /// called after any invalidate, and before any flush.
     unsafe fn host_access(&mut self, _buffer: &Self::Buffer, _range: Range<u64>, _access: Access) {}
-    /// The first stretch of these bytes that holds no value, if the backend is a checker that knows.
-    /// The core then does not read it where it only passes bytes on.
+    /// The first uninitialized range among these bytes, if the backend is a checker that knows. A copy
+    /// to another context skips that range, so that it stays uninitialized there.
     fn first_undefined(&self, _buffer: &Self::Buffer, _range: Range<u64>) -> Option<Range<u64>> {
         None
     }
@@ -261,9 +262,9 @@ pub unsafe trait Backend: Sized + 'static {
     fn is_observing(&self) -> bool {
         false
     }
-    /// Hears what the program asked for and what it learned, in program order.
+    /// Tells a checker what the program asked for and what it learned, in program order.
     fn observe(&mut self, _note: &Note<'_>) {}
-    /// Fails the wait, query or read that is about to return: how a checker reports a finding.
+    /// Lets a checker report a finding: an error here fails the wait, query or read that is about to return.
     fn verdict(&mut self) -> Result<()> {
         Ok(())
     }
@@ -311,8 +312,8 @@ pub trait Port<B: Backend>: Clone {
     /// Sleeps until a fence signals, [`Backend::wake`] passes `wakes_seen`, or the time is up.
     ///
     /// It may return early, and `fences` may be empty. `u64::MAX` means no timeout. On a host it
-    /// spins briefly before it blocks. On bare metal, look at the fences with interrupts masked before
-    /// sleeping until one, or the one that matters can be missed.
+    /// spins briefly before it blocks. On bare metal, mask interrupts, check the fences, and only then
+    /// sleep until an interrupt. Otherwise the interrupt that ends the wait can be missed.
     ///
     /// # Safety
     /// Each fence was submitted, and is neither submitted again nor destroyed during the call.

@@ -70,7 +70,7 @@ pub struct KernelSpec<'a> {
     pub subgroup_size: Option<u32>,
     /// Whether it requires full subgroups.
     pub full_subgroups: bool,
-    /// Whether, if it requires no size, the device may choose any: so from SPIR-V 1.6 on.
+    /// Whether the device may choose any subgroup size if none is required, as it may from SPIR-V 1.6 on.
     pub subgroup_size_may_vary: bool,
 }
 
@@ -98,8 +98,8 @@ pub struct BatchDesc {
     /// A queue of the family that it is submitted to.
     pub queue: u32,
     /// Dispatches, copies and fills that the program asked for: at most `Limits::batch_commands`.
-    /// On top come at most: two barriers more than that; the timestamps and one reset; and a fill for
-    /// each new resource that the batch or a replayed list uses, unless the backend has no memory types.
+    /// The core adds up to `commands + 2` barriers, the timestamps and one reset of them. If the backend
+    /// has memory types, it also adds a fill for each new resource that the batch or a replayed list uses.
     ///
     /// A batch that is refused is offered again unchanged, so a backend with batches of a fixed size
     /// should refuse in `create_batch` what may not fit.

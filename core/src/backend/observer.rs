@@ -1,4 +1,4 @@
-//! What a backend can hear of the program itself, to judge its use of streams.
+//! What a checking backend is told about the program itself, so that it can judge its use of streams.
 //!
 //! Notes carry only what the program said and learned, never an order that the core added.
 
@@ -78,7 +78,8 @@ pub enum Note<'a> {
     ReadHeld { sequence: u64 },
     /// A read's data was taken or discarded.
     ReadReleased { sequence: u64 },
-    /// A thread of a `Shared` is about to sleep, or a task with this waker to rest. `why` is `None` for
+    /// A thread of a `Shared` is about to sleep, or a task with this waker to be suspended.
+    /// `why` is `None` for
     /// a progress thread. `is_endless` if only another thread or task can end that.
     Blocked { why: Option<Error>, is_endless: bool, waker: Option<&'a Waker> },
     /// The [peak use](crate::Context::peak_use) of a context that is dropped.

@@ -93,7 +93,7 @@ impl<'a> CommandList<'a> {
         Self { storage: Storage::Lent { slots, used: 0 }, commands: 0 }
     }
 
-    /// Adds a dispatch, and gives its index among the list's commands.
+    /// Adds a dispatch, and returns its index among the list's commands.
     ///
     /// # Errors
     /// `Full` if the storage has no room; `TooLarge` for more bindings or push constants than any
@@ -119,7 +119,7 @@ impl<'a> CommandList<'a> {
         self.add(count, bindings.chain(push).chain([Part::Dispatch(header.with_push(&[]))]))
     }
 
-    /// Adds a fill or a copy of any kind, and gives its index.
+    /// Adds a fill or a copy of any kind, and returns its index.
     ///
     /// # Errors
     /// `Full` if the storage has no room.

@@ -16,8 +16,8 @@ use core::panic::Location;
 use core::time::Duration;
 
 impl<B: Backend, R: Reach<B>> Context<B, R> {
-    /// Submits all work that gates and the cap on batches in flight allow, and says whether any
-    /// remains. What remains moves on during later calls.
+    /// Submits all work that can go now, and returns whether any remains. Work remains if it waits for
+    /// a closed gate, or if `Limits::batches_in_flight` is reached. Later calls submit it.
     ///
     /// # Errors
     /// The driver's error if it refuses a batch. Nothing is dropped: the next call tries again.
@@ -26,7 +26,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
     }
 
     /// Cancels a frame: the dispatches, transfers, writes and replays of one stream that come after
-    /// `after`, up to and including `last`, and have not been submitted. Says how many calls that was.
+    /// `after`, up to and including `last`, and have not been submitted. Returns how many calls that was.
     /// They are the last ones of the frame, and each is cancelled whole. With [`Event::COMPLETE`] for
     /// `after`, the frame has no start.
     ///
@@ -40,7 +40,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.cancel(after, last))
     }
 
-    /// Moves an event's work along, and says how far it has come.
+    /// Returns how far an event has come. It never waits, but it submits the event's work if it can.
     ///
     /// # Errors
     /// As for [`Self::flush`]; `Finding` on the simulator.
@@ -83,7 +83,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         })?)
     }
 
-    /// Waits until any of the events has finished, and gives its position and how it ended.
+    /// Waits until any of the events has finished, and returns its position and how it ended.
     /// `Duration::MAX` sets no limit.
     ///
     /// # Errors
@@ -143,7 +143,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         })
     }
 
-    /// Opens a gate, or finishes a host step, and submits the work that it held.
+    /// Opens a gate, or finishes a host step, and submits the work that waited for it.
     ///
     /// # Errors
     /// `StaleHandle` if it was already opened or failed.
@@ -160,10 +160,10 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.resolve_gate(gate, Some(Error::failed(code))))
     }
 
-    /// Moves all work along, and gives the next callback that is due. Each comes exactly once, also
-    /// after a failure or device loss.
+    /// Submits what can go, and returns the next callback that is due. Each callback is returned
+    /// exactly once, also after a failure or device loss.
     ///
-    /// A shared context runs those that have a closure or a handler, and gives only the others.
+    /// A shared context runs those that have a closure or a handler, and returns only the others.
     pub fn poll(&mut self) -> Option<Callback> {
         self.reach.take_callback().or_else(|| {
             self.reach.with(|engine| engine.submit_all());

@@ -191,7 +191,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.obtain(lookup, recipe, &spec, reflection.as_ref())
     }
 
-    /// Gives a variant, of which the caller then owns one use. `spec` has been checked.
+    /// Returns a variant, of which the caller then owns one use. `spec` has been checked.
     fn obtain(
         &mut self,
         lookup: Lookup<B>,

@@ -124,7 +124,7 @@ impl<B: Backend, R: Reach<B>> Inspector for Context<B, R> {
     }
 }
 
-/// Adds commands to a list that has been begun. Each call gives the index of its command.
+/// Adds commands to a list that has been begun. Each call returns the index of its command.
 pub struct Recorder<'a> {
     context: &'a mut dyn Sink,
     list: List,
@@ -191,7 +191,7 @@ impl Recorder<'_> {
         self.transfer(Transfer::copy(from, to))
     }
 
-    /// Checks and records an operation, whole or not at all. Gives the index of its first command.
+    /// Checks and records an operation, whole or not at all. Returns the index of its first command.
     ///
     /// # Errors
     /// The operation's.

@@ -46,10 +46,12 @@ use core::mem::MaybeUninit;
 /// `R` says how the state is reached: owned, or through the lock of a shared context.
 ///
 /// # Errors
-/// Besides those that each call lists, any call can give `StaleHandle` for a handle that was
-/// destroyed or is another context's, and `DeviceLost`. One that needs room gives `Full` if only
-/// the program can make it, and otherwise waits for it as [`Config::busy_timeout`] allows, then
-/// gives `Busy`, or `Stalled` if held work takes the room. A refused call changes nothing.
+/// Besides those that each call lists, any call can return `StaleHandle` for a handle that was
+/// destroyed or is another context's, and `DeviceLost`. A refused call changes nothing.
+///
+/// A call may need room in a table of [`Limits`] that is full. If work in flight will free some, the
+/// call waits for as long as [`Config::busy_timeout`] allows, and then returns `Busy`. It returns
+/// `Stalled` if that work waits for a closed gate, and `Full` if only the program can free any.
 pub struct Context<B: Backend, R: Reach<B> = Exclusive<B>> {
     pub(crate) reach: R,
     backend: PhantomData<fn() -> B>,
@@ -131,7 +133,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         Self { reach, backend: PhantomData }
     }
 
-    /// What the context's events give as theirs.
+    /// The context's id, which [`Event::context`](crate::Event::context) returns for its events.
     pub fn id(&self) -> ContextId {
         self.reach.peek(|engine| engine.order().context())
     }
@@ -146,7 +148,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.peek(|engine| engine.config().limits)
     }
 
-    /// Looks at the backend. In a shared context this holds the lock.
+    /// Calls `look` with the backend. In a shared context, `look` runs under the lock.
     pub fn with_backend<T>(&self, look: impl FnOnce(&B) -> T) -> T {
         self.reach.peek(|engine| look(engine.backend()))
     }
@@ -183,7 +185,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.destroy_stream(stream))
     }
 
-    /// The calls that enqueue on a stream.
+    /// Returns the calls that enqueue work on `stream`.
     #[inline]
     pub fn on(&mut self, stream: Stream) -> On<'_, B, R> {
         On { context: self, stream }

@@ -12,7 +12,7 @@ use core::cmp::Ordering;
 use core::time::Duration;
 
 impl<B: Backend, R: Reach<B>> Context<B, R> {
-    /// Whether operations enqueued from now on are timed. Queued work keeps what it was given.
+    /// Sets whether operations enqueued from now on are timed. Queued work keeps what it was given.
     ///
     /// Timed work stays on the compute queues, and timed lists are encoded at each replay.
     ///
@@ -49,7 +49,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.clear_profile());
     }
 
-    /// The four times of an event.
+    /// When an event's operation was queued, submitted, started and ended.
     ///
     /// # Errors
     /// `NotReady` before it has finished; `NotEnabled` if it was not timed; the event's failure;
@@ -72,7 +72,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         Ok(Duration::from_nanos(to.ended_ns.saturating_sub(from.ended_ns)))
     }
 
-    /// Adds one to the count of an event's timing record, which starts at 1, and gives the new count.
+    /// Adds one to the count of an event's timing record, which starts at 1, and returns the new count.
     ///
     /// # Errors
     /// `NotEnabled` if the event was not timed; `StaleHandle` once its record is released.
@@ -80,7 +80,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.count_timing(event, Ordering::Greater))
     }
 
-    /// Takes one off that count, and gives the new count. At 0 the record is gone.
+    /// Takes one off that count, and returns the new count. At 0 the record is gone.
     ///
     /// # Errors
     /// As for [`Self::retain_timing`].
@@ -88,7 +88,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.count_timing(event, Ordering::Less))
     }
 
-    /// That count.
+    /// The count of an event's timing record, which [`Self::retain_timing`] raises.
     ///
     /// # Errors
     /// As for [`Self::retain_timing`].
@@ -96,7 +96,7 @@ impl<B: Backend, R: Reach<B>> Context<B, R> {
         self.reach.with(|engine| engine.count_timing(event, Ordering::Equal))
     }
 
-    /// The present on the clock of [`Timing`].
+    /// The current time on the clock that [`Timing`] uses.
     pub fn now_ns(&self) -> u64 {
         self.reach.peek(|engine| engine.now_ns())
     }

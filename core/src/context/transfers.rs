@@ -42,12 +42,13 @@ impl<B: Backend, R: Reach<B>> On<'_, B, R> {
     /// Writes `data` to a range of that length, or to the start of an open-ended one. `data` can be
     /// used again on return.
     ///
-    /// A large write goes in pieces, and once begun waits for its own earlier pieces. Only a failure
-    /// of the driver can then end it, which leaves the range partly written.
+    /// A large write goes through staging memory in pieces, and waits for its earlier pieces to make
+    /// room. Once it has begun, only a failure of the driver can end it, with the range partly written.
     ///
     /// # Errors
-    /// `Invalid` for a range out of bounds. `TooLarge` past `Limits::staging_bytes` if the context
-    /// never blocks, and past that less one piece (a quarter, at most 8 MiB) if the write is held.
+    /// `Invalid` for a range out of bounds. A write that cannot wait must fit into staging whole, or it
+    /// is `TooLarge`. In a context that never blocks, it can have `Limits::staging_bytes`. Behind a
+    /// closed gate it can have one piece less: a quarter of that limit, and at most 8 MiB.
     #[track_caller]
     pub fn write<T: NoUninit>(&mut self, to: impl Into<BufferSlice>, data: &[T]) -> Result<Event> {
         self.write_bytes(&self.call(), to.into(), bytes_of(data), Cancellation::Possible)

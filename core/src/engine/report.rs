@@ -4,7 +4,7 @@ use super::Engine;
 use crate::backend::Backend;
 use crate::limits::Limits;
 
-/// Totals since the context was opened. Their values are no promise: they follow the scheduler.
+/// Totals since the context was opened. They follow the scheduler, so a later release may give others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

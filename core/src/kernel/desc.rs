@@ -66,8 +66,8 @@ impl<'a> KernelDesc<'a> {
         self
     }
 
-    /// The most elements that a dispatch may give arrays of descriptors whose length the module
-    /// leaves open. Any others share what the device's limits leave, up to 1024 each.
+    /// Sets the greatest length of arrays of descriptors whose length the module leaves open. Open
+    /// arrays that are not listed share what the device's limits leave, up to 1024 elements each.
     #[must_use]
     pub const fn array_lengths(mut self, lengths: &'a [(Slot, u16)]) -> Self {
         self.array_lengths = lengths;
@@ -151,7 +151,7 @@ pub struct Variant<'a> {
 }
 
 impl<'a> Variant<'a> {
-    /// No difference.
+    /// A variant that equals its kernel.
     pub const fn new() -> Self {
         Self { block: None, shared_bytes: None, constants: &[] }
     }

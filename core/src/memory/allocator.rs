@@ -256,7 +256,7 @@ impl Allocator {
         Id::at(pool.index() * self.bins_per_pool as usize + bin as usize)
     }
 
-    /// Makes `first` the first free range of the bin for `bytes`, and gives the one that was.
+    /// Makes `first` the first free range of the bin for `bytes`, and returns the one that was.
     #[inline]
     fn set_first(&mut self, pool: Id, bytes: u64, first: Option<Id>) -> Option<Id> {
         let bin = self.bin(bytes);

@@ -11,7 +11,7 @@ use crate::backend::ExternalSemaphore;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
-/// An event that the host completes or fails, once.
+/// An event that the host completes (*opens*) or fails, once. Streams can wait for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Gate(pub(crate) Event);

@@ -29,14 +29,14 @@ pub struct Finished<
 }
 
 impl<B: Backend, L: Lock> Shared<B, L> {
-    /// Awaits an event. Polling moves work along and runs due callbacks, as a wait does.
+    /// Awaits an event. Polling submits work and runs due callbacks, as a wait does.
     ///
-    /// While the device works the task rests if there is a `ProgressThread`, or after
+    /// While the device works, the task is suspended if there is a `ProgressThread`, or after
     /// [`Self::set_interrupt_driven`]. Otherwise it asks to be polled again at once. It awaits a
     /// closed gate for as long as it takes.
     ///
     /// # Errors
-    /// The future gives those of [`Context::wait`](crate::Context::wait).
+    /// The future returns those of [`Context::wait`](crate::Context::wait).
     pub fn finished(&self, event: impl Into<Event>) -> Finished<'_, B, L> {
         Finished { shared: self, event: event.into(), ticket: None }
     }
@@ -52,7 +52,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
         self.context().take(read, out)
     }
 
-    /// Enqueues a replay of a list now, and gives the future of that run.
+    /// Enqueues a replay of a list now, and returns the future of that run.
     ///
     /// # Errors
     /// As for [`On::replay`](crate::On::replay).
@@ -63,7 +63,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
 
     /// Promises that the program calls [`Context::flush`](crate::Context::flush) after each batch
     /// that the device finishes, as an interrupt handler can through [`Self::try_with`]. Tasks then
-    /// rest until that call.
+    /// stay suspended until that call.
     pub fn set_interrupt_driven(&self, driven: bool) {
         self.locked(|state| {
             state.wakers.interrupt_driven = driven;

@@ -3,7 +3,7 @@
 
 use core::time::Duration;
 
-/// What keeps the threads, cores or interrupt handlers that share a context apart.
+/// The lock of a shared context, which lets one thread, core or interrupt handler use it at a time.
 ///
 /// | Lock | For | Needs |
 /// |---|---|---|
@@ -26,9 +26,9 @@ pub unsafe trait Lock {
     fn try_with<T>(&self, locked: impl FnOnce() -> T) -> Option<T>;
 
     /// Sleeps, outside the lock, until [`wake`](Self::wake) passes `wakes_seen` or the time is up,
-    /// and says for how long. It may return early.
+    /// and returns for how long. It may return early.
     ///
-    /// The default gives `None`, which leaves the sleep to the backend.
+    /// The default returns `None`, which leaves the sleep to the backend.
     fn sleep(&self, _wakes_seen: u64, _timeout: Duration) -> Option<Duration> {
         None
     }

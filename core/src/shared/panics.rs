@@ -11,7 +11,7 @@ impl<B: Backend, L: Lock> Shared<B, L> {
         self.locked(|state| state.runner.panics)
     }
 
-    /// Runs the program's code, outside the lock. Gives `None` if that panicked.
+    /// Runs the program's code, outside the lock. Returns `None` if that panicked.
     #[cfg(feature = "std")]
     pub(super) fn contain<T>(&self, code: impl FnOnce() -> T) -> Option<T> {
         let caught = std::panic::catch_unwind(core::panic::AssertUnwindSafe(code));

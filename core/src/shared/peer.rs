@@ -52,7 +52,7 @@ impl<D: Owner + Deref + Clone + 'static> sealed::Owner for Link<D> {
 
 impl<B: Backend, L: Lock> On<'_, B, Locked<'_, B, L>> {
     /// Like [`Self::copy_to_peer`], to a stream of the shared context behind an `Arc` or a static
-    /// reference. Gives that context's event for the end of the copy.
+    /// reference. Returns that context's event for the end of the copy.
     ///
     /// A notification on this stream finishes the copy, so this context needs a progress thread or a
     /// wait. If this context is dropped first, the destination stream fails. The copy does not keep

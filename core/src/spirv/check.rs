@@ -77,7 +77,7 @@ impl Reflection {
         }
     }
 
-    /// Checks that a device can run the kernel, but for [its matrices](Self::check_matrices).
+    /// Checks that a device can run the kernel. [`Self::check_matrices`] checks its matrices.
     ///
     /// # Errors
     /// `Unsupported` names a missing feature or version, and `TooLarge` a limit.

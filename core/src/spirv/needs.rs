@@ -32,7 +32,7 @@ impl Needs {
         self.always = self.always.with(feature);
     }
 
-    /// Adds every declaration that can be met, and gives the first that cannot.
+    /// Adds every declaration that can be met, and returns the first that cannot.
     pub fn add_declarations(&mut self, module: Spirv<'_>) -> Result<()> {
         let mut outcome = Ok(());
         for needed in module.preamble().filter_map(declaration::needs) {

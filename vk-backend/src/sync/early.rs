@@ -15,7 +15,7 @@ pub(super) struct EarlyReturns {
 }
 
 impl EarlyReturns {
-    /// Counts one more, and says whether the device must be lost.
+    /// Counts one more, and returns whether the device must be lost.
     pub(super) fn add(&mut self, now_ns: u64) -> bool {
         if self.count == 0 {
             self.since_ns = now_ns;
