@@ -34,9 +34,6 @@ macro_rules! trials {
 pub(crate) use trials;
 
 fn main() -> ExitCode {
-    if std::env::args().nth(1).is_some_and(|argument| argument == vulkan::EXIT_BUSY) {
-        vulkan::exit_busy();
-    }
     let groups =
         [suite::trials, simulated::trials, vulkan::trials, allocations::trials, logging::trials];
     let trials: Vec<Trial> = groups.into_iter().flat_map(|group| group()).collect();

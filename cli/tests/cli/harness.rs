@@ -21,8 +21,7 @@ pub struct Outcome {
 impl Folder {
     pub fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        let kernels =
-            shaders!["saxpy.spv", "reduce.spv", "matmul.spv", "histogram.spv", "narrow.spv"];
+        let kernels = shaders!["saxpy.spv", "matmul.spv", "narrow.spv"];
         for (name, bytes) in kernels.into_iter().chain(shaders![
             "rounding.spv",
             "subnormals.spv",

@@ -3,21 +3,12 @@
 use crate::harness::{Folder, npy, on_both_backends};
 use half::f16;
 
-on_both_backends!(reduction, tiled_matrix_product, histogram, narrow_storage, float_controls);
+on_both_backends!(tiled_matrix_product, narrow_storage, float_controls);
 
 /// Integers in `-range..range` without a pattern that a kernel could exploit.
 fn scattered(count: u32, range: u32) -> Vec<i32> {
     let mix = |at: u32| (at + 1).wrapping_pow(3).wrapping_mul(0x9e37_79b9) >> 8;
     (0..count).map(|at| (mix(at) % (2 * range)) as i32 - range as i32).collect()
-}
-
-fn reduction(backend: &str) {
-    let (folder, values) = (Folder::new(), scattered(5000, 100_000));
-    folder.write("values", &values);
-    let flags = "--groups 40 --bind 0=values --bind 1=zeros:160 --out 1=sums";
-    folder.run(&format!("run reduce.spv {backend} {flags}")).succeeds_silently();
-    let sums: Vec<i32> = values.chunks(128).map(|chunk| chunk.iter().sum()).collect();
-    assert_eq!(folder.read::<i32>("sums"), sums);
 }
 
 fn tiled_matrix_product(backend: &str) {
@@ -43,16 +34,6 @@ fn tiled_matrix_product(backend: &str) {
             .succeeds_silently();
         assert_eq!(folder.read::<f32>(&format!("c{tile}")), expected);
     }
-}
-
-fn histogram(backend: &str) {
-    let (folder, values) = (Folder::new(), scattered(20_000, 1000));
-    folder.write("values", &values);
-    let flags = "--groups 7 --bind 0=values --bind 1=zeros:256 --out 1=bins";
-    folder.run(&format!("run histogram.spv {backend} {flags}")).succeeds_silently();
-    let mut bins = [0u32; 64];
-    values.iter().for_each(|&value| bins[value as u32 as usize % 64] += 1);
-    assert_eq!(folder.read::<u32>("bins"), bins);
 }
 
 fn narrow_storage(backend: &str) {

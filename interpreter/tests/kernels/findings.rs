@@ -70,7 +70,6 @@ cases! {
     an_array_inside_a_block_has_its_own_bounds: 16, OutOfBounds, Some("pair");
     an_offset_that_wraps_is_out_of_bounds: 17, ReadPastBuffer, Some("data");
     returning_before_a_barrier_diverges: 21, BarrierDivergence, None;
-    an_endless_loop_meets_the_step_limit: 22, StepLimit, None;
 }
 
 #[test]

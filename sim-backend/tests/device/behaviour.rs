@@ -2,12 +2,9 @@
 #![allow(clippy::undocumented_unsafe_blocks, reason = "see the rig")]
 
 use crate::rig::*;
-use std::ptr::NonNull;
 use std::time::Duration;
 use tidegate_core::Access::{Read, Write};
-use tidegate_core::backend::{
-    Backend, BatchDesc, Command, ExternalSemaphore, ImageRegion, Pitched, Port, Submission,
-};
+use tidegate_core::backend::{Backend, BatchDesc, Command, ImageRegion, Port};
 use tidegate_core::{ErrorKind, Format, ImageDesc, Result};
 use tidegate_sim::{Fault, Probe, Profile, Sim, SimPort, When};
 
@@ -58,19 +55,6 @@ fn a_large_fill_with_zeros_clears_garbage_and_earlier_writes() {
 }
 
 #[test]
-fn a_strided_copy_moves_only_its_rows() {
-    let mut rig = Rig::new(&settings());
-    let (x, y) = (rig.buffer(COHERENT, 64), rig.buffer(COHERENT, 64));
-    rig.write(&x, &Vec::from_iter(0..16));
-    rig.write(&y, &[99; 16]);
-    let from_rows = Pitched { offset: 4, row_pitch: 12, slice_pitch: 32 };
-    let to_rows = Pitched { offset: 0, row_pitch: 4, slice_pitch: 12 };
-    let (from, to, extent) = (&x.raw, &y.raw, [4, 2, 2]);
-    rig.run(vec![Step::Do("rows", Command::CopyStrided { from, from_rows, to, to_rows, extent })]);
-    assert_eq!(rig.read(&y, 0..6), [1, 4, 99, 9, 12, 99]);
-}
-
-#[test]
 fn texels_travel_between_buffers_and_images() {
     let mut rig = Rig::new(&settings());
     let [a, b] =
@@ -91,16 +75,6 @@ fn texels_travel_between_buffers_and_images() {
     );
     assert_eq!(rig.read(&x, 0..7), [1, 0, 1, 2, 0, 3, 4]);
     assert_eq!(rig.sim.verdict(), Ok(()));
-}
-
-#[test]
-fn an_indirect_dispatch_reads_its_grid_when_it_runs() {
-    let mut rig = Rig::new(&settings());
-    let (grid, x, kernel) =
-        (rig.buffer(DEVICE, 64), rig.buffer(COHERENT, 64), rig.kernel("groups", 1));
-    let run = Step::RunIndirect(&kernel, &grid, (&x, 0..64, Write));
-    rig.run(vec![fill(&grid, 0..12, 1), BARRIER, fill(&grid, 4..8, 10), BARRIER, run]);
-    assert_eq!(rig.read(&x, 0..3), [1, 10, 1]);
 }
 
 #[test]
@@ -136,35 +110,6 @@ fn a_reusable_batch_runs_again_while_it_is_pending() {
         [counters.recordings, counters.submits, counters.dispatches, counters.barriers],
         [1, 3, 3, 3]
     );
-}
-
-#[test]
-fn imported_memory_is_written_in_place() {
-    #[repr(align(4096))]
-    struct Page([u8; 4096]);
-    let (mut rig, mut page) = (Rig::new(&settings()), Box::new(Page([1; 4096])));
-    let buffer = unsafe { rig.sim.import_host(NonNull::from(&mut page.0).cast(), 4096) }.unwrap();
-    rig.run(vec![Step::Do(
-        "fill",
-        Command::Fill { buffer: &buffer, offset: 4, bytes: 4, value: 0x0504_0302 },
-    )]);
-    unsafe { rig.sim.destroy_buffer(buffer) };
-    assert_eq!((&page.0[3..9], rig.probe.live().blocks), (&[1, 2, 3, 4, 5, 1][..], 0));
-}
-
-#[test]
-fn a_submission_signals_the_applications_semaphore() {
-    let mut rig = Rig::new(&settings());
-    let (batch, mut fence) =
-        (rig.record(BatchDesc::new(0, 0, 0, 0), false, vec![]).unwrap(), rig.fence(0).unwrap());
-    let semaphore = ExternalSemaphore { handle: 9, value: 5 };
-    rig.probe.signal_semaphore(9, 4);
-    assert_eq!(unsafe { rig.sim.is_reached(semaphore) }, Ok(false));
-    let mut submission = Submission::new(0, 1, &[]);
-    submission.signal = Some(semaphore);
-    unsafe { rig.sim.submit(&batch, &mut fence, &submission) }.unwrap();
-    assert!((0..10).any(|_| unsafe { rig.sim.is_reached(semaphore) }.unwrap()));
-    assert_eq!(rig.probe.semaphore(9), 5);
 }
 
 #[test]

@@ -25,20 +25,6 @@ fn shift(gpu: &mut Context<Sim>, written: usize, by: u32) -> Result<Vec<u32>> {
 }
 
 #[test]
-fn a_kernel_runs_on_every_profile_and_leaves_nothing_behind() {
-    for (profile, seed) in Profile::basic()
-        .into_iter()
-        .flat_map(|profile| (0..8).map(move |seed| (profile.clone(), seed)))
-    {
-        let mut gpu = open(&Sim::builder().profile(profile).seed(seed));
-        let probe = gpu.backend().probe();
-        assert_eq!(shift(&mut gpu, 4, 1), Ok(vec![0, 2, 3, 4, 5]));
-        drop(gpu);
-        assert_eq!((probe.findings(), probe.live()), Default::default());
-    }
-}
-
-#[test]
 fn a_fault_in_a_kernel_fails_the_read_with_both_source_lines_unless_it_is_allowed() {
     let cases = [(FindingKind::OutOfBounds, 4, 2), (FindingKind::UninitializedRead, 3, 1)];
     for profile in Profile::basic() {

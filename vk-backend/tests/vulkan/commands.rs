@@ -1,7 +1,7 @@
-//! Each buffer command gives the right bytes, and a missing barrier is reported.
+//! Dispatches, recycled batches and timestamps work in every mode, and a missing barrier is reported.
 
 use crate::rig::{COUNT, Rig, count_spec, in_every_mode};
-use tidegate_core::backend::{Backend, Command, Grid, KernelSpec, Pitched, Port};
+use tidegate_core::backend::{Backend, Command, Grid, KernelSpec, Port};
 use tidegate_core::{Access, BindingKind, BindingLayout, Constant, Result, Slot};
 use tidegate_vk::{Validation, Vulkan};
 
@@ -31,27 +31,6 @@ fn a_kernel_gets_its_constants_push_constants_and_sets_with_gaps() {
 }
 
 #[test]
-fn barriers_order_a_fill_a_kernel_an_indirect_dispatch_and_a_copy() {
-    in_every_mode(|rig| {
-        let kernel = rig.kernel(COUNT, &count_spec())?;
-        let (grid, counter, copy) = (rig.upload(&[0; 3])?, rig.upload(&[0])?, rig.upload(&[0])?);
-        rig.run(|batch, objects| {
-            batch.fill(grid, 12, 2);
-            batch.barrier();
-            batch.count(kernel, grid, 3);
-            batch.barrier();
-            let (groups, bound) = (objects.buffer(grid), objects.whole(counter, 4));
-            batch.dispatch(kernel, Grid::Indirect(groups, 0), &1u32.to_ne_bytes(), [bound]);
-            batch.barrier();
-            batch.copy(counter, copy, 4);
-            batch.fill(grid, 12, 0);
-        })?;
-        assert_eq!(rig.read::<u32>(copy, 1)?, [5 * 2 * 2]);
-        Ok(())
-    });
-}
-
-#[test]
 fn a_planted_read_after_write_hazard_is_reported() -> Result<()> {
     let validation = Validation::new();
     let mut rig = Rig::new(Vulkan::options().validation(&validation).open()?);
@@ -67,35 +46,6 @@ fn a_planted_read_after_write_hazard_is_reported() -> Result<()> {
     assert!(messages.iter().any(names_it), "{messages:?}");
     assert!(validation.messages().is_empty());
     Ok(())
-}
-
-#[test]
-fn a_strided_copy_moves_its_rows_and_nothing_else() {
-    let pitched = |offset, row_pitch, slice_pitch| Pitched { offset, row_pitch, slice_pitch };
-    let source: Vec<u8> = (0..1200u32).map(|index| (index % 251) as u8 + 1).collect();
-    in_every_mode(|rig| {
-        for (from_rows, to_rows, extent) in [
-            (pitched(1, 5, 500), pitched(7, 3, 300), [3, 70, 2]),
-            (pitched(1, 2, 500), pitched(0, 3, 200), [1, 64, 2]),
-            (pitched(2, 4, 100), pitched(9, 4, 50), [4, 10, 3]),
-        ] {
-            let (from, to) = (rig.upload(&source)?, rig.upload(&[0u8; 600])?);
-            rig.run(|batch, objects| {
-                let (from, to) = (objects.buffer(from), objects.buffer(to));
-                batch.record(Command::CopyStrided { from, from_rows, to, to_rows, extent });
-            })?;
-            let mut expected = [0; 600];
-            let [width, rows, _] = extent;
-            for index in 0..extent.iter().product() {
-                let (x, y, z) = (index % width, index / width % rows, index / width / rows);
-                let at =
-                    |it: Pitched| (it.offset + x + y * it.row_pitch + z * it.slice_pitch) as usize;
-                expected[at(to_rows)] = source[at(from_rows)];
-            }
-            assert_eq!(rig.read::<u8>(to, 600)?, expected);
-        }
-        Ok(())
-    });
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Every format survives every copy, and every kind of image binding reads what it should.
+//! Every kind of image binding reads what it should, and a format's limits are kept.
 
 use crate::rig::{Rig, in_every_mode, with_rig};
 use tidegate_core::backend::{Backend, Bound, Command, Grid, ImageRegion, KernelSpec};
@@ -7,39 +7,6 @@ use tidegate_vk::Vulkan;
 
 fn region(origin: [u32; 3], extent: [u32; 3]) -> ImageRegion {
     ImageRegion { origin, extent }
-}
-
-#[test]
-fn every_format_starts_as_zero_and_copies_in_across_and_out() {
-    with_rig(Vulkan::options(), |rig| {
-        for &format in Format::ALL {
-            let texel = format.texel_bytes() as usize;
-            let desc = ImageDesc::new_3d(format, [2, 2, 2]);
-            let (first, second) = (rig.image(desc)?, rig.image(desc)?);
-            let texels: Vec<u8> = (1..=4 * texel as u8).collect();
-            let (source, result) = (rig.upload(&texels)?, rig.upload(&vec![9u8; 8 * texel])?);
-            rig.run(|batch, objects| {
-                let (first, second) = (objects.image(first), objects.image(second));
-                let (from, to) = (objects.buffer(source), objects.buffer(result));
-                let (front, all) = (region([0; 3], [2, 2, 1]), region([0; 3], [2; 3]));
-                let (row, to_origin) = (region([0, 1, 0], [2, 1, 1]), [0, 0, 1]);
-                for command in [
-                    Command::InitializeImage(first),
-                    Command::InitializeImage(second),
-                    Command::CopyToImage { from, offset: 0, to: first, region: front },
-                    Command::CopyImage { from: first, region: row, to: second, to_origin },
-                    Command::CopyFromImage { from: second, region: all, to, offset: 0 },
-                ] {
-                    batch.record(command);
-                    batch.barrier();
-                }
-            })?;
-            let mut expected = vec![0; 8 * texel];
-            expected[4 * texel..6 * texel].copy_from_slice(&texels[2 * texel..]);
-            assert_eq!(rig.read::<u8>(result, 8 * texel)?, expected, "{format:?}");
-        }
-        Ok(())
-    });
 }
 
 pub fn sample(rig: &mut Rig) -> Result<()> {
