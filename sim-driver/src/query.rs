@@ -76,8 +76,8 @@ pub fn results(
         }
     }
     // Vulkan lets a program destroy a pool once it has the results, with no wait for a fence.
-    if let Some(entry) = call.objects().entries.get_mut(&handle.as_raw()).filter(|_| waited.is_ok())
-    {
+    let has_results = waited.is_ok() && count > 0;
+    if let Some(entry) = call.objects().entries.get_mut(&handle.as_raw()).filter(|_| has_results) {
         entry.last_use = Default::default();
     }
     waited

@@ -227,9 +227,8 @@ unsafe fn enqueue_plain<H: Host>(
     stream: Stream,
     desc: &tg_dispatch_desc,
 ) -> Option<Event> {
-    let more =
-        desc.label.addr() | desc.address_count | (desc.cost_ns | desc.indirect.seal()) as usize;
-    if more != 0 {
+    let more = desc.label.addr() | desc.address_count | desc.cost_ns as usize;
+    if more != 0 || !desc.indirect.is_null() {
         return None;
     }
     let mut dispatch = tidegate_core::Dispatch::with_capacity(desc.kernel.try_get()?, desc.groups);

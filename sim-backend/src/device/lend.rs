@@ -89,7 +89,8 @@ impl Loan {
             }
             let length = (all.end - all.start) as usize;
             // SAFETY: regions are disjoint unions of checked, non-empty ranges of live blocks, which
-            // stay alive until the loan ends.
+            // stay alive until the loan ends. The host may be reading the part of a writable region
+            // that only read-only bindings cover, and nothing is written there.
             let bytes = unsafe {
                 match writable {
                     true => Contents::Writable(core::slice::from_raw_parts_mut(head.first, length)),

@@ -45,6 +45,10 @@ impl Default for Settings {
 /// The program takes [`thread`], [`sync`], [`time`] and [`future`] from this module instead of `std`.
 /// `Shared` and `ProgressThread` need no change.
 ///
+/// A run that stalls or reaches `max_steps` frees its threads' stacks without running destructors.
+/// So nothing outside the run may borrow from them, which the compiler cannot check: do not wait inside
+/// `std::thread::scope`, or while a pinned future is registered with an object that outlives the run.
+///
 /// ```
 /// use tidegate_core::{Context, Limits, Shared, Stream};
 /// use tidegate_sim::testkit::{Check, sync::mpsc, thread};
