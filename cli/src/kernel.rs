@@ -122,11 +122,13 @@ fn compile_hint(path: &Path, bytes: &[u8]) -> Option<String> {
         extensions.iter().any(|known| files::has_extension(path, known)) || text.contains(marker)
     };
     let (language, command) = if is(&["hlsl"], "numthreads") {
-        ("HLSL source", "glslc -x hlsl -fshader-stage=compute --target-env=vulkan1.1")
+        ("HLSL source", "glslc -g -x hlsl -fshader-stage=compute --target-env=vulkan1.1")
     } else if is(&["comp", "glsl"], "#version") {
-        ("GLSL source", "glslc -x glsl -fshader-stage=compute --target-env=vulkan1.1")
+        ("GLSL source", "glslc -g -x glsl -fshader-stage=compute --target-env=vulkan1.1")
     } else if is(&["spvasm"], "OpCapability") {
         ("SPIR-V assembly", "spirv-as --target-env vulkan1.1")
+    } else if files::has_extension(path, "toml") {
+        return Some("this is not a kernel; if it is a scenario, use `tidegate play`".into());
     } else {
         return text.contains("@compute").then(|| "this is WGSL: name the file *.wgsl".into());
     };

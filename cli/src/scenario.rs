@@ -26,7 +26,9 @@ impl File {
     /// Reads the scenario, and refuses `outputs` that cannot be written or would replace it, one of
     /// its kernels or the profile of `--device`.
     pub fn read(path: &Path, device: Option<&str>, outputs: &[Option<&Path>]) -> Result<Self> {
-        let scenario = Scenario::read(path).map_err(bad_input)?;
+        let is_kernel = ["spv", "wgsl"].iter().any(|it| files::has_extension(path, it));
+        let hint = if is_kernel { "\nto run a kernel, use `tidegate run`" } else { "" };
+        let scenario = Scenario::read(path).map_err(|error| bad_input(format!("{error}{hint}")))?;
         let kernels: Vec<_> = scenario.kernel_paths().map(|it| path.with_file_name(it)).collect();
         let mut kept = Vec::from_iter(target::profile_file(device));
         kept.push((path, "the scenario"));

@@ -32,6 +32,15 @@ fn the_output_and_the_status_are_the_programs() {
 }
 
 #[test]
+fn a_run_that_checked_nothing_fails_and_keeps_the_saved_allowances() {
+    let folder = Folder::new();
+    fs::write(folder.path("known"), "leak\n").unwrap();
+    exec(&folder, "--save-allow known", "true").exits(3).says("loader").says("left as it was");
+    exec(&folder, "--save-allow known", &format!("{SOUND}; kill -KILL $$")).exits(137);
+    assert_eq!(fs::read_to_string(folder.path("known")).unwrap(), "leak\n");
+}
+
+#[test]
 fn a_finding_fails_the_run_until_it_is_allowed() {
     let folder = Folder::new();
     let line = format!("{RACY} && echo done");

@@ -257,11 +257,11 @@ fn announce(finding: &Finding) -> Kept {
         frames
     };
     let recorded = finding.sites.iter().map(|site| {
-        let frames = show(format!("{site} was called"), calls::stack_of(site.sequence));
+        let frames = show(format!("{site} was called from"), calls::stack_of(site.sequence));
         json!({ "label": site.label, "backtrace": frames })
     });
     json["calls"] = recorded.collect();
-    json["backtrace"] = show("it was noticed".into(), calls::capture()).into();
+    json["backtrace"] = show("it was noticed in".into(), calls::capture()).into();
     json["allowance"] = Allowance::of(finding).to_string().into();
     if !finding.profile.is_empty() {
         _ = write!(text, "\n  seed {}, profile {}", finding.seed, finding.profile.escape_debug());

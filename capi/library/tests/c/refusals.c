@@ -67,6 +67,10 @@ SIMULATOR_TEST(a_stale_foreign_or_damaged_handle_is_refused) {
         REFUSED(STALE_HANDLE, "event handle is none", tg_event_query(gpu, damaged));
     }
 
+    tg_dispatch_desc *with_damaged_grid = APPEND(load(gpu, "append"), live, 1);
+    with_damaged_grid->indirect.bits[0] = 1;
+    REFUSED(STALE_HANDLE, "buffer handle is none", tg_dispatch(gpu, MAIN, with_damaged_grid, NULL));
+
     OK(tg_context_destroy(other));
     tg_context in_its_place = open_with(NULL);
     REFUSED(STALE_HANDLE, "was destroyed", tg_flush(other));

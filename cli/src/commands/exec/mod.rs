@@ -6,7 +6,7 @@ mod seen;
 mod signals;
 
 use crate::checks::CheckArgs;
-use crate::report::{Result, bad_input, note};
+use crate::report::{Result, Status, bad_input, note};
 use crate::{files, target};
 use launch::{Launcher, Run};
 use seen::Seen;
@@ -19,7 +19,8 @@ use std::process::{ExitCode, ExitStatus};
 use tidegate::sim::{Injection, testkit};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 1 after any finding, or else the program's.")]
+#[command(after_help = "Exit status: 1 after any finding, or else the program's. It is 3 if the \
+    program succeeds without opening the simulated device.")]
 pub struct Args {
     /// A profile, its .toml file, or vulkaninfo's .json file [default: discrete]
     #[arg(long, value_name = "NAME|FILE")]
@@ -30,8 +31,8 @@ pub struct Args {
     /// The seed of the only run [default: 0]
     #[arg(long, value_name = "N", conflicts_with = "seeds")]
     seed: Option<u64>,
-    /// Makes the Nth call that can have this fault have it (@N, from 0), or one in N (/N). The kinds
-    /// are out-of-host-memory, out-of-device-memory, failed-submit, failed-compile, slow-kernel,
+    /// Injects a fault into the Nth call to which it applies (@N, from 0), or into one in N (/N). The
+    /// kinds are out-of-host-memory, out-of-device-memory, failed-submit, failed-compile, slow-kernel,
     /// hung-kernel, device-loss and failed-call
     #[arg(long, value_name = "KIND[@N|/N]")]
     inject: Vec<Injection>,
@@ -85,6 +86,7 @@ struct Search<'a> {
     seen: Seen,
     runs: u64,
     failed: Option<Failed>,
+    has_crashed: bool,
 }
 
 impl Search<'_> {
@@ -95,6 +97,7 @@ impl Search<'_> {
         let has_failed =
             if run.failing_call.is_some() { exit.code().is_none() } else { !exit.success() };
         if exit.code().is_none() {
+            self.has_crashed = true;
             note(format_args!("the program was ended by {exit}"));
         }
         let is_stopped = signals::received().is_some();
@@ -157,19 +160,25 @@ pub fn execute(args: &Args, as_json: bool) -> Result<ExitCode> {
         (target::profile(args.device.as_deref())?, args.checks.allowances()?);
     args.check_outputs()?;
     let launcher = Launcher::new(args, &profile, &allowances)?;
-    let mut search = Search { args, launcher, seen: Seen::default(), runs: 0, failed: None };
+    let seen = Seen::default();
+    let mut search = Search { args, launcher, seen, runs: 0, failed: None, has_crashed: false };
     signals::forwarded(|| search.run_all())?;
-    let Search { launcher, seen, runs, failed, .. } = search;
+    let Search { launcher, seen, runs, failed, has_crashed, .. } = search;
 
     let mut report = seen.report();
     let status = match (&failed, signals::received()) {
         _ if !seen.findings.is_empty() => 1,
         (Some(failed), _) => failed.status,
         // A search that was cut short has not passed, whatever its last program said.
-        (None, signal) => signal.map_or(0, |signal| 128 + signal),
+        (None, Some(signal)) => 128 + signal,
+        (None, None) if seen.devices == 0 => Status::Device as u8,
+        (None, None) => 0,
     };
     if seen.devices == 0 {
-        note("the program never opened the simulated device, so nothing was checked");
+        note(
+            "the program never opened the simulated device, so nothing was checked. It needs the \
+             system's Vulkan loader (libvulkan1 on Debian), and must not pass over a software device",
+        );
     } else {
         let count =
             |count: u64, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
@@ -185,10 +194,21 @@ pub fn execute(args: &Args, as_json: bool) -> Result<ExitCode> {
     {
         report[key] = value;
     }
+    // Findings that such a search missed would drop out of the file.
+    let is_complete = seen.devices > 0 && !has_crashed && signals::received().is_none();
+    let save_allow = args.save_allow.as_deref().filter(|path| {
+        if !is_complete {
+            note(format_args!(
+                "{} is left as it was, since the check is incomplete",
+                path.display()
+            ));
+        }
+        is_complete
+    });
     let outputs = [
         args.report.as_deref().map(|path| (path, format!("{report:#}\n"))),
         args.trace.as_deref().map(|path| (path, launcher.trace())),
-        args.save_allow.as_deref().map(|path| (path, seen.allowances(&allowances))),
+        save_allow.map(|path| (path, seen.allowances(&allowances))),
     ];
     let outputs: Vec<_> =
         outputs.iter().flatten().map(|(path, text)| (*path, vec![text.as_bytes()])).collect();
