@@ -336,9 +336,9 @@ tg_result tg_image_read_at(tg_site site, tg_context gpu, tg_stream stream, tg_im
 
 typedef int32_t tg_transfer_kind;
 enum {
-    TG_TRANSFER_COPY = 0, // Copies extent[0] bytes, or TG_WHOLE.
+    TG_TRANSFER_COPY = 0, // Copies `extent[0]` bytes, or TG_WHOLE.
     TG_TRANSFER_FILL = 1, // Fills as many bytes of `to` with `value`.
-    TG_TRANSFER_STRIDED = 2, // Copies extent[2] slices of extent[1] rows of extent[0] bytes.
+    TG_TRANSFER_STRIDED = 2, // Copies `extent[2]` slices of `extent[1]` rows of `extent[0]` bytes.
     TG_TRANSFER_TO_IMAGE = 3, // From here on `extent` counts texels, packed in a buffer.
     TG_TRANSFER_FROM_IMAGE = 4,
     TG_TRANSFER_IMAGES = 5,
