@@ -74,7 +74,9 @@ fn parts(text: &str, separator: char) -> Option<(Place, &str)> {
 }
 
 fn expected(separator: char, also: &str) -> String {
-    let forms = format!("[SET.]BINDING{separator}... or [SET.]BINDING[ELEMENT]{separator}...");
+    let rest = if separator == ':' { "TYPE" } else { "..." };
+    let forms =
+        format!("[SET.]BINDING{separator}{rest} or [SET.]BINDING[ELEMENT]{separator}{rest}");
     format!("expected {forms}, with numbers up to 65535{also}")
 }
 
