@@ -5,7 +5,7 @@
 //!
 //! ```sh
 //! TIDEGATE_PROGRAMS=10000000 cargo test --release -F proptest,arbitrary --test model -- --ignored --nocapture simulator::long_run
-//! TIDEGATE_PROGRAMS=10000 cargo test --release -F proptest,arbitrary --test model -- --ignored --nocapture long_run_on_a_device
+//! TIDEGATE_PROGRAMS=1000 cargo test --release -F proptest,arbitrary --test model -- --ignored --nocapture long_run_on_a_device
 //! ```
 //!
 //! `TIDEGATE_FIRST_PROGRAM` sets the first seed, so that several processes can share a run,
