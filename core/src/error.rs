@@ -52,7 +52,7 @@ pub enum ErrorKind {
 /// An error with its kind, the thing it concerns and the numbers involved.
 ///
 /// Without the default feature `error-details` it keeps only its kind and code, and so fits two
-/// registers: that saves a microcontroller a fifth of the core's flash, and much of its stack.
+/// registers: that saves a microcontroller much flash and stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Error {
     details: Details,
