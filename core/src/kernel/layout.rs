@@ -177,3 +177,19 @@ impl BindingLayout {
         Self::new(Slot::new(0, binding), BindingKind::StorageBuffer, access)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{ArrayLength::*, *};
+
+    #[test]
+    fn the_length_of_an_array_is_kept_within_its_bounds() {
+        let single = BindingLayout::new(Slot::new(0, 0), BindingKind::StorageBuffer, Access::Read);
+        assert_eq!(single.array(), None);
+        for length in [Exactly, UpTo] {
+            for (given, kept) in [(0, 1), (3, 3), (u16::MAX, ArrayLength::MAX)] {
+                assert_eq!(single.array_of(length(given)).array(), Some(length(kept)));
+            }
+        }
+    }
+}

@@ -250,3 +250,55 @@ impl RangeIndex {
         self.room == self.nodes.capacity() && self.roots.iter().all(|roots| *roots == [None; 3])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arena::{Settled, settle_for_test};
+
+    fn index() -> Settled<RangeIndex> {
+        let limits = Limits { commands: 60, list_commands: 40, ..Limits::EMBEDDED };
+        settle_for_test(1 << 17, |carver| RangeIndex::new(carver, &limits))
+    }
+
+    fn item(start: u64, sequence: u64) -> Item {
+        Item { start, end: start + 1, stream: Id::FIRST, sequence, entry: Id::FIRST }
+    }
+
+    /// The items of a tree in order, checking that no node outweighs its parent.
+    fn items(index: &RangeIndex, root: Option<Id>) -> std::vec::Vec<(u64, u64)> {
+        let Some(id) = root else { return std::vec![] };
+        let Node { item, children, .. } = index.nodes[id];
+        assert!(children.iter().flatten().all(|&child| weight(child) < weight(id)));
+        let [lesser, greater] = children.map(|child| items(index, child));
+        [lesser, std::vec![(item.start, item.sequence)], greater].concat()
+    }
+
+    #[test]
+    fn a_use_replaces_only_one_that_is_later_than_the_last_hold() {
+        for (last_hold, kept) in [(4, &[7][..]), (5, &[5, 7]), (6, &[5, 7])] {
+            let index = &mut *index();
+            let root = index.insert(None, &item(0, 5), 0);
+            let root = index.insert(Some(root), &item(0, 7), last_hold);
+            assert!(items(index, Some(root)).iter().map(|(_, sequence)| sequence).eq(kept));
+        }
+    }
+
+    #[test]
+    fn ranges_that_come_in_order_leave_a_shallow_tree() {
+        fn depth(index: &RangeIndex, root: Option<Id>) -> u32 {
+            let below = |id| index.nodes[id].children.map(|child| depth(index, child));
+            root.map(below).map_or(0, |[lesser, greater]| 1 + lesser.max(greater))
+        }
+        let (index, mut root) = (&mut *index(), None);
+        for start in 0..200 {
+            root = Some(index.insert(root, &item(start, 1), 0));
+        }
+        assert_eq!(index.room, 0);
+        assert!(depth(index, root) <= 20);
+        for start in (0..200).step_by(2) {
+            root = index.remove(root, &item(start, 1));
+        }
+        assert!(items(index, root).into_iter().eq((1..200).step_by(2).map(|start| (start, 1))));
+    }
+}

@@ -43,6 +43,7 @@ fn a_replay_claims_its_summary_and_uses_what_its_commands_use() {
 fn a_command_is_found_by_its_index_at_every_length() {
     let rig = &mut *Rig::new();
     let (mut chain, mut ids) = rig.chain(&vec![vec![]; 70]);
+    ids.iter().step_by(3).for_each(|&id| rig.order.log.replace_command(id));
     loop {
         let log = &rig.order.log;
         assert!((0..72).all(|index| chain.get(log, index) == ids.get(index as usize).copied()));
